@@ -1,0 +1,113 @@
+//! The stored vocabulary.
+//!
+//! bincode writes positions, not names. A released shape is therefore frozen: add a variant at the
+//! end of its enum, and never add, remove or reorder a field. `migrations/` pins the bytes.
+
+mod child;
+mod content;
+mod ids;
+mod launch;
+mod usage;
+
+pub use child::*;
+pub use content::*;
+pub use ids::*;
+pub use launch::*;
+use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantNames};
+pub use usage::*;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr, VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub enum Event {
+    Child(Handle, ChildEvent),
+    /// Which Pi session the journal belongs to.
+    SessionNamed(Session),
+    DaemonStarted {
+        process: ProcessId,
+        version: String,
+    },
+    DaemonStopped,
+    /// Handles up to `handle_floor` occur in the client's conversation, so they are never given out.
+    ClientConnected {
+        client: ClientId,
+        process: Option<ProcessId>,
+        handle_floor: Handle,
+    },
+    ClientLeft {
+        client: ClientId,
+    },
+    LimitsSet(Limits),
+    HandlesCleared,
+    /// Stands where a damaged store had `count` records that could not be read.
+    RecordsLost {
+        count: u64,
+    },
+    /// The store was rebuilt from its intact records; the original is in the folder `kept_in`.
+    JournalRebuilt {
+        damage: String,
+        kept_in: String,
+    },
+    /// The user has been told of every loss so far.
+    LossReported,
+    /// A repair found this body missing or altered.
+    BodyLost(Hash),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    pub id: Text,
+    pub project: Text,
+    pub file: Option<Text>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    pub max_running: u32,
+    pub max_queued: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { max_running: 8, max_queued: 32 }
+    }
+}
+
+impl Event {
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Child(_, event) => event.into(),
+            other => other.into(),
+        }
+    }
+
+    /// Every name that `kind` can return.
+    pub fn kinds() -> impl Iterator<Item = &'static str> {
+        Self::VARIANTS[1..].iter().chain(ChildEvent::VARIANTS).copied()
+    }
+
+    pub fn handle(&self) -> Option<Handle> {
+        match self {
+            Self::Child(handle, _) => Some(*handle),
+            _ => None,
+        }
+    }
+
+    /// The bodies this event cites.
+    pub fn bodies(&self) -> Vec<Body> {
+        match self {
+            Self::Child(_, event) => event.bodies(),
+            Self::SessionNamed(Session { id, project, file }) => cited([id, project].into_iter().chain(file)),
+            Self::DaemonStarted { .. }
+            | Self::DaemonStopped
+            | Self::ClientConnected { .. }
+            | Self::ClientLeft { .. }
+            | Self::LimitsSet(_)
+            | Self::HandlesCleared
+            | Self::RecordsLost { .. }
+            | Self::JournalRebuilt { .. }
+            | Self::LossReported
+            | Self::BodyLost(_) => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Bodies: text too long or too private for an event, in files named by their hash.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::Layout;
+use crate::events::{Body, Hash, Keeping, Text};
+use crate::files;
+
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum BodyFault {
+    #[error("missing")]
+    Missing,
+    #[error("altered")]
+    Altered,
+    #[error("not kept on disk (persist: false)")]
+    NotKept,
+}
+
+#[derive(Clone)]
+pub struct Bodies {
+    dir: PathBuf,
+    in_memory: Arc<Mutex<HashMap<Hash, Arc<str>>>>,
+}
+
+impl Bodies {
+    pub fn new(layout: &Layout) -> Self {
+        Self { dir: layout.bodies(), in_memory: Arc::default() }
+    }
+
+    /// Returns once the body is durable, so that no event can cite one that a crash would lose.
+    pub fn put(&self, content: &str, keeping: Keeping) -> io::Result<Body> {
+        let body = Body { hash: Hash::of(content.as_bytes()), bytes: content.len() as u64, keeping };
+        match keeping {
+            Keeping::OnDisk => files::write_durably(&self.path(body.hash), content.as_bytes())?,
+            Keeping::InMemory => drop(self.memory().insert(body.hash, content.into())),
+        }
+        Ok(body)
+    }
+
+    /// A detail that may always be written to disk.
+    pub fn put_text(&self, content: &str) -> io::Result<Text> {
+        if content.len() <= Text::MAX_INLINE_BYTES {
+            return Ok(Text::Inline(content.to_owned()));
+        }
+        self.put(content, Keeping::OnDisk).map(Text::Spilled)
+    }
+
+    /// The whole body, checked against its hash.
+    pub fn get(&self, body: &Body) -> Result<Arc<str>, BodyFault> {
+        if body.keeping == Keeping::InMemory {
+            return self.memory().get(&body.hash).cloned().ok_or(BodyFault::NotKept);
+        }
+        let mut bytes = Vec::new();
+        let read = File::open(self.path(body.hash)).and_then(|file| file.take(body.bytes + 1).read_to_end(&mut bytes));
+        read.map_err(|_| BodyFault::Missing)?;
+        let intact = Hash::of(&bytes) == body.hash;
+        String::from_utf8(bytes).ok().filter(|_| intact).map(Arc::from).ok_or(BodyFault::Altered)
+    }
+
+    pub fn get_text(&self, text: &Text) -> Result<String, BodyFault> {
+        match text {
+            Text::Inline(content) => Ok(content.clone()),
+            Text::Spilled(body) => self.get(body).map(|content| content.to_string()),
+        }
+    }
+
+    pub fn path(&self, hash: Hash) -> PathBuf {
+        self.dir.join(hash.to_string())
+    }
+
+    fn memory(&self) -> MutexGuard<'_, HashMap<Hash, Arc<str>>> {
+        self.in_memory.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,101 @@
+//! Where a journal keeps its files.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::files;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Layout(PathBuf);
+
+impl Layout {
+    pub fn new(dir: impl Into<PathBuf>) -> Self {
+        Self(dir.into())
+    }
+
+    /// Every journal under Pi's agent directory, by name.
+    pub fn all(agent_dir: &Path) -> io::Result<Vec<Self>> {
+        let mut found = Vec::new();
+        for entry in files::if_present(agent_dir.join("subagents/journals").read_dir())?.into_iter().flatten() {
+            found.extend(Some(entry?.path()).filter(|path| path.is_dir()).map(Self));
+        }
+        found.sort();
+        Ok(found)
+    }
+
+    /// Where children's conversations are saved.
+    pub fn sessions(agent_dir: &Path) -> PathBuf {
+        agent_dir.join("subagents/sessions")
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn key(&self) -> String {
+        self.0.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn db(&self) -> PathBuf {
+        self.0.join("db")
+    }
+
+    pub fn head(&self) -> PathBuf {
+        self.0.join("head")
+    }
+
+    pub fn lock(&self) -> PathBuf {
+        self.0.join("lock")
+    }
+
+    pub fn bodies(&self) -> PathBuf {
+        self.0.join("bodies")
+    }
+
+    pub fn receipts(&self) -> PathBuf {
+        self.0.join("receipts")
+    }
+
+    /// A link to the live daemon's socket, which needs a shorter path than this.
+    pub fn socket_link(&self) -> PathBuf {
+        self.0.join("socket")
+    }
+
+    pub fn summary(&self) -> PathBuf {
+        self.0.join("summary.json")
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.0.join("daemon.log")
+    }
+
+    /// Whether a daemon or a repair has the journal now.
+    pub fn is_live(&self) -> bool {
+        files::is_flocked(&self.lock())
+    }
+
+    /// Whether it has never had a store, as after a kill during creation.
+    pub fn is_blank(&self) -> bool {
+        let traces = [self.current("db"), self.current("head"), self.bodies(), self.receipts(), self.summary()];
+        !traces.iter().any(|path| path.exists())
+    }
+
+    /// Holds a complete new store and anchor until they are moved into place.
+    pub(super) fn staging(&self) -> PathBuf {
+        self.0.join("installing")
+    }
+
+    /// `db` or `head` as they will be once an interrupted installation is finished.
+    pub(super) fn current(&self, name: &str) -> PathBuf {
+        Some(staged(&self.staging(), name)).filter(|path| path.exists()).unwrap_or_else(|| self.0.join(name))
+    }
+
+    /// The first free name for a store that is set aside.
+    pub(super) fn next_damaged(&self) -> String {
+        (1u32..).map(|number| format!("damaged-{number}")).find(|name| !self.0.join(name).exists()).unwrap_or_default()
+    }
+}
+
+pub(super) fn staged(staging: &Path, name: &str) -> PathBuf {
+    staging.join(format!("new-{name}"))
+}

@@ -1,0 +1,107 @@
+//! The durable, hash-chained record of one session. Knows nothing of what events mean.
+//!
+//! sled can panic on damage, and opening a store changes it. History is therefore always read from
+//! a copy, in a subprocess, and the original is opened only once that copy has proved whole.
+
+mod anchor;
+mod bodies;
+mod chain;
+pub mod copy;
+mod error;
+mod install;
+mod layout;
+mod record;
+mod salvage;
+mod store;
+
+use std::fs::{File, TryLockError};
+use std::os::unix::fs::OpenOptionsExt;
+
+use anchor::Anchor;
+pub use anchor::read as read_anchor;
+pub use bodies::{Bodies, BodyFault};
+pub use chain::{Chain, Fold, History, read};
+pub use error::{Damage, Error};
+pub use layout::Layout;
+pub use record::{FORMAT, Head, Record};
+pub use store::Reader;
+use store::Store;
+
+use crate::events::{Event, Timestamp};
+use crate::files;
+
+/// The journal's `flock`: the right to its store, socket, repair and removal.
+pub struct Guard {
+    layout: Layout,
+    _file: File,
+}
+
+impl Guard {
+    /// `None` while another process has it.
+    pub fn try_take(layout: &Layout) -> Result<Option<Self>, Error> {
+        files::create_private_dir(layout.dir())?;
+        let file = File::options().create(true).append(true).mode(0o600).open(layout.lock())?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self { layout: layout.clone(), _file: file })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error.into()),
+        }
+    }
+}
+
+pub struct Journal {
+    store: Store,
+    anchor: Anchor,
+    head: Head,
+    // Last, so that it outlives the store.
+    _guard: Guard,
+}
+
+impl Journal {
+    /// Opens the journal for writing and folds its history. Creates one that does not exist, and
+    /// rebuilds one that is damaged.
+    pub fn open<F: Fold>(guard: Guard, start: impl Fn() -> F, now: Timestamp) -> Result<(Self, F), Error> {
+        let layout = &guard.layout;
+        let mut history = read(layout, &start)?;
+        install::finish(layout)?;
+        if let Some(damage) = &history.damage {
+            install::begin(layout, salvage::rebuilt(layout, damage, now)?)?;
+            install::finish(layout)?;
+            history = read(layout, &start)?;
+        } else if layout.is_blank() {
+            install::begin(layout, Vec::new())?;
+            install::finish(layout)?;
+        }
+        if let Some(damage) = history.damage {
+            return Err(Error::Store(format!("the rebuilt store is damaged too: {damage}")));
+        }
+        files::create_private_dir(&layout.bodies())?;
+        files::create_private_dir(&layout.receipts())?;
+        files::sync_dir(layout.dir())?;
+        let store = Store::open(&layout.db())?;
+        if store.last_seq()? != history.head.seq {
+            return Err(Error::Store("it differs from the copy just verified".into()));
+        }
+        let anchor = Anchor::open(&layout.head())?;
+        Ok((Self { store, anchor, head: history.head, _guard: guard }, history.fold))
+    }
+
+    /// Appends all of `events` or none, and returns once they would survive a power cut.
+    /// After an error the journal must be dropped.
+    pub fn append(&mut self, events: &[(Timestamp, Event)]) -> Result<(), Error> {
+        let (frames, head) = record::encode_all(self.head, events)?;
+        self.store.append(frames)?;
+        // After the sync: an anchor ahead of the store would look like a lost tail.
+        self.anchor.write(head)?;
+        self.head = head;
+        Ok(())
+    }
+
+    pub fn head(&self) -> Head {
+        self.head
+    }
+
+    pub fn reader(&self) -> Reader {
+        self.store.reader()
+    }
+}
