@@ -1,0 +1,186 @@
+//! One child's state.
+
+use crate::events::*;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Child {
+    pub handle: Handle,
+    pub run: RunId,
+    pub owner: ClientId,
+    pub launch: Launch,
+    pub stage: Stage,
+    /// When it got its slot; until then, when it was admitted.
+    pub started_at: Timestamp,
+    pub supervisor: Option<ProcessId>,
+    pub process: Option<ProcessId>,
+    pub effort: Option<Effort>,
+    pub awaited_tools: Option<Text>,
+    pub deadline: Option<Deadline>,
+    /// Frozen when execution ends, which makes it the record of what was interrupted.
+    pub activity: Option<Activity>,
+    pub last_activity_at: Option<Timestamp>,
+    pub messages: Vec<Message>,
+    pub stop_reason: Option<StopReason>,
+    pub steers: Vec<Steer>,
+    pub notes: Vec<Note>,
+    pub stderr: Option<Body>,
+    pub ended: Option<Ended>,
+    pub cleanup: Option<Cleanup>,
+    /// Records were lost while it was unfinished, so a missing event proves nothing.
+    pub has_gaps: bool,
+}
+
+/// How far the launch got. Ending a child does not move it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Queued,
+    Launching,
+    Supervised,
+    Starting,
+    Submitted,
+    Working,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Deadline {
+    pub phase: Phase,
+    pub started_at: Timestamp,
+    pub expires_at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Message {
+    pub said: Said,
+    /// Neither narration around a tool call nor text that an error cut off.
+    pub is_answer: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Steer {
+    pub number: u32,
+    pub message: Body,
+    pub receipt: Option<SteerReceipt>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ended {
+    pub at: Timestamp,
+    pub ending: Ending,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cleanup {
+    pub at: Timestamp,
+    /// Set if the child became terminal without proof. A late proof does not change its outcome.
+    pub doubt: Option<Doubt>,
+    pub proof: Option<Proof>,
+    pub leftovers: Leftovers,
+}
+
+impl Child {
+    pub(super) fn new(handle: Handle, run: RunId, owner: ClientId, launch: Launch, at: Timestamp) -> Self {
+        Self {
+            handle,
+            run,
+            owner,
+            effort: launch.effort,
+            launch,
+            stage: Stage::Queued,
+            started_at: at,
+            supervisor: None,
+            process: None,
+            awaited_tools: None,
+            deadline: None,
+            activity: None,
+            last_activity_at: None,
+            messages: Vec::new(),
+            stop_reason: None,
+            steers: Vec::new(),
+            notes: Vec::new(),
+            stderr: None,
+            ended: None,
+            cleanup: None,
+            has_gaps: false,
+        }
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        self.ended.is_some() && self.cleanup.is_some()
+    }
+
+    /// Whether nothing of it can still be running.
+    pub fn is_proven_gone(&self) -> bool {
+        self.is_terminal() && self.cleanup.as_ref().is_some_and(|cleanup| cleanup.proof.is_some())
+    }
+
+    pub fn is_queued(&self) -> bool {
+        self.stage == Stage::Queued && self.ended.is_none()
+    }
+
+    /// The steer that is with the child now. They go one at a time, to keep their order.
+    pub fn steer_in_flight(&self) -> Option<&Steer> {
+        self.steers.iter().find(|steer| steer.receipt.is_none()).filter(|_| self.stage == Stage::Working)
+    }
+
+    pub fn steer(&self, number: u32) -> Option<&Steer> {
+        self.steers.iter().find(|steer| steer.number == number)
+    }
+
+    pub(super) fn apply(&mut self, at: Timestamp, event: &ChildEvent) {
+        match event {
+            ChildEvent::LaunchStarted => (self.stage, self.started_at) = (Stage::Launching, at),
+            ChildEvent::SupervisorStarted(id) => (self.stage, self.supervisor) = (Stage::Supervised, Some(id.clone())),
+            ChildEvent::ProcessSpawned(id) => (self.stage, self.process) = (Stage::Starting, Some(id.clone())),
+            ChildEvent::DeadlineArmed { phase, expires_at } => {
+                self.deadline = Some(Deadline { phase: *phase, started_at: at, expires_at: *expires_at });
+            }
+            ChildEvent::ProbeWaiting { tools } => self.awaited_tools = Some(tools.clone()),
+            ChildEvent::ProbePassed { effort } => (self.effort, self.awaited_tools) = (*effort, None),
+            ChildEvent::TaskSubmitted => {
+                (self.stage, self.deadline) = (Stage::Submitted, None);
+                (self.activity, self.last_activity_at) = (Some(Activity::default()), Some(at));
+            }
+            ChildEvent::TaskAccepted => self.stage = Stage::Working,
+            ChildEvent::ActivityObserved { activity, seen_at } => match &self.ended {
+                None => (self.activity, self.last_activity_at) = (Some(activity.clone()), Some(*seen_at)),
+                Some(ended) => self.last_activity_at = self.last_activity_at.max(Some(ended.at.min(*seen_at))),
+            },
+            ChildEvent::RequestFinished { text, stop, .. } => {
+                let is_answer = matches!(stop, StopReason::Stop | StopReason::Length);
+                self.messages.extend(text.map(|said| Message { said, is_answer }));
+                self.stop_reason = Some(*stop);
+            }
+            ChildEvent::RequestCut { text, .. } => {
+                self.messages.extend(text.map(|said| Message { said, is_answer: false }));
+            }
+            ChildEvent::Noted(note) => self.notes.push(note.clone()),
+            ChildEvent::SteerRequested { number, message, .. } => {
+                self.steers.push(Steer { number: *number, message: *message, receipt: None });
+            }
+            ChildEvent::SteerAnswered { number, receipt } => {
+                if let Some(steer) = self.steers.iter_mut().rfind(|steer| steer.number == *number) {
+                    steer.receipt = Some(*receipt);
+                }
+            }
+            ChildEvent::ExecutionEnded(ending) => self.ended = Some(Ended { at, ending: ending.clone() }),
+            ChildEvent::StderrKept(body) => self.stderr = Some(*body),
+            ChildEvent::CleanupConfirmed { proof, leftovers } => {
+                let (at, doubt) = self.cleanup.as_ref().map_or((at, None), |earlier| (earlier.at, earlier.doubt));
+                self.cleanup = Some(Cleanup { at, doubt, proof: Some(*proof), leftovers: leftovers.clone() });
+            }
+            ChildEvent::CleanupUnconfirmed(doubt) => {
+                self.cleanup = Some(Cleanup { at, doubt: Some(*doubt), proof: None, leftovers: Leftovers::default() });
+            }
+            ChildEvent::Admitted { .. }
+            | ChildEvent::LockAcquired
+            | ChildEvent::UsageReported(_)
+            | ChildEvent::DeadlineExpired(_)
+            | ChildEvent::LockReleased
+            | ChildEvent::Announced(_)
+            | ChildEvent::Collected
+            | ChildEvent::CollectionRevoked
+            | ChildEvent::Charged
+            | ChildEvent::ChargeRevoked => {}
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! The Pis that have the session open.
+
+use super::Child;
+use crate::events::{ClientId, ProcessId, Timestamp};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Client {
+    pub id: ClientId,
+    pub process: Option<ProcessId>,
+    /// Set while it has yet to reconnect to a daemon that started at this time.
+    pub awaited_since: Option<Timestamp>,
+}
+
+/// In order of arrival.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Clients(Vec<Client>);
+
+impl Clients {
+    pub fn iter(&self) -> impl Iterator<Item = &Client> {
+        self.0.iter()
+    }
+
+    pub fn contains(&self, id: ClientId) -> bool {
+        self.iter().any(|client| client.id == id)
+    }
+
+    /// Who gets a child's notices and usage: its owner or, once that is gone, the longest present.
+    pub fn recipient(&self, child: &Child) -> Option<ClientId> {
+        if self.contains(child.owner) { Some(child.owner) } else { self.0.first().map(|client| client.id) }
+    }
+
+    pub(super) fn connect(&mut self, id: ClientId, process: Option<ProcessId>) {
+        match self.0.iter_mut().find(|client| client.id == id) {
+            Some(known) => known.awaited_since = None,
+            None => self.0.push(Client { id, process, awaited_since: None }),
+        }
+    }
+
+    pub(super) fn leave(&mut self, id: ClientId) {
+        self.0.retain(|client| client.id != id);
+    }
+
+    pub(super) fn expect_back(&mut self, at: Timestamp) {
+        self.0.iter_mut().for_each(|client| client.awaited_since = Some(at));
+    }
+}

@@ -1,0 +1,83 @@
+//! Every child of the session, by handle, id and request.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Child;
+use crate::events::{ChildEvent, Handle, RequestId, RunId, Timestamp};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Handles {
+    children: BTreeMap<Handle, Box<Child>>,
+    by_run: BTreeMap<RunId, Handle>,
+    launches: BTreeMap<RequestId, Handle>,
+    steers: BTreeMap<RequestId, (Handle, u32)>,
+    /// Not yet proven gone. Kept apart so that a step costs nothing for the finished.
+    open: BTreeSet<Handle>,
+    highest: Handle,
+}
+
+impl Handles {
+    pub fn get(&self, handle: Handle) -> Option<&Child> {
+        self.children.get(&handle).map(Box::as_ref)
+    }
+
+    pub fn by_run(&self, run: RunId) -> Option<&Child> {
+        self.get(*self.by_run.get(&run)?)
+    }
+
+    pub fn launched_by(&self, request: RequestId) -> Option<Handle> {
+        self.launches.get(&request).copied()
+    }
+
+    pub fn steered_by(&self, request: RequestId) -> Option<(Handle, u32)> {
+        self.steers.get(&request).copied()
+    }
+
+    pub fn all(&self) -> impl DoubleEndedIterator<Item = &Child> + ExactSizeIterator {
+        self.children.values().map(Box::as_ref)
+    }
+
+    /// Children that are queued, hold a slot, or lack proof of cleanup; oldest first.
+    pub fn open(&self) -> impl Iterator<Item = &Child> {
+        self.open.iter().filter_map(|handle| self.get(*handle))
+    }
+
+    pub fn unfinished(&self) -> impl Iterator<Item = &Child> {
+        self.open().filter(|child| !child.is_terminal())
+    }
+
+    pub fn next(&self) -> Handle {
+        Handle(self.highest.0.saturating_add(1))
+    }
+
+    pub(super) fn reserve_through(&mut self, handle: Handle) {
+        self.highest = self.highest.max(handle);
+    }
+
+    /// Each lost record may have admitted a child, or moved an unfinished one on.
+    pub(super) fn allow_for_loss(&mut self, records: u64) {
+        self.highest.0 = self.highest.0.saturating_add(records);
+        for handle in &self.open {
+            self.children.entry(*handle).and_modify(|child| child.has_gaps = true);
+        }
+    }
+
+    pub(super) fn apply(&mut self, handle: Handle, at: Timestamp, event: &ChildEvent) -> Option<&Child> {
+        self.reserve_through(handle);
+        if let ChildEvent::Admitted { run, request, owner, launch } = event {
+            self.children.insert(handle, Box::new(Child::new(handle, *run, *owner, (**launch).clone(), at)));
+            self.by_run.insert(*run, handle);
+            self.launches.insert(*request, handle);
+            self.open.insert(handle);
+        }
+        let child = self.children.get_mut(&handle)?;
+        if let ChildEvent::SteerRequested { number, request, .. } = event {
+            self.steers.insert(*request, (handle, *number));
+        }
+        child.apply(at, event);
+        if child.is_proven_gone() {
+            self.open.remove(&handle);
+        }
+        Some(child)
+    }
+}

@@ -1,0 +1,40 @@
+//! What the executor owes: each intent is an event that asks, with none yet that answers.
+
+use std::collections::BTreeSet;
+
+use super::{Child, Stage, View};
+use crate::events::Handle;
+
+/// The first four happen at most once: recovery ends their child, so they are never derived again.
+/// The others are repeated until answered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Intent {
+    Supervise,
+    Spawn,
+    Submit,
+    Steer(u32),
+    Terminate,
+    AwaitProof,
+    ReleaseLock,
+}
+
+pub fn intents(view: &View) -> BTreeSet<(Handle, Intent)> {
+    let releasable = |handle: &Handle| view.handles.get(*handle).is_some_and(Child::is_proven_gone);
+    let releases = view.locks.iter().map(|(handle, _)| handle).filter(releasable);
+    let steps = view.handles.open().filter_map(|child| Some((child.handle, next_step(child)?)));
+    steps.chain(releases.map(|handle| (handle, Intent::ReleaseLock))).collect()
+}
+
+fn next_step(child: &Child) -> Option<Intent> {
+    if child.ended.is_some() {
+        return Some(if child.is_terminal() { Intent::AwaitProof } else { Intent::Terminate });
+    }
+    match child.stage {
+        Stage::Queued | Stage::Starting => None,
+        Stage::Launching => Some(Intent::Supervise),
+        Stage::Supervised => Some(Intent::Spawn),
+        Stage::Submitted => Some(Intent::Submit),
+        Stage::Working => child.steer_in_flight().map(|steer| Intent::Steer(steer.number)),
+    }
+}

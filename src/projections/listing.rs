@@ -1,0 +1,39 @@
+//! Which handles `status` lists. One that drops out still answers to its name.
+
+use std::collections::BTreeSet;
+
+use super::{Child, Inbox};
+use crate::events::Handle;
+
+const MAX_LISTED: usize = 32;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Listing {
+    /// Unfinished, unread or without proof of cleanup: these never drop out.
+    pinned: BTreeSet<Handle>,
+    read: BTreeSet<Handle>,
+}
+
+impl Listing {
+    pub fn listed(&self) -> impl Iterator<Item = Handle> {
+        self.pinned.union(&self.read).copied()
+    }
+
+    pub fn read_count(&self) -> usize {
+        self.read.len()
+    }
+
+    pub fn update(&mut self, child: &Child, inbox: &Inbox) {
+        if !(child.is_proven_gone() && inbox.is_collected(child.handle)) {
+            self.read.remove(&child.handle);
+            self.pinned.insert(child.handle);
+        } else if self.pinned.remove(&child.handle) {
+            self.read.insert(child.handle);
+        }
+        while self.pinned.len() + self.read.len() > MAX_LISTED && self.read.pop_first().is_some() {}
+    }
+
+    pub fn clear_read(&mut self) {
+        self.read.clear();
+    }
+}

@@ -1,0 +1,109 @@
+//! The view: all state, as a pure fold over events. No clock, file, body or task is in reach.
+//!
+//! Every fold is total. A salvaged journal has gaps, so any event may arrive without its cause.
+
+mod child;
+mod clients;
+mod handles;
+mod inbox;
+mod intents;
+mod listing;
+mod locks;
+mod losses;
+mod usage;
+
+pub use child::*;
+pub use clients::Clients;
+pub use handles::Handles;
+pub use inbox::Inbox;
+pub use intents::{Intent, intents};
+use listing::Listing;
+pub use locks::Locks;
+pub use losses::{Losses, Rebuild};
+pub use usage::{Spend, Spending};
+
+use crate::events::{Event, Handle, Limits, Seq, Session, Timestamp};
+use crate::journal::{Fold, Record};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct View {
+    pub seq: Seq,
+    pub at: Timestamp,
+    pub session: Option<Session>,
+    pub limits: Limits,
+    pub clients: Clients,
+    pub handles: Handles,
+    pub inbox: Inbox,
+    pub locks: Locks,
+    pub spending: Spending,
+    pub losses: Losses,
+    listing: Listing,
+}
+
+impl View {
+    pub fn apply(&mut self, at: Timestamp, event: &Event) {
+        self.seq += 1;
+        self.at = at;
+        match event {
+            Event::Child(handle, event) => {
+                let Some(child) = self.handles.apply(*handle, at, event) else { return };
+                self.inbox.apply(*handle, event);
+                self.locks.apply(child, event);
+                self.spending.apply(*handle, event);
+                self.listing.update(child, &self.inbox);
+            }
+            Event::SessionNamed(session) => self.session = Some(session.clone()),
+            Event::DaemonStarted { .. } => self.clients.expect_back(at),
+            Event::DaemonStopped => {}
+            Event::ClientConnected { client, process, handle_floor } => {
+                self.clients.connect(*client, process.clone());
+                self.handles.reserve_through(*handle_floor);
+            }
+            Event::ClientLeft { client } => self.clients.leave(*client),
+            Event::LimitsSet(limits) => self.limits = *limits,
+            Event::HandlesCleared => self.listing.clear_read(),
+            Event::RecordsLost { count } => {
+                self.losses.add_records(*count);
+                self.handles.allow_for_loss(*count);
+                self.handles.unfinished().for_each(|child| self.locks.claim(child));
+            }
+            Event::JournalRebuilt { damage, kept_in } => self.losses.add_rebuild(at, damage, kept_in),
+            Event::LossReported => self.losses.mark_reported(),
+            Event::BodyLost(hash) => drop(self.losses.bodies.insert(*hash)),
+        }
+    }
+
+    /// The children that `status` shows, oldest first.
+    pub fn listed(&self) -> impl Iterator<Item = &Child> {
+        self.children(self.listing.listed())
+    }
+
+    /// The listed children that `clear` would drop.
+    pub fn clearable(&self) -> usize {
+        self.listing.read_count()
+    }
+
+    pub fn unread(&self) -> impl Iterator<Item = &Child> {
+        self.children(self.inbox.uncollected()).filter(|child| child.is_terminal())
+    }
+
+    pub fn is_unread(&self, child: &Child) -> bool {
+        child.is_terminal() && !self.inbox.is_collected(child.handle)
+    }
+
+    /// Children whose usage is final and not yet in the parent's totals.
+    pub fn uncharged(&self) -> impl Iterator<Item = &Child> {
+        self.children(self.spending.uncharged()).filter(|child| child.is_terminal())
+    }
+
+    fn children(&self, handles: impl Iterator<Item = Handle>) -> impl Iterator<Item = &Child> {
+        handles.filter_map(|handle| self.handles.get(handle))
+    }
+}
+
+impl Fold for View {
+    fn push(&mut self, record: Record) {
+        self.apply(record.at, &record.event);
+        self.seq = record.seq;
+    }
+}

@@ -1,0 +1,55 @@
+//! What each child has spent, and whether the parent's totals include it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::events::{ChildEvent, Handle, Usage};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Spend {
+    pub usage: Usage,
+    /// Finished model requests.
+    pub turns: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Spending {
+    spent: BTreeMap<Handle, Spend>,
+    uncharged: BTreeSet<Handle>,
+}
+
+impl Spending {
+    pub fn of(&self, handle: Handle) -> Spend {
+        self.spent.get(&handle).copied().unwrap_or_default()
+    }
+
+    pub fn total_cost(&self) -> f64 {
+        self.spent.values().fold(0.0, |sum, spend| sum + spend.usage.cost.total)
+    }
+
+    pub fn uncharged(&self) -> impl Iterator<Item = Handle> {
+        self.uncharged.iter().copied()
+    }
+
+    pub fn is_owed(&self, handle: Handle) -> bool {
+        self.uncharged.contains(&handle)
+    }
+
+    pub(super) fn apply(&mut self, handle: Handle, event: &ChildEvent) {
+        match event {
+            ChildEvent::RequestFinished { usage, .. } => self.add(handle, *usage, 1),
+            ChildEvent::RequestCut { usage, .. } | ChildEvent::UsageReported(usage) => self.add(handle, *usage, 0),
+            ChildEvent::Charged => drop(self.uncharged.remove(&handle)),
+            ChildEvent::ChargeRevoked => drop(self.uncharged.insert(handle)),
+            _ => {}
+        }
+    }
+
+    fn add(&mut self, handle: Handle, usage: Usage, turns: u64) {
+        let spend = self.spent.entry(handle).or_default();
+        spend.usage += usage;
+        spend.turns += turns;
+        if !usage.is_zero() {
+            self.uncharged.insert(handle);
+        }
+    }
+}

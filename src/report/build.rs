@@ -1,0 +1,194 @@
+//! From a child's state to its report, before any budget is applied.
+
+use super::*;
+use crate::events::{self, Ending, Said, SteerReceipt};
+use crate::projections::{Child, Spend, Stage, View};
+use crate::text;
+
+/// A longer prompt is listed in `omittedFields`: the caller wrote it, and the report needs the room.
+const MAX_PROMPT_BYTES: u64 = 8 * 1024;
+const MAX_ERROR_BYTES: usize = 4096;
+const MAX_STEERS: usize = 32;
+
+/// All that a report needs from the view, so that it can be rendered away from the daemon's loop.
+#[derive(Clone, Debug)]
+pub struct Facts {
+    pub child: Child,
+    pub spend: Spend,
+    pub unread: bool,
+}
+
+impl Facts {
+    pub fn of(view: &View, child: &Child) -> Self {
+        Self { child: child.clone(), spend: view.spending.of(child.handle), unread: view.is_unread(child) }
+    }
+}
+
+/// `None` until the child is terminal.
+pub fn outcome(child: &Child) -> Option<Outcome> {
+    let (ended, cleanup) = child.ended.as_ref().zip(child.cleanup.as_ref())?;
+    Some(match task_outcome(&ended.ending) {
+        Outcome::Completed if cleanup.doubt.is_some() => Outcome::Failed,
+        outcome => outcome,
+    })
+}
+
+fn task_outcome(ending: &Ending) -> Outcome {
+    match ending {
+        Ending::Completed => Outcome::Completed,
+        Ending::Incomplete(_) => Outcome::Incomplete,
+        Ending::ProviderFailed(_) | Ending::StartupFailed(_) | Ending::Broke(_) => Outcome::Failed,
+        Ending::Stopped(events::Cause::DaemonLost) => Outcome::Failed,
+        Ending::Stopped(_) => Outcome::Cancelled,
+        Ending::TimedOut(_) => Outcome::TimedOut,
+    }
+}
+
+fn error_kind(ending: &Ending) -> Option<ErrorKind> {
+    match ending {
+        Ending::Completed | Ending::Incomplete(_) => None,
+        Ending::ProviderFailed(_) => Some(ErrorKind::Provider),
+        Ending::StartupFailed(_) => Some(ErrorKind::Startup),
+        Ending::Broke(_) | Ending::Stopped(events::Cause::DaemonLost) => Some(ErrorKind::Protocol),
+        Ending::Stopped(_) => Some(ErrorKind::Cancelled),
+        Ending::TimedOut(_) => Some(ErrorKind::Deadline),
+    }
+}
+
+/// A completed child's answers; otherwise everything it said, since all of it may be evidence.
+pub fn report_parts(child: &Child) -> Vec<Said> {
+    let completed = child.ended.as_ref().is_some_and(|ended| ended.ending == Ending::Completed);
+    child.messages.iter().filter(|message| message.is_answer || !completed).map(|message| message.said).collect()
+}
+
+/// The report, with at most `max_output` bytes of output.
+pub(super) fn build(facts: &Facts, contents: &dyn Contents, max_output: usize) -> ChildReport {
+    let Facts { child, spend, unread } = facts;
+    let launch = &child.launch;
+    let mut notes: Vec<_> = child.notes.iter().map(|note| phrases::note(note, contents)).collect();
+    let (output, output_truncation) = output(child, contents, max_output, &mut notes);
+    let prompt = Some(&launch.prompt).filter(|body| body.bytes <= MAX_PROMPT_BYTES);
+    let prompt = prompt.and_then(|body| contents.body(body).ok()).map(|prompt| prompt.to_string());
+    let current = child.activity.as_ref().filter(|_| child.ended.is_none());
+    let status = if child.is_queued() { Status::Queued } else { Status::Running };
+    let mut report = ChildReport {
+        id: child.run.to_string(),
+        handle: child.handle.to_string(),
+        omitted_fields: prompt.is_none().then(|| vec![OmittedField::Prompt]),
+        prompt,
+        cwd: Some(contents.text(&launch.cwd)),
+        tools: Some(contents.text(&launch.tools).lines().map(str::to_owned).collect()),
+        model: contents.text(&launch.model),
+        thinking: child.effort.map(|effort| effort.to_string()),
+        started_at: child.started_at.0,
+        state: State { status, outcome: None, cause: None, stop_reason: None, finished_at: None },
+        output,
+        output_truncation,
+        report_file: None,
+        error_message: None,
+        error_kind: None,
+        timeout_phase: None,
+        stderr: child.stderr.map(|body| contents.text(&Text::Spilled(body))).unwrap_or_default(),
+        usage: (*spend).into(),
+        unread: *unread,
+        steering: steering(child, contents),
+        session_file: launch.conversation.file().map(|file| contents.text(file)),
+        resumed_from: match launch.conversation {
+            events::Conversation::Resumed { from, .. } => from.map(|handle| handle.to_string()),
+            _ => None,
+        },
+        detached: launch.detach.then_some(true),
+        deadline: child.deadline.map(|deadline| Deadline {
+            phase: deadline.phase.into(),
+            started_at: deadline.started_at.0,
+            expires_at: deadline.expires_at.0,
+        }),
+        last_activity_at: child.last_activity_at.map(|at| at.0),
+        activity: current.map(|activity| activity.kind.into()),
+        current_tool: current.and_then(|activity| activity.tool.clone()),
+        interruption: None,
+        cleanup: None,
+        cleanup_ms: None,
+        notes: Some(notes).filter(|notes| !notes.is_empty()),
+    };
+    conclude(&mut report, child, contents);
+    report
+}
+
+/// Adds what only a terminal child has.
+fn conclude(report: &mut ChildReport, child: &Child, contents: &dyn Contents) {
+    let (Some(ended), Some(cleanup)) = (&child.ended, &child.cleanup) else { return };
+    let ending = &ended.ending;
+    let was_cut = matches!(ending, Ending::Stopped(_) | Ending::TimedOut(_) | Ending::Broke(_));
+    report.state = State {
+        status: Status::Terminal,
+        outcome: outcome(child),
+        cause: if let Ending::Stopped(cause) = ending { Some((*cause).into()) } else { None },
+        stop_reason: child.stop_reason.filter(|_| !was_cut).map(|reason| reason.to_string()),
+        finished_at: Some(ended.at.0),
+    };
+    let mut reason = phrases::ending(ending, contents);
+    if let (Some(reason), Some(tools), Ending::TimedOut(_)) = (&mut reason, &child.awaited_tools, ending) {
+        reason.push_str(&format!("; these tools never registered in it: {}", contents.text(tools)));
+    }
+    report.error_kind = error_kind(ending);
+    if let (Ending::Completed, Some(doubt)) = (ending, cleanup.doubt) {
+        reason = Some(format!("it answered, but cleanup could not be confirmed: {}", phrases::doubt(doubt)));
+        report.error_kind = Some(ErrorKind::Cleanup);
+    }
+    report.error_message = reason.map(|reason| text::clip(&reason, MAX_ERROR_BYTES));
+    report.timeout_phase = if let Ending::TimedOut(phase) = ending { Some((*phase).into()) } else { None };
+    report.interruption = child.activity.as_ref().filter(|_| was_cut).map(|activity| Interruption {
+        activity: activity.kind.into(),
+        active_tool_count: activity.active_tools,
+        current_tool: activity.tool.clone(),
+    });
+    report.cleanup = Some(Cleanup {
+        status: if cleanup.proof.is_some() { CleanupStatus::Confirmed } else { CleanupStatus::Unconfirmed },
+        task_outcome: task_outcome(ending),
+        proof: cleanup.proof.map(Into::into),
+        leftovers: Some(phrases::leftovers(&cleanup.leftovers)).filter(|names| !names.is_empty()),
+    });
+    report.cleanup_ms = Some(cleanup.at.since(ended.at));
+    if report.state.outcome == Some(Outcome::Completed) {
+        report.last_activity_at = None;
+    }
+}
+
+fn output(child: &Child, contents: &dyn Contents, max_bytes: usize, notes: &mut Vec<String>) -> (String, Truncation) {
+    let parts = report_parts(child);
+    let separators = (parts.len().saturating_sub(1) * SEPARATOR.len()) as u64;
+    let original_bytes = parts.iter().map(|said| said.original_bytes).sum::<u64>() + separators;
+    let mut output = String::new();
+    let mut fault = None;
+    for said in parts {
+        if output.len() > max_bytes {
+            break;
+        }
+        match contents.body(&said.body) {
+            Ok(part) => {
+                output.extend([if output.is_empty() { "" } else { SEPARATOR }, text::prefix(&part, max_bytes + 4)])
+            }
+            Err(error) => fault = Some(error),
+        }
+    }
+    notes.extend(fault.map(|fault| format!("some of its output cannot be shown: the stored text is {fault}")));
+    output.truncate(output.floor_char_boundary(max_bytes));
+    let retained_bytes = output.len() as u64;
+    (output, Truncation { truncated: retained_bytes < original_bytes, original_bytes, retained_bytes })
+}
+
+fn steering(child: &Child, contents: &dyn Contents) -> Vec<Steering> {
+    let in_flight = child.steer_in_flight().map(|steer| steer.number);
+    let latest = &child.steers[child.steers.len().saturating_sub(MAX_STEERS)..];
+    let entry = |steer: &crate::projections::Steer| {
+        let sent = child.stage == Stage::Working && Some(steer.number) == in_flight;
+        let unanswered = if sent { SteerReceipt::Unknown } else { SteerReceipt::Queued };
+        Steering {
+            number: steer.number,
+            message: text::clip(&contents.text(&Text::Spilled(steer.message)), 120),
+            status: steer.receipt.unwrap_or(unanswered).into(),
+        }
+    };
+    latest.iter().map(entry).collect()
+}

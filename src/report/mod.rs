@@ -1,0 +1,36 @@
+//! The one bounded view of a child, as JSON and as text. It reads bodies through `Contents`.
+
+mod budget;
+mod build;
+pub mod phrases;
+mod prose;
+mod shape;
+mod snapshot;
+
+use std::sync::Arc;
+
+pub use budget::{MAX_REPORTS, Rendered, render};
+pub use build::{Facts, outcome, report_parts};
+pub use shape::*;
+pub use snapshot::*;
+
+use crate::events::{Body, RunId, Text};
+use crate::journal::BodyFault;
+
+pub trait Contents {
+    fn body(&self, body: &Body) -> Result<Arc<str>, BodyFault>;
+
+    /// A file that holds the whole report made of `parts`, if there can be one.
+    fn report_file(&self, run: RunId, parts: &[Body]) -> Option<String>;
+
+    /// The text, or a placeholder that says why it cannot be had.
+    fn text(&self, text: &Text) -> String {
+        match text {
+            Text::Inline(content) => content.clone(),
+            Text::Spilled(body) => self.body(body).map_or_else(|fault| format!("[{fault}]"), |text| text.to_string()),
+        }
+    }
+}
+
+/// Stands between the messages of one report.
+pub const SEPARATOR: &str = "\n\n";

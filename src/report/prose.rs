@@ -1,0 +1,98 @@
+//! A report as the text a model reads: the verdict first, then what to do, then the child's words.
+
+use super::*;
+use crate::events::Timestamp;
+use crate::rules::REPAIR_COMMAND;
+use crate::text;
+
+const MAX_STDERR_BYTES: usize = 2000;
+
+pub fn describe(report: &ChildReport, now: Timestamp) -> String {
+    let mut lines = vec![headline(report, now)];
+    lines.extend(timing(report, now));
+    lines.extend(warnings(report));
+    if !report.steering.is_empty() {
+        let receipts = report.steering.iter().map(|steer| format!("#{} {}", steer.number, steer.status));
+        lines.push(format!("Steering: {}", text::list(receipts)));
+    }
+    lines.extend(report.notes.iter().flatten().map(|note| format!("Note: {note}")));
+    lines.extend(report.session_file.iter().map(|file| format!("Session: {file}")));
+    if report.omitted_fields.iter().flatten().any(|field| *field == OmittedField::SessionFile) {
+        lines.push("Session: see its status".into());
+    }
+    let is_whole = report.cleanup.as_ref().is_some_and(|cleanup| cleanup.task_outcome == Outcome::Completed);
+    if report.error_message.is_some() && !report.stderr.trim().is_empty() {
+        lines.push(format!("Stderr:\n{}", text::both_ends(report.stderr.trim(), MAX_STDERR_BYTES)));
+    }
+    if report.output_truncation.original_bytes > 0 && !report.output.is_empty() {
+        lines.push(format!("{}\n{}", if is_whole { "" } else { "Partial output:" }, report.output));
+    }
+    let Truncation { truncated, original_bytes, retained_bytes } = report.output_truncation;
+    if truncated {
+        let rest = report.report_file.as_ref().map(|file| format!("; the rest is in {file}")).unwrap_or_default();
+        lines.push(format!("[Output truncated: {retained_bytes} of {original_bytes} bytes shown{rest}]"));
+    }
+    lines.join("\n")
+}
+
+fn headline(report: &ChildReport, now: Timestamp) -> String {
+    let ChildReport { handle, state, usage, .. } = report;
+    let elapsed = text::duration(state.finished_at.map_or(now, Timestamp).since(Timestamp(report.started_at)));
+    let mut tags = vec![report.model.clone()];
+    tags.extend(report.thinking.clone().filter(|effort| effort != "off"));
+    tags.extend((usage.turns > 0).then(|| text::count(usage.turns, "turn")));
+    tags.extend((usage.tokens.cost.total > 0.0).then(|| phrases::dollars(usage.tokens.cost.total)));
+    tags.extend(report.detached.map(|_| "detached".to_owned()));
+    tags.extend(report.unread.then(|| "unread".to_owned()));
+    let tags = text::list(tags);
+    match (state.outcome, &report.error_message) {
+        (None, _) if state.status == Status::Queued => format!("{handle} queued for a free slot ({tags})"),
+        (None, _) => format!("{handle} running for {elapsed} ({tags})"),
+        (Some(outcome), None) => format!("{handle} {outcome} in {elapsed} ({tags})"),
+        (Some(outcome), Some(reason)) => format!("{handle} {outcome} after {elapsed} ({tags}): {reason}"),
+    }
+}
+
+fn timing(report: &ChildReport, now: Timestamp) -> Vec<String> {
+    let end = report.state.finished_at.map_or(now, Timestamp);
+    let quiet = report.last_activity_at.map(|at| text::duration(end.since(Timestamp(at))));
+    let mut lines = Vec::new();
+    match (report.activity, &report.interruption, quiet) {
+        (Some(activity), _, Some(quiet)) => {
+            lines.push(format!(
+                "Now {}, quiet for {quiet}",
+                phrases::activity(activity, report.current_tool.as_deref())
+            ));
+        }
+        (None, Some(cut), Some(quiet)) => {
+            let activity = phrases::activity(cut.activity, cut.current_tool.as_deref());
+            lines.push(format!("Interrupted {activity}, quiet for {quiet}"));
+        }
+        _ => {}
+    }
+    if let Some(deadline) = report.deadline.filter(|_| report.state.outcome != Some(Outcome::Completed)) {
+        let expires = Timestamp(deadline.expires_at);
+        let allowed = text::duration(expires.since(Timestamp(deadline.started_at)));
+        let left = report.state.finished_at.is_none().then(|| format!(", {} left", text::duration(expires.since(now))));
+        lines.push(format!("Deadline: {allowed} for {}{}", deadline.phase, left.unwrap_or_default()));
+    }
+    lines
+}
+
+fn warnings(report: &ChildReport) -> Vec<String> {
+    let mut lines = Vec::new();
+    let Some(cleanup) = &report.cleanup else { return lines };
+    if let Some(cut) = report.interruption.as_ref().filter(|cut| cut.active_tool_count > 0) {
+        lines.push(format!(
+            "{} had not finished: reconcile the workspace and any external state before retrying",
+            text::count(cut.active_tool_count, "tool call")
+        ));
+    }
+    lines.extend(cleanup.leftovers.iter().map(|names| format!("Ended leftover processes: {}", text::list(names))));
+    if cleanup.status == CleanupStatus::Unconfirmed {
+        lines.push(format!("Cleanup is unconfirmed, so its slot and session stay reserved: run {REPAIR_COMMAND}"));
+    } else if report.interruption.is_some() && report.session_file.is_some() {
+        lines.push(format!("To continue it, use resume: \"{}\"", report.handle));
+    }
+    lines
+}

@@ -1,0 +1,50 @@
+//! Collection and charging. They happen in Pi's session file; the journal follows what it shows.
+
+use std::collections::BTreeSet;
+
+use super::about;
+use crate::events::*;
+use crate::projections::{Child, View};
+
+#[derive(Clone, Debug, Default)]
+pub struct Ledger {
+    pub collected: BTreeSet<RunId>,
+    pub charged: BTreeSet<RunId>,
+}
+
+/// `seen` is part of the session file, so it can only add.
+pub(super) fn record(view: &View, seen: &Ledger) -> Vec<Event> {
+    let named = seen.collected.union(&seen.charged).filter_map(|run| view.handles.by_run(*run));
+    let adds = |event: &ChildEvent| matches!(event, ChildEvent::Collected | ChildEvent::Charged);
+    named.flat_map(|child| about(child.handle, differences(view, child, seen).filter(adds))).collect()
+}
+
+/// `ledger` is the whole session file. Pi does not sync it, so it can have lost what we recorded.
+pub(super) fn reconcile(view: &View, ledger: &Ledger) -> Vec<Event> {
+    view.handles.all().flat_map(|child| about(child.handle, differences(view, child, ledger))).collect()
+}
+
+fn differences(view: &View, child: &Child, ledger: &Ledger) -> impl Iterator<Item = ChildEvent> + use<> {
+    let collection = match (ledger.collected.contains(&child.run), view.inbox.is_collected(child.handle)) {
+        (true, false) => Some(ChildEvent::Collected),
+        (false, true) => Some(ChildEvent::CollectionRevoked),
+        _ => None,
+    };
+    let charge = match (ledger.charged.contains(&child.run), view.spending.is_owed(child.handle)) {
+        (true, true) => Some(ChildEvent::Charged),
+        (false, false) if !view.spending.of(child.handle).usage.is_zero() => Some(ChildEvent::ChargeRevoked),
+        _ => None,
+    };
+    let is_final = child.is_terminal();
+    collection.into_iter().chain(charge).filter(move |_| is_final)
+}
+
+pub(super) fn announce(view: &View, runs: &[RunId], how: Announcement) -> Vec<Event> {
+    let children = runs.iter().filter_map(|run| view.handles.by_run(*run));
+    children
+        .filter(|child| {
+            !view.inbox.is_collected(child.handle) && !view.inbox.announcements(child.handle).contains(&how)
+        })
+        .map(|child| Event::Child(child.handle, ChildEvent::Announced(how)))
+        .collect()
+}

@@ -1,0 +1,13 @@
+//! Taking over a journal from a daemon that is gone.
+
+use super::settlement;
+use crate::events::*;
+use crate::projections::View;
+
+/// Every lifeline closed with the old daemon, so every child has ended. Saying so first is what
+/// keeps a launch, a task or a steer from being sent twice.
+pub(super) fn recover(view: &View, process: ProcessId, gone: &[ClientId]) -> Vec<Event> {
+    let started = Event::DaemonStarted { process, version: env!("CARGO_PKG_VERSION").into() };
+    let left = gone.iter().map(|&client| Event::ClientLeft { client });
+    [started].into_iter().chain(left).chain(settlement::stop(view.handles.open(), Cause::DaemonLost)).collect()
+}

@@ -1,0 +1,99 @@
+//! From what the executor saw to what is recorded, and how a child ends: once, by the first cause.
+
+use super::{about, deadlines, steering};
+use crate::events::*;
+use crate::projections::{Child, Stage, View};
+
+#[derive(Clone, Debug)]
+pub enum Observation {
+    /// A fact, recorded if it still matters.
+    Saw(ChildEvent),
+    /// Pi will do no more. `error` is what its last request failed with.
+    Settled {
+        error: Option<Text>,
+    },
+    /// An extension in the child took the task away from the model.
+    Intercepted,
+    Failed(Text),
+}
+
+pub(super) fn observe(view: &View, child: &Child, observation: Observation, now: Timestamp) -> Vec<ChildEvent> {
+    match observation {
+        Observation::Saw(fact) => record(view, child, fact, now),
+        Observation::Settled { error } => end(child, judge(child, error)),
+        Observation::Intercepted => end(child, Ending::Incomplete(Shortfall::Intercepted)),
+        Observation::Failed(reason) if child.stage < Stage::Submitted => end(child, Ending::StartupFailed(reason)),
+        Observation::Failed(reason) => end(child, Ending::Broke(reason)),
+    }
+}
+
+pub(super) fn stop<'a>(children: impl IntoIterator<Item = &'a Child>, cause: Cause) -> Vec<Event> {
+    children.into_iter().flat_map(|child| about(child.handle, end(child, Ending::Stopped(cause)))).collect()
+}
+
+pub(super) fn end(child: &Child, ending: Ending) -> Vec<ChildEvent> {
+    if child.ended.is_some() {
+        return Vec::new();
+    }
+    let mut events: Vec<_> = steering::drop_unsent(child).collect();
+    events.push(ChildEvent::ExecutionEnded(ending));
+    // Pi is started only after its supervisor is on record.
+    if child.supervisor.is_none() && child.cleanup.is_none() && !child.has_gaps {
+        events.push(ChildEvent::CleanupConfirmed { proof: Proof::NeverStarted, leftovers: Leftovers::default() });
+    }
+    events
+}
+
+/// Only the last request counts: Pi retries errors, and an earlier answer does not excuse a later one.
+fn judge(child: &Child, error: Option<Text>) -> Ending {
+    match child.stop_reason {
+        Some(StopReason::Error) => {
+            Ending::ProviderFailed(error.unwrap_or_else(|| Text::Inline("the provider gave no reason".into())))
+        }
+        Some(StopReason::Length) => Ending::Incomplete(Shortfall::TokenLimit),
+        Some(StopReason::Aborted) => Ending::Incomplete(Shortfall::Intercepted),
+        Some(StopReason::Stop) if child.messages.iter().any(|message| message.is_answer) => Ending::Completed,
+        Some(StopReason::Stop | StopReason::ToolUse | StopReason::Other) | None => {
+            Ending::Incomplete(Shortfall::NoAnswer)
+        }
+    }
+}
+
+fn record(view: &View, child: &Child, fact: ChildEvent, now: Timestamp) -> Vec<ChildEvent> {
+    let is_at = |stage| child.stage == stage && child.ended.is_none();
+    // A terminal child's report and usage may already have been handed over, so they never change.
+    let is_open = !child.is_terminal();
+    match &fact {
+        ChildEvent::SupervisorStarted(_) if is_at(Stage::Launching) => vec![fact],
+        ChildEvent::ProcessSpawned(_) if is_at(Stage::Supervised) => {
+            vec![fact, deadlines::arm(Phase::Startup, child.launch.startup_timeout_ms, now)]
+        }
+        ChildEvent::ProbePassed { .. } if is_at(Stage::Starting) => {
+            let deadline = child.launch.execution_timeout_ms.map(|ms| deadlines::arm(Phase::Execution, ms, now));
+            [fact, ChildEvent::TaskSubmitted].into_iter().chain(deadline).collect()
+        }
+        ChildEvent::TaskAccepted if is_at(Stage::Submitted) => vec![fact],
+        ChildEvent::ProbeWaiting { .. } if is_at(Stage::Starting) => vec![fact],
+        ChildEvent::SteerAnswered { number, receipt } if is_open && steering::supersedes(child, *number, *receipt) => {
+            vec![fact]
+        }
+        ChildEvent::ActivityObserved { .. } if is_open && child.stage >= Stage::Submitted => vec![fact],
+        ChildEvent::LockAcquired
+        | ChildEvent::ProcessSpawned(_)
+        | ChildEvent::RequestFinished { .. }
+        | ChildEvent::RequestCut { .. }
+        | ChildEvent::UsageReported(_)
+        | ChildEvent::Noted(_)
+        | ChildEvent::StderrKept(_)
+            if is_open =>
+        {
+            vec![fact]
+        }
+        ChildEvent::CleanupConfirmed { .. } | ChildEvent::CleanupUnconfirmed(_) if is_open && child.ended.is_some() => {
+            steering::give_up(child).chain([fact]).collect()
+        }
+        ChildEvent::CleanupConfirmed { .. } if !is_open && !child.is_proven_gone() => vec![fact],
+        ChildEvent::LockReleased if child.is_proven_gone() && view.locks.is_held_by(child.handle) => vec![fact],
+        _ => Vec::new(),
+    }
+}
