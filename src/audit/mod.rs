@@ -1,0 +1,16 @@
+//! What crashes leave behind: finding it, and repairing it.
+
+mod summary;
+
+pub use summary::Summary;
+
+use crate::process::identity::{self, Whereabouts};
+use crate::projections::View;
+use crate::rules::Input;
+
+/// The input with which this process takes a journal over.
+pub fn takeover(view: &View) -> std::io::Result<Input> {
+    let has_ended = |process| matches!(identity::locate(process), Whereabouts::Dead | Whereabouts::EarlierBoot);
+    let gone = view.clients.iter().filter(|client| client.process.as_ref().is_some_and(has_ended));
+    Ok(Input::Recover { process: identity::own()?, gone: gone.map(|client| client.id).collect() })
+}

@@ -1,0 +1,48 @@
+//! `summary.json`: a cache written on a clean exit, so that only journals that ended badly are replayed.
+
+use serde::{Deserialize, Serialize};
+
+use crate::files;
+use crate::journal::{self, Bodies, Head, Layout};
+use crate::projections::View;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    /// The record it was made at.
+    head: String,
+    pub session_id: Option<String>,
+    pub project: Option<String>,
+    pub last_event_at: Option<i64>,
+    pub children: usize,
+    pub unread: usize,
+    pub cost: f64,
+    /// Every child is proven gone, and every lock released.
+    pub is_settled: bool,
+}
+
+impl Summary {
+    pub fn of(view: &View, head: Head, bodies: &Bodies) -> Self {
+        let session = view.session.as_ref();
+        Self {
+            head: head.hash.to_string(),
+            session_id: session.and_then(|session| bodies.get_text(&session.id).ok()),
+            project: session.and_then(|session| bodies.get_text(&session.project).ok()),
+            last_event_at: (view.seq > 0).then_some(view.at.0),
+            children: view.handles.all().len(),
+            unread: view.unread().count(),
+            cost: view.spending.total_cost(),
+            is_settled: view.handles.open().next().is_none() && view.locks.iter().next().is_none(),
+        }
+    }
+
+    pub fn save(&self, layout: &Layout) -> std::io::Result<()> {
+        files::write_durably(&layout.summary(), &serde_json::to_vec(self)?)
+    }
+
+    /// `None` unless it describes the journal as it is now.
+    pub fn load(layout: &Layout) -> Option<Self> {
+        let summary: Self = serde_json::from_slice(&std::fs::read(layout.summary()).ok()?).ok()?;
+        (journal::read_anchor(layout).ok()??.hash.to_string() == summary.head).then_some(summary)
+    }
+}

@@ -1,0 +1,18 @@
+//! `pi-subd`: one per parent session. It owns the journal, and runs the loop that decides,
+//! appends, and only then acts or answers. Knows nothing of Pi's RPC.
+
+mod answers;
+mod arguments;
+mod connection;
+pub mod contents;
+mod engine;
+mod launch;
+mod notices;
+mod requests;
+mod resume;
+pub mod socket;
+mod start;
+mod waiters;
+pub mod wire;
+
+pub use start::main;

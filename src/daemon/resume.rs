@@ -1,0 +1,78 @@
+//! Whether a saved conversation may be continued.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::events::Handle;
+use crate::journal::Bodies;
+use crate::process::lock;
+use crate::projections::Child;
+use crate::rules::{self, Refusal};
+use crate::text;
+
+const MAX_HEADER_BYTES: u64 = 64 * 1024;
+const START_AFRESH: &str = "start a new subagent, and put what it needs in the prompt";
+
+/// A finished child, as a place to continue from.
+pub struct Earlier {
+    pub handle: Handle,
+    pub cwd: String,
+    pub session_file: PathBuf,
+}
+
+impl Earlier {
+    pub fn of(child: &Child, bodies: &Bodies) -> Result<Self, Refusal> {
+        let handle = child.handle;
+        let cannot = |why: String| Refusal::new(format!("cannot resume {handle}: {why}"), START_AFRESH);
+        let file = child.launch.conversation.file().ok_or_else(|| cannot("it ran with persist: false".into()))?;
+        rules::check_resumable(child)?;
+        let read = |text| bodies.get_text(text).map_err(|fault| cannot(format!("the record of its paths is {fault}")));
+        Ok(Self { handle, cwd: read(&child.launch.cwd)?, session_file: read(file)?.into() })
+    }
+}
+
+/// Whether `resume` names a child rather than a file.
+pub fn names_a_child(resume: &str) -> bool {
+    resume.parse::<Handle>().is_ok() || resume.trim().parse::<uuid::Uuid>().is_ok()
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+enum FirstLine {
+    Session { cwd: PathBuf },
+}
+
+/// Returns the file's real path, which is the one its lock goes by.
+pub fn check(file: &Path, cwd: &Path, parent_session: Option<&str>) -> Result<PathBuf, Refusal> {
+    let shown = text::clip(&file.display().to_string(), 1000);
+    let cannot = |why: &dyn std::fmt::Display, hint: &str| Refusal::new(format!("cannot resume {shown}: {why}"), hint);
+    let unreadable = |error| cannot(&error, &format!("give a handle or a subagent's session file; or {START_AFRESH}"));
+    let file = file.canonicalize().map_err(unreadable)?;
+    if parent_session.is_some_and(|parent| Path::new(parent).canonicalize().is_ok_and(|parent| parent == file)) {
+        return Err(cannot(&"it is this session's own file", START_AFRESH));
+    }
+    lock::check(&lock::path_for(&file))?;
+    // Pi silently obeys the directory in a session's header, whatever it is started in.
+    let original = header_cwd(&file).map_err(unreadable)?;
+    if !original.canonicalize().is_ok_and(|original| original == cwd) {
+        let fact = format!("it belongs to the workspace {}, not {}", original.display(), cwd.display());
+        return Err(cannot(&fact, "set cwd to its original workspace"));
+    }
+    Ok(file)
+}
+
+fn header_cwd(file: &Path) -> io::Result<PathBuf> {
+    if !file.is_file() || file.to_str().is_none() {
+        return Err(io::Error::other("it is not a Pi session file"));
+    }
+    let mut line = Vec::new();
+    BufReader::new(File::open(file)?.take(MAX_HEADER_BYTES)).read_until(b'\n', &mut line)?;
+    match serde_json::from_slice(&line) {
+        Ok(FirstLine::Session { cwd }) => Ok(cwd),
+        Err(_) if line.is_empty() => Err(io::Error::other("no conversation was saved in it")),
+        Err(_) => Err(io::Error::other("it is not a Pi session file")),
+    }
+}

@@ -1,0 +1,304 @@
+//! What crosses the socket, one JSON object a line. `extension/wire.ts` is generated from this.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+use uuid::Uuid;
+
+use crate::report::{ChildReport, Outcome, Snapshot, Usage};
+
+/// Raised when an older peer could misread a message. A daemon can outlive an upgrade.
+pub const PROTOCOL: u32 = 1;
+
+/// The one line that a starting daemon prints.
+#[derive(Debug, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Startup {
+    Socket(String),
+    Error(String),
+}
+
+#[derive(Debug, Serialize, Deserialize, TS)]
+pub struct Envelope {
+    /// Minted by the client and kept across retries.
+    pub id: Uuid,
+    pub request: Request,
+}
+
+#[derive(Debug, Serialize, Deserialize, TS)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Request {
+    /// A parent's first message. Answered once children that were already ending have ended.
+    Hello {
+        protocol: u32,
+        client: Uuid,
+        session: Session,
+        handle_floor: u32,
+        ledger: Ledger,
+    },
+    /// A call of the `subagent` tool. `host` comes with launches.
+    Call {
+        #[ts(type = "unknown")]
+        args: serde_json::Value,
+        host: Option<Box<Host>>,
+    },
+    /// The caller aborted that call, which is still answered.
+    Cancel {
+        call: Uuid,
+    },
+    Record {
+        seen: Ledger,
+    },
+    Announce {
+        ids: Vec<Uuid>,
+        how: Announcement,
+    },
+    LossReported,
+    Clear,
+    /// Stops this client's undetached children, and is answered when they are gone.
+    StopOwned,
+    /// Answered when this client's undetached children have ended by themselves.
+    Drain,
+    Snapshot,
+    /// Turns the connection into a stream of the journal's frames.
+    Export {
+        follow: bool,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize, TS)]
+pub struct Session {
+    pub id: String,
+    pub cwd: String,
+    pub file: Option<String>,
+}
+
+/// The children whose report or usage the parent's session file shows.
+#[derive(Debug, Serialize, Deserialize, TS)]
+pub struct Ledger {
+    pub collected: Vec<Uuid>,
+    pub charged: Vec<Uuid>,
+}
+
+/// The parent Pi as it is at the moment of a launch.
+#[derive(Debug, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Host {
+    pub cwd: String,
+    #[ts(type = "Record<string, string>")]
+    pub env: BTreeMap<String, String>,
+    pub node: String,
+    pub cli: String,
+    pub probe_extension: String,
+    pub extensions: Vec<String>,
+    pub session_file: Option<String>,
+    pub model: Option<String>,
+    pub thinking: Option<String>,
+    pub models: Vec<Model>,
+    pub active_tools: Vec<String>,
+    pub callable_tools: Vec<String>,
+    pub all_tools: Vec<String>,
+    /// The directories that the user has agreed to trust; `None` where the user cannot be asked.
+    pub trusted_dirs: Option<Vec<String>>,
+}
+
+#[derive(Debug, Serialize, Deserialize, TS)]
+pub struct Model {
+    /// `provider/model-id`.
+    pub id: String,
+    pub efforts: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Announcement {
+    Boundary,
+    ToolResult,
+    Wake,
+    Return,
+    Notification,
+}
+
+#[derive(Debug, Serialize, TS)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum Message {
+    Reply {
+        id: Uuid,
+        reply: Reply,
+    },
+    /// Sent whenever it changes, and ahead of any reply from the same step.
+    Inbox {
+        inbox: Inbox,
+    },
+    /// The daemon is about to exit, and has acknowledged nothing that is still unanswered.
+    Fatal {
+        message: String,
+    },
+}
+
+#[derive(Debug, Serialize, TS)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Reply {
+    Welcome {
+        version: &'static str,
+        pid: u32,
+    },
+    Result {
+        text: String,
+        details: Details,
+        is_error: bool,
+    },
+    Refused {
+        message: String,
+    },
+    /// Repeat the call with `dir` among the trusted, if the user agrees.
+    ConfirmTrust {
+        dir: String,
+    },
+    Cleared {
+        count: usize,
+    },
+    Snapshot {
+        snapshot: Snapshot,
+    },
+    Done,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS, strum::Display)]
+#[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase")]
+pub enum Command {
+    Run,
+    Spawn,
+    Wait,
+    Status,
+    Stop,
+    Steer,
+}
+
+/// The tool result's `details`. Public: fields may be added, never changed.
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+#[ts(optional_fields)]
+pub struct Details {
+    pub command: Command,
+    pub results: Vec<ChildReport>,
+    pub wait_expired: Option<bool>,
+    /// How many more children were selected than fit.
+    pub omitted_results: Option<usize>,
+}
+
+/// What one client has yet to pass on.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Inbox {
+    pub unread: Vec<Notice>,
+    pub charges: Vec<Charge>,
+    /// Detached children that were running when this client arrived, and still are.
+    pub still_running: Vec<String>,
+    /// Damage to the journal that the user has not been told of.
+    pub losses: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Notice {
+    pub id: Uuid,
+    pub handle: String,
+    pub outcome: Outcome,
+    /// The handle and how it ended, for the model.
+    pub line: String,
+    pub title: String,
+    /// When the model is to be told during a run.
+    pub tell: Tell,
+    /// What to do if the parent is idle.
+    pub when_idle: WhenIdle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Tell {
+    AtBoundary,
+    OnReturn,
+    Never,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum WhenIdle {
+    Wake,
+    Notify,
+    Nothing,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+pub struct Charge {
+    pub id: Uuid,
+    pub handle: String,
+    pub provider: String,
+    pub model: String,
+    pub usage: Usage,
+}
+
+#[cfg(test)]
+mod tests {
+    use ts_rs::Config;
+
+    use super::*;
+    use crate::report;
+
+    #[test]
+    fn the_typescript_types_are_current() {
+        let config = Config::new().with_large_int("number");
+        macro_rules! declare {
+            ($($name:ty),*) => { [$(format!("export {}\n", <$name>::decl(&config))),*].join("\n") };
+        }
+        let declarations = declare!(
+            Startup,
+            Envelope,
+            Request,
+            Session,
+            Ledger,
+            Host,
+            Model,
+            Announcement,
+            Message,
+            Reply,
+            Command,
+            Details,
+            Inbox,
+            Notice,
+            Tell,
+            WhenIdle,
+            Charge,
+            ChildReport,
+            report::State,
+            report::Status,
+            Outcome,
+            report::Cause,
+            report::ErrorKind,
+            report::Phase,
+            report::Activity,
+            report::Truncation,
+            report::Steering,
+            report::SteerStatus,
+            report::Deadline,
+            report::Interruption,
+            report::Cleanup,
+            report::CleanupStatus,
+            report::Proof,
+            report::OmittedField,
+            report::ChildUsage,
+            Usage,
+            report::Cost,
+            Snapshot,
+            report::HeldLock,
+            report::PendingIntent
+        );
+        let header = "// Generated from src/daemon/wire.rs. To refresh it: UPDATE_GENERATED=1 cargo test";
+        let expected = format!("{header}\n\nexport const PROTOCOL = {PROTOCOL};\n\n{declarations}");
+        crate::testing::assert_generated("extension/wire.ts", expected.as_bytes());
+    }
+}

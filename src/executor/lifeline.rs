@@ -1,0 +1,74 @@
+//! The daemon's end of a supervisor.
+
+use std::io;
+use std::path::Path;
+use std::process::Stdio;
+
+use command_fds::{CommandFdExt, FdMapping};
+use tokio::io::AsyncWriteExt;
+use tokio::net::UnixStream;
+use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+
+use crate::events::RunId;
+use crate::files;
+use crate::process::supervisor::{self, Go, News};
+use crate::text::json_lines::{self, Line, LineReader};
+
+/// The child's standard streams, which pass the supervisor by.
+pub struct Streams {
+    pub stdin: ChildStdin,
+    pub stdout: ChildStdout,
+    pub stderr: ChildStderr,
+}
+
+/// Dropping it stops the child.
+pub struct Lifeline {
+    news: LineReader<OwnedReadHalf>,
+    orders: Option<OwnedWriteHalf>,
+}
+
+impl Lifeline {
+    pub fn start(receipts: &Path, run: RunId) -> io::Result<(Self, Streams)> {
+        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        let mut command = files::own_program()?;
+        command.arg(supervisor::SUBCOMMAND).arg(receipts).arg(run.to_string()).env_clear();
+        let mapping = FdMapping { parent_fd: theirs.into(), child_fd: supervisor::LIFELINE_FD };
+        command.fd_mappings(vec![mapping]).map_err(io::Error::other)?;
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut process = Command::from(command).spawn()?;
+        let (Some(stdin), Some(stdout), Some(stderr)) =
+            (process.stdin.take(), process.stdout.take(), process.stderr.take())
+        else {
+            return Err(io::Error::other("the supervisor has no standard streams"));
+        };
+        tokio::spawn(async move { process.wait().await });
+        ours.set_nonblocking(true)?;
+        let (news, orders) = UnixStream::from_std(ours)?.into_split();
+        Ok((Self { news: LineReader::new(news, 1 << 20), orders: Some(orders) }, Streams { stdin, stdout, stderr }))
+    }
+
+    /// A failure shows as the end of the news.
+    pub async fn go(&mut self, go: &Go) {
+        if let (Some(orders), Ok(line)) = (&mut self.orders, json_lines::encode(go)) {
+            orders.write_all(&line).await.ok();
+        }
+    }
+
+    /// Stops the child exactly as the daemon's death would, but stays to hear the result.
+    pub fn cut(&mut self) {
+        self.orders = None;
+    }
+
+    pub fn is_cut(&self) -> bool {
+        self.orders.is_none()
+    }
+
+    /// `None` once the supervisor is gone. Safe to cancel.
+    pub async fn news(&mut self) -> Option<News> {
+        match self.news.next().await {
+            Ok(Some(Line::Text(line))) => serde_json::from_str(&line).ok(),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Carries out intents and answers with observations. Knows nothing of sled or of clients.
+
+mod cleanup;
+mod lifeline;
+mod observer;
+mod pi;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use observer::Observer;
+pub use observer::Signal;
+pub use pi::Plan;
+use pi::{Driver, Order};
+use tokio::sync::{Semaphore, mpsc};
+
+use crate::events::{Ending, Handle, Timestamp};
+use crate::journal::{Bodies, Layout};
+use crate::projections::{Child, Intent, View, intents};
+
+/// Runs blocking work without holding up other children.
+pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(result) => result,
+        // A panic has already ended the process, so the runtime is shutting down.
+        Err(_) => std::future::pending().await,
+    }
+}
+
+/// What every child's driver shares.
+struct Site {
+    layout: Layout,
+    bodies: Bodies,
+    signals: mpsc::Sender<Signal>,
+    /// Starting Pi is all CPU, so more at once than there are cores only makes each miss its deadline.
+    cold_starts: Arc<Semaphore>,
+    umask: u32,
+}
+
+pub struct Executor {
+    site: Arc<Site>,
+    /// What a launch needs and the journal must not hold, such as the environment.
+    plans: BTreeMap<Handle, Plan>,
+    drivers: BTreeMap<Handle, Driver>,
+    dispatched: BTreeSet<(Handle, Intent)>,
+    /// Releases that have failed once, and are being retried.
+    stuck: BTreeSet<Handle>,
+}
+
+impl Executor {
+    /// `umask` is what children get.
+    pub fn new(layout: Layout, bodies: Bodies, signals: mpsc::Sender<Signal>, umask: u32) -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Self {
+            site: Arc::new(Site { layout, bodies, signals, cold_starts: Arc::new(Semaphore::new(cores)), umask }),
+            plans: BTreeMap::new(),
+            drivers: BTreeMap::new(),
+            dispatched: BTreeSet::new(),
+            stuck: BTreeSet::new(),
+        }
+    }
+
+    pub fn hold_plan(&mut self, handle: Handle, plan: Plan) {
+        self.plans.insert(handle, plan);
+    }
+
+    /// Starts on each intent that is new. `view` must be durable.
+    pub fn catch_up(&mut self, view: &View) {
+        let is_unfinished = |handle: &Handle| view.handles.get(*handle).is_some_and(|child| !child.is_terminal());
+        self.plans.retain(|handle, _| is_unfinished(handle));
+        self.drivers.retain(|handle, _| is_unfinished(handle));
+        let owed = intents(view);
+        let earlier = std::mem::replace(&mut self.dispatched, owed.clone());
+        for (handle, intent) in owed.difference(&earlier) {
+            if let Some(child) = view.handles.get(*handle) {
+                self.dispatch(child, *intent);
+            }
+        }
+    }
+
+    fn dispatch(&mut self, child: &Child, intent: Intent) {
+        let observer = || Observer::new(self.site.clone(), child);
+        let driver = self.drivers.get(&child.handle);
+        match (intent, driver) {
+            (Intent::Supervise, _) => {
+                if let Some(plan) = self.plans.remove(&child.handle) {
+                    self.drivers.insert(child.handle, Driver::start(plan, observer()));
+                }
+            }
+            (Intent::Spawn, Some(driver)) => driver.order(Order::Spawn),
+            (Intent::Submit, Some(driver)) => driver.order(Order::Submit(child.launch.prompt)),
+            (Intent::Steer(number), Some(driver)) => {
+                child.steer(number).into_iter().for_each(|steer| driver.order(Order::Steer(number, steer.message)));
+            }
+            (Intent::Terminate, Some(driver)) => {
+                let ending = child.ended.as_ref().map(|ended| &ended.ending);
+                let settled =
+                    matches!(ending, Some(Ending::Completed | Ending::Incomplete(_) | Ending::ProviderFailed(_)));
+                driver.order(if settled { Order::Dismiss } else { Order::Stop });
+            }
+            (Intent::Terminate, None) => drop(tokio::spawn(cleanup::confirm(observer(), child.supervisor.clone()))),
+            (Intent::AwaitProof, _) => drop(tokio::spawn(cleanup::await_proof(observer(), child.supervisor.clone()))),
+            (Intent::ReleaseLock, _) => {
+                tokio::spawn(cleanup::release_lock(observer(), child.launch.conversation.file().cloned()));
+            }
+            // Recovery ends every child that has no driver, so these are never derived.
+            (Intent::Spawn | Intent::Submit | Intent::Steer(_), None) => {}
+        }
+    }
+
+    pub fn mark_stuck(&mut self, handle: Handle) {
+        self.stuck.insert(handle);
+    }
+
+    /// Whether the child's lock is about to go. Callers are told of its end only after that.
+    pub fn is_releasing(&self, handle: Handle) -> bool {
+        self.dispatched.contains(&(handle, Intent::ReleaseLock)) && !self.stuck.contains(&handle)
+    }
+
+    /// Whether anything is under way that a later daemon could not do just as well.
+    pub fn is_busy(&self) -> bool {
+        self.dispatched.iter().any(|&(handle, intent)| match intent {
+            Intent::AwaitProof => false,
+            Intent::ReleaseLock => self.is_releasing(handle),
+            _ => true,
+        })
+    }
+
+    /// When the child last showed any sign of life. Display only: this bypasses the journal.
+    pub fn last_seen(&self, handle: Handle) -> Option<Timestamp> {
+        self.drivers.get(&handle)?.last_seen()
+    }
+}

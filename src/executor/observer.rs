@@ -1,0 +1,81 @@
+//! How work for one child reports back.
+
+use std::io;
+use std::sync::Arc;
+
+use super::{Site, off_thread};
+use crate::events::{Body, ChildEvent, Handle, Keeping, RunId, Said, Text};
+use crate::projections::Child;
+use crate::rules::Observation;
+use crate::text;
+
+#[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "nearly every signal is the large one")]
+pub enum Signal {
+    Observed(Handle, Observation),
+    ReleaseFailed(Handle),
+    /// A body could not be written. That is a failed append: nothing more may be acknowledged.
+    WriteFailed(io::Error),
+}
+
+#[derive(Clone)]
+pub struct Observer {
+    pub(super) site: Arc<Site>,
+    pub handle: Handle,
+    pub run: RunId,
+    keeping: Keeping,
+}
+
+impl Observer {
+    pub(super) fn new(site: Arc<Site>, child: &Child) -> Self {
+        Self { site, handle: child.handle, run: child.run, keeping: child.launch.prompt.keeping }
+    }
+
+    /// The channel is bounded, so a child that floods is slowed to the journal's pace.
+    pub async fn signal(&self, signal: Signal) {
+        self.site.signals.send(signal).await.ok();
+    }
+
+    pub async fn observe(&self, observation: Observation) {
+        self.signal(Signal::Observed(self.handle, observation)).await;
+    }
+
+    pub async fn saw(&self, fact: ChildEvent) {
+        self.observe(Observation::Saw(fact)).await;
+    }
+
+    /// `reason` is in our own words, so it may be written down for any child.
+    pub async fn failed(&self, reason: String) {
+        let reason =
+            if reason.len() <= Text::MAX_INLINE_BYTES { Text::Inline(reason) } else { self.text(&reason).await };
+        self.observe(Observation::Failed(reason)).await;
+    }
+
+    pub async fn body(&self, content: String) -> Body {
+        let (bodies, keeping) = (self.site.bodies.clone(), self.keeping);
+        match off_thread(move || bodies.put(&content, keeping)).await {
+            Ok(body) => body,
+            Err(error) => {
+                self.signal(Signal::WriteFailed(error)).await;
+                std::future::pending().await
+            }
+        }
+    }
+
+    /// A short text of the child's. It can quote the task, so it is kept as the task is.
+    pub async fn text(&self, content: &str) -> Text {
+        if content.len() <= Text::MAX_INLINE_BYTES && self.keeping == Keeping::OnDisk {
+            return Text::Inline(content.to_owned());
+        }
+        Text::Spilled(self.body(text::both_ends(content, 16 * 1024)).await)
+    }
+
+    /// `kept` is the beginning of a text of `original_bytes`.
+    pub async fn said(&self, mut kept: String, original_bytes: usize) -> Option<Said> {
+        if kept.trim().is_empty() {
+            return None;
+        }
+        kept.truncate(kept.floor_char_boundary(Said::MAX_STORED_BYTES));
+        Some(Said { body: self.body(kept).await, original_bytes: original_bytes as u64 })
+    }
+}

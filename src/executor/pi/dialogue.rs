@@ -1,0 +1,215 @@
+//! The conversation with one child: commands out, records in, observations to the daemon.
+
+use serde_json::{Value, json};
+
+use super::Plan;
+use super::handshake::{self, Handshake, Step};
+use super::progress::{Pulse, Tracker};
+use super::records::{self, Record};
+use super::steering::{Receipt, Steers};
+use super::streams::Commands;
+use crate::events::{Body, ChildEvent, Note, SteerReceipt};
+use crate::executor::{Observer, off_thread};
+use crate::rules::Observation;
+use crate::text::{self, json_lines::Line};
+
+/// Without these, Pi would take a leading `/` for a command, a skill or a template.
+const TASK_ENVELOPE: &str = "Task:\n";
+pub const STEER_ENVELOPE: &str = "Steering instruction:\n";
+const MAX_NOTES: usize = 16;
+/// A longer line is parsed on another thread.
+const LARGE_LINE_BYTES: usize = 256 * 1024;
+
+/// Which command a response answers.
+#[derive(Clone, Copy, PartialEq)]
+enum Asked {
+    Check,
+    Task,
+    WhetherBusy,
+    Steer(u32),
+}
+
+pub struct Dialogue {
+    observer: Observer,
+    commands: Option<Commands>,
+    asked: Vec<(String, Asked)>,
+    sent_count: u64,
+    handshake: Option<Handshake>,
+    has_task: bool,
+    tracker: Tracker,
+    steers: Steers,
+    notes: usize,
+}
+
+impl Dialogue {
+    pub fn begin(plan: &Plan, commands: Commands, observer: Observer, pulse: Pulse) -> Self {
+        let (handshake, first) = Handshake::begin(plan);
+        let mut dialogue = Self {
+            tracker: Tracker::new(observer.clone(), pulse),
+            observer,
+            commands: Some(commands),
+            asked: Vec::new(),
+            sent_count: 0,
+            handshake: Some(handshake),
+            has_task: false,
+            steers: Steers::default(),
+            notes: 0,
+        };
+        dialogue.ask(Asked::Check, first);
+        dialogue
+    }
+
+    pub fn is_starting(&self) -> bool {
+        self.handshake.is_some()
+    }
+
+    fn ask(&mut self, asked: Asked, mut command: Value) {
+        self.sent_count += 1;
+        let id = self.sent_count.to_string();
+        command["id"] = id.clone().into();
+        self.asked.push((id, asked));
+        self.send(command);
+    }
+
+    fn send(&self, command: Value) {
+        if let Some(commands) = &self.commands {
+            commands.send(command);
+        }
+    }
+
+    pub async fn submit(&mut self, prompt: Body) {
+        match self.observer.site.bodies.get(&prompt) {
+            Ok(prompt) => {
+                self.ask(Asked::Task, json!({ "type": "prompt", "message": format!("{TASK_ENVELOPE}{prompt}") }))
+            }
+            Err(fault) => self.observer.failed(format!("its stored prompt is {fault}")).await,
+        }
+    }
+
+    pub async fn steer(&mut self, number: u32, message: Body) {
+        let Ok(message) = self.observer.site.bodies.get(&message) else {
+            return self.receipts([(number, SteerReceipt::Undelivered)]).await;
+        };
+        let message = format!("{STEER_ENVELOPE}{message}");
+        self.steers.sent(number, &message);
+        self.ask(Asked::Steer(number), json!({ "type": "steer", "message": message }));
+    }
+
+    pub async fn receipts(&self, receipts: impl IntoIterator<Item = Receipt>) {
+        for (number, receipt) in receipts {
+            self.observer.saw(ChildEvent::SteerAnswered { number, receipt }).await;
+        }
+    }
+
+    /// Closes the child's stdin.
+    pub fn hang_up(&mut self) {
+        self.commands = None;
+    }
+
+    pub async fn record_last_activity(&mut self) {
+        self.tracker.record_last_activity().await;
+    }
+
+    pub async fn note(&mut self, note: Note) {
+        self.notes += 1;
+        if self.notes <= MAX_NOTES {
+            self.observer.saw(ChildEvent::Noted(note)).await;
+        }
+    }
+
+    /// `is_last` is false while more lines are waiting, whose activity would replace this one's.
+    pub async fn on_line(&mut self, line: Line, is_last: bool) {
+        let record = match line {
+            Line::TooLong { bytes } => return self.note(Note::LineSkipped { bytes }).await,
+            Line::Text(line) if line.len() > LARGE_LINE_BYTES => off_thread(move || records::parse(&line)).await,
+            Line::Text(line) => records::parse(&line),
+        };
+        if let Some(record) = record {
+            self.on_record(record).await;
+        }
+        if is_last {
+            self.tracker.record_activity().await;
+        }
+    }
+
+    async fn on_record(&mut self, record: Record) {
+        match record {
+            Record::Response { id, result } => {
+                if let Some(at) = self.asked.iter().position(|(sent, _)| *sent == id) {
+                    let (_, asked) = self.asked.remove(at);
+                    self.on_response(asked, result).await;
+                }
+            }
+            Record::Dialog { id, title } => {
+                self.send(json!({ "type": "extension_ui_response", "id": id, "cancelled": true }));
+                if self.notes < MAX_NOTES {
+                    let title = self.observer.text(&text::one_line(&title, 200)).await;
+                    self.note(Note::DialogCancelled { title }).await;
+                }
+            }
+            Record::CustomEntry { kind, data } => {
+                let handshake = self.handshake.as_mut().filter(|_| kind == handshake::PROBE);
+                if let Some(missing) = handshake.and_then(|handshake| handshake.on_probe_entry(data)) {
+                    let tools = self.observer.text(&text::list(missing)).await;
+                    self.observer.saw(ChildEvent::ProbeWaiting { tools }).await;
+                }
+            }
+            Record::SteeringQueue(queue) => self.steers.on_queue(&queue),
+            Record::UserMessage(message) => {
+                let delivered = self.steers.on_user_message(&message);
+                self.receipts(delivered).await;
+            }
+            Record::Progress(progress) => self.tracker.on(progress).await,
+            // A run that one of the child's extensions started before the task is not the task.
+            Record::Settled if !self.has_task => {}
+            Record::Settled => {
+                let stranded = self.steers.on_settled();
+                self.receipts(stranded).await;
+                let error = match self.tracker.error.take() {
+                    Some(error) => Some(self.observer.text(&error).await),
+                    None => None,
+                };
+                self.observer.observe(Observation::Settled { error }).await;
+            }
+        }
+    }
+
+    async fn on_response(&mut self, asked: Asked, result: Result<Value, String>) {
+        match (asked, result) {
+            (Asked::Check, result) => match self.handshake.as_mut().map(|handshake| handshake.on_response(result)) {
+                Some(Ok(Step::Send(command))) => self.ask(Asked::Check, command),
+                Some(Ok(Step::Passed(effort))) => {
+                    self.handshake = None;
+                    self.observer.saw(ChildEvent::ProbePassed { effort }).await;
+                }
+                Some(Err(reason)) => self.observer.failed(reason).await,
+                None => {}
+            },
+            (Asked::Task, Ok(data)) => {
+                self.has_task = true;
+                self.observer.saw(ChildEvent::TaskAccepted).await;
+                // An input hook consumed it. Unless that hook started a run, nothing will ever settle.
+                if data["disposition"] == "handled" {
+                    self.ask(Asked::WhetherBusy, json!({ "type": "get_state" }));
+                }
+            }
+            (Asked::Task, Err(error)) => {
+                let reason = self.observer.text(&format!("the child refused the task: {error}")).await;
+                self.observer.observe(Observation::Failed(reason)).await;
+            }
+            (Asked::WhetherBusy, Ok(state)) if state["isStreaming"] == true => {}
+            (Asked::WhetherBusy, _) => self.observer.observe(Observation::Intercepted).await,
+            (Asked::Steer(number), result) => {
+                let receipt = self.steers.on_response(number, &result);
+                self.receipts(receipt).await;
+            }
+        }
+    }
+
+    /// The child's output has been read to its end.
+    pub async fn conclude(&mut self) {
+        self.tracker.salvage().await;
+        let stranded = self.steers.on_settled();
+        self.receipts(stranded).await;
+    }
+}

@@ -1,0 +1,68 @@
+//! Follows steering messages into the child's conversation. Pi gives them no id, so text is matched.
+
+use serde_json::Value;
+
+use crate::events::{Hash, SteerReceipt};
+
+struct Sent {
+    number: u32,
+    /// The text as Pi queued it, which an input hook may have changed.
+    text: Hash,
+    is_acknowledged: bool,
+}
+
+#[derive(Default)]
+pub struct Steers {
+    /// Not yet seen in the conversation, oldest first.
+    sent: Vec<Sent>,
+    queue_length: usize,
+    /// An idle Pi still answers "queued", and never runs the message.
+    is_settled: bool,
+}
+
+pub type Receipt = (u32, SteerReceipt);
+
+impl Steers {
+    pub fn sent(&mut self, number: u32, text: &str) {
+        self.sent.push(Sent { number, text: Hash::of(text.as_bytes()), is_acknowledged: false });
+    }
+
+    pub fn on_queue(&mut self, queue: &[String]) {
+        let has_grown = queue.len() > std::mem::replace(&mut self.queue_length, queue.len());
+        // Another extension's message can join the queue too, so ours is recognised by its envelope.
+        let added = queue.last().filter(|text| has_grown && text.contains(super::dialogue::STEER_ENVELOPE));
+        if let (Some(text), Some(sent)) = (added, self.sent.last_mut().filter(|sent| !sent.is_acknowledged)) {
+            sent.text = Hash::of(text.as_bytes());
+        }
+    }
+
+    pub fn on_response(&mut self, number: u32, result: &Result<Value, String>) -> Option<Receipt> {
+        let at = self.sent.iter().position(|sent| sent.number == number)?;
+        let receipt = match result {
+            Ok(data) if data["disposition"] == "handled" => SteerReceipt::Handled,
+            Ok(_) => {
+                self.sent[at].is_acknowledged = true;
+                return Some((number, if self.is_settled { SteerReceipt::Undelivered } else { SteerReceipt::Queued }));
+            }
+            Err(_) => SteerReceipt::Undelivered,
+        };
+        self.sent.remove(at);
+        Some((number, receipt))
+    }
+
+    pub fn on_user_message(&mut self, text: &str) -> Option<Receipt> {
+        let text = Hash::of(text.as_bytes());
+        let at = self.sent.iter().position(|sent| sent.text == text)?;
+        Some((self.sent.remove(at).number, SteerReceipt::Delivered))
+    }
+
+    /// The child takes no more turns, so whatever is still in its queue has missed them all.
+    pub fn on_settled(&mut self) -> Vec<Receipt> {
+        self.is_settled = true;
+        // If the queue is shorter than our list, something entered the conversation unrecognised.
+        let stranded: Vec<_> = self.sent.iter().filter(|sent| sent.is_acknowledged).map(|sent| sent.number).collect();
+        let is_certain = stranded.len() <= self.queue_length;
+        let receipt = if is_certain { SteerReceipt::Undelivered } else { SteerReceipt::Unknown };
+        stranded.into_iter().map(|number| (number, receipt)).collect()
+    }
+}

@@ -1,0 +1,27 @@
+//! Subagents for Pi, on a journal. This crate is two programs, not a library.
+//! `docs/architecture.md` has the map, and says which way imports run.
+
+mod audit;
+mod clock;
+mod daemon;
+mod events;
+mod executor;
+mod files;
+mod journal;
+mod process;
+mod projections;
+mod report;
+mod rules;
+mod settings;
+#[cfg(test)]
+mod testing;
+mod text;
+
+#[doc(hidden)]
+pub use daemon::main as daemon_main;
+
+/// To stderr, which for a daemon is `daemon.log`. Unlike `eprintln`, it survives a full disk.
+fn log(message: std::fmt::Arguments) {
+    use std::io::Write;
+    writeln!(std::io::stderr(), "{} {message}", chrono::Utc::now().format("%FT%T%.3fZ")).ok();
+}

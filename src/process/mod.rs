@@ -1,0 +1,11 @@
+//! Processes and the proof that they are gone. Knows nothing of Pi.
+
+pub mod identity;
+pub mod lock;
+pub mod receipt;
+pub mod supervisor;
+pub mod table;
+pub mod tree;
+
+/// Holds a child's run id. Descendants inherit it, so it finds them after their ancestry is lost.
+pub const RUN_MARKER: &str = "PI_SUBAGENT_RUN_ID";

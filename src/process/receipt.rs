@@ -1,0 +1,63 @@
+//! Receipts: the proof, outside any daemon, that nothing of a run is left.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::identity::{self, Whereabouts};
+use crate::events::{Leftovers, ProcessId, Proof, RunId};
+use crate::files;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Receipt {
+    pub run: RunId,
+    pub proof: Proof,
+    pub leftovers: Leftovers,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Standing {
+    Gone(Receipt),
+    /// Its supervisor lives, and will write a receipt.
+    Supervised,
+    /// Neither time nor a free lock is proof: a killed supervisor leaves its tree running.
+    Unproven,
+}
+
+fn receipt_path(dir: &Path, run: RunId) -> PathBuf {
+    dir.join(format!("{run}.json"))
+}
+
+fn pulse_path(dir: &Path, run: RunId) -> PathBuf {
+    dir.join(format!("{run}.live"))
+}
+
+/// The `flock` that shows, in any PID namespace, that a run's supervisor lives.
+pub fn hold_pulse(dir: &Path, run: RunId) -> io::Result<File> {
+    let file = File::create(pulse_path(dir, run))?;
+    file.lock()?;
+    Ok(file)
+}
+
+pub fn write(dir: &Path, receipt: &Receipt) -> io::Result<()> {
+    files::write_durably(&receipt_path(dir, receipt.run), &serde_json::to_vec(receipt)?)?;
+    files::if_present(std::fs::remove_file(pulse_path(dir, receipt.run))).map(drop)
+}
+
+pub fn standing(dir: &Path, run: RunId, supervisor: Option<&ProcessId>) -> Standing {
+    // Looked at first: a supervisor writes its receipt and only then dies.
+    let has_pulse = files::is_flocked(&pulse_path(dir, run));
+    let whereabouts = supervisor.map(identity::locate);
+    let written = std::fs::read(receipt_path(dir, run)).ok().and_then(|json| serde_json::from_slice(&json).ok());
+    match (written.filter(|receipt: &Receipt| receipt.run == run), whereabouts) {
+        (Some(receipt), _) => Standing::Gone(receipt),
+        (None, Some(Whereabouts::Alive(_))) => Standing::Supervised,
+        _ if has_pulse => Standing::Supervised,
+        (None, Some(Whereabouts::EarlierBoot)) => {
+            Standing::Gone(Receipt { run, proof: Proof::Reboot, leftovers: Leftovers::default() })
+        }
+        (None, _) => Standing::Unproven,
+    }
+}

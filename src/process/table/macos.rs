@@ -1,0 +1,71 @@
+use std::io;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::{Pid, getpgid};
+use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+
+use super::{Entry, Place};
+use crate::events::RunId;
+
+pub fn place() -> io::Result<Place> {
+    let boot = std::process::Command::new("/usr/sbin/sysctl").args(["-n", "kern.bootsessionuuid"]).output()?;
+    if !boot.status.success() {
+        return Err(io::Error::other("sysctl does not report kern.bootsessionuuid"));
+    }
+    Ok(Place {
+        machine: nix::unistd::gethostname()?.display().to_string(),
+        boot: String::from_utf8_lossy(&boot.stdout).trim().to_owned(),
+        namespace: String::new(),
+    })
+}
+
+/// macOS has no subreaper. Orphans are found by their process group and their marker instead.
+pub fn adopt_orphans() -> io::Result<()> {
+    Ok(())
+}
+
+pub const ADOPTS_ORPHANS: bool = false;
+
+fn snapshot(which: ProcessesToUpdate, detail: ProcessRefreshKind) -> System {
+    let mut system = System::new();
+    system.refresh_processes_specifics(which, true, detail);
+    system
+}
+
+fn entries(which: ProcessesToUpdate) -> Vec<Entry> {
+    let entry = |process: &Process| {
+        let pid = process.pid().as_u32() as i32;
+        Some(Entry {
+            pid,
+            parent: process.parent().map_or(0, |parent| parent.as_u32() as i32),
+            group: getpgid(Some(Pid::from_raw(pid))).map_or(pid, Pid::as_raw),
+            started: process.start_time(),
+            uid: **process.user_id()?,
+            name: process.name().to_string_lossy().into_owned(),
+            is_zombie: process.status() == ProcessStatus::Zombie,
+        })
+    };
+    let system = snapshot(which, ProcessRefreshKind::nothing().with_user(UpdateKind::Always));
+    system.processes().values().filter_map(entry).collect()
+}
+
+pub fn all() -> Vec<Entry> {
+    entries(ProcessesToUpdate::All)
+}
+
+pub fn get(pid: i32) -> Option<Entry> {
+    entries(ProcessesToUpdate::Some(&[sysinfo::Pid::from_u32(pid as u32)])).pop()
+}
+
+pub fn marker(pid: i32) -> Option<RunId> {
+    let pid = sysinfo::Pid::from_u32(pid as u32);
+    let detail = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
+    let system = snapshot(ProcessesToUpdate::Some(&[pid]), detail);
+    super::marker_among(system.process(pid)?.environ().iter().map(|entry| entry.as_encoded_bytes()))
+}
+
+pub fn signal(entry: &Entry, signal: Signal) {
+    if get(entry.pid).is_some_and(|now| now.started == entry.started) {
+        kill(Pid::from_raw(entry.pid), signal).ok();
+    }
+}
