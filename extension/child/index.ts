@@ -1,0 +1,51 @@
+// The child half: the probe that the daemon runs before it sends the task, and the allowlist.
+
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+
+const PROBE = "pi-subagents-probe";
+
+interface Orders {
+  tools: string[];
+  /** No effort was asked for, so the model gets what it would have started with. */
+  defaultThinking: boolean;
+}
+
+export default function child(pi: ExtensionAPI): void {
+  let allowed: Set<string> | undefined;
+
+  // Nested calls pass through here too, and can reach tools that are not active.
+  pi.on("tool_call", ({ toolName }) =>
+    allowed?.has(toolName) ? undefined : { block: true, reason: `${toolName} is not among this subagent's tools.` },
+  );
+
+  pi.registerCommand(PROBE, {
+    description: "Used by the parent to verify this subagent",
+    async handler(args, ctx) {
+      if (allowed) return;
+      const { tools, defaultThinking }: Orders = JSON.parse(args);
+      allowed = new Set(tools);
+      await registration(pi, tools);
+      if (defaultThinking && ctx.model) {
+        const settings = pi.getSettings();
+        const own = settings.modelThinkingLevels?.[`${ctx.model.provider}/${ctx.model.id}`];
+        pi.setThinkingLevel(own ?? settings.defaultThinkingLevel ?? "medium");
+      }
+      pi.setActiveTools(tools);
+      pi.appendEntry(PROBE, { active: pi.getActiveTools() });
+    },
+  });
+}
+
+/** Waits for tools that register late. The daemon's startup deadline is the only limit. */
+async function registration(pi: ExtensionAPI, tools: string[]): Promise<void> {
+  let reported = 0;
+  for (;;) {
+    const registered = new Set(pi.getAllTools().map((tool) => tool.name));
+    const missing = tools.filter((tool) => !registered.has(tool));
+    if (missing.length === 0) return;
+    if (missing.length !== reported) pi.appendEntry(PROBE, { missing });
+    reported = missing.length;
+    await sleep(20);
+  }
+}

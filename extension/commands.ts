@@ -1,0 +1,46 @@
+// `/subagents`.
+
+import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
+import type { Link } from "./link.ts";
+import { describeChild } from "./ui/rows.ts";
+import { plain } from "./ui/text.ts";
+
+export function registerCommands(pi: ExtensionAPI, link: Link): void {
+  const subcommands = new Map([
+    ["list", { description: "Retained subagents and unread reports", run: () => list(link) }],
+    ["clear", { description: "Drop the finished ones that have been read", run: () => clear(link) }],
+  ]);
+  pi.registerCommand("subagents", {
+    description: "List or clear subagents",
+    getArgumentCompletions: (prefix) =>
+      [...subcommands]
+        .filter(([name]) => name.startsWith(prefix))
+        .map(([name, { description }]) => ({ value: name, label: name, description })),
+    async handler(args, ctx) {
+      const subcommand = subcommands.get(args.trim().toLowerCase().split(/\s+/).join(" ") || "list");
+      try {
+        if (!subcommand) throw new Error(`Usage: /subagents [${[...subcommands.keys()].join(" | ")}]`);
+        show(ctx, await subcommand.run(), "info");
+      } catch (error) {
+        show(ctx, error instanceof Error ? error.message : String(error), "error");
+      }
+    },
+  });
+}
+
+function show(ctx: ExtensionCommandContext, text: string, level: "info" | "error"): void {
+  if (ctx.hasUI) ctx.ui.notify(plain(text), level);
+  else console.log(plain(text));
+}
+
+async function list(link: Link): Promise<string> {
+  const reply = link.hasJournal ? await link.request({ type: "snapshot" }) : undefined;
+  const children = reply?.type === "snapshot" ? reply.snapshot.children : [];
+  return children.map((child) => describeChild(child)).join("\n") || "No subagents.";
+}
+
+async function clear(link: Link): Promise<string> {
+  const reply = link.hasJournal ? await link.request({ type: "clear" }) : undefined;
+  const count = reply?.type === "cleared" ? reply.count : 0;
+  return `Cleared ${count} ${count === 1 ? "subagent" : "subagents"}.`;
+}

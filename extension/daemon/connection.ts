@@ -1,0 +1,99 @@
+// One connection to one daemon, which is started if need be.
+
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createConnection, type Socket } from "node:net";
+import type { Readable } from "node:stream";
+import type { Envelope, Inbox, Message, Reply, Request, Startup } from "../wire.ts";
+import { binaryPath } from "./binary.ts";
+
+export interface Address {
+  agentDir: string;
+  journalDir: string;
+}
+
+/** The daemon went away without a word. The request may be repeated under the same id. */
+export class Disconnected extends Error {}
+
+export class Connection {
+  /** Resolves with the reason, once the connection has ended. */
+  readonly closed: Promise<Error>;
+  readonly #socket: Socket;
+  readonly #pending = new Map<string, (reply: Reply | Error) => void>();
+  #failure: Error | undefined;
+
+  static async open(address: Address, onInbox: (inbox: Inbox) => void): Promise<Connection> {
+    const { TMPDIR } = process.env;
+    // Its own session, and none of our environment or streams: it may well outlive this Pi.
+    const daemon = spawn(binaryPath("pi-subd"), ["serve", address.agentDir, address.journalDir], {
+      cwd: "/",
+      env: TMPDIR ? { TMPDIR } : {},
+      detached: true,
+      stdio: ["pipe", "pipe", "ignore"],
+    });
+    daemon.unref();
+    try {
+      const startup = await new Promise<Startup>((resolve, reject) => {
+        daemon.on("error", (error) => reject(new Error(`cannot start the subagent daemon: ${error.message}`)));
+        daemon.stdout.on("close", () => reject(new Disconnected("the subagent daemon died while starting")));
+        onJsonLines(daemon.stdout, resolve);
+      });
+      if ("error" in startup) throw new Error(startup.error);
+      const socket = createConnection(startup.socket);
+      await once(socket, "connect").catch((error: Error) => {
+        throw new Disconnected(`cannot reach the subagent daemon: ${error.message}`);
+      });
+      return new Connection(socket, onInbox);
+    } finally {
+      // Until its stdin closes, the daemon stays for us.
+      daemon.stdin?.destroy();
+      daemon.stdout?.destroy();
+    }
+  }
+
+  private constructor(socket: Socket, onInbox: (inbox: Inbox) => void) {
+    this.#socket = socket;
+    // Every error is followed by a close.
+    socket.on("error", () => {});
+    this.closed = new Promise((resolve) => {
+      socket.on("close", () => {
+        this.#failure ??= new Disconnected("the subagent daemon went away");
+        for (const settle of this.#pending.values()) settle(this.#failure);
+        resolve(this.#failure);
+      });
+    });
+    onJsonLines(socket, (message: Message) => {
+      if (message.type === "reply") this.#pending.get(message.id)?.(message.reply);
+      else if (message.type === "inbox") onInbox(message.inbox);
+      else this.close(new Error(message.message));
+    });
+  }
+
+  send(id: string, request: Request): Promise<Reply> {
+    if (this.#failure) return Promise.reject(this.#failure);
+    return new Promise((resolve, reject) => {
+      this.#pending.set(id, (reply) => {
+        this.#pending.delete(id);
+        if (reply instanceof Error) reject(reply);
+        else resolve(reply);
+      });
+      this.#socket.write(`${JSON.stringify({ id, request } satisfies Envelope)}\n`);
+    });
+  }
+
+  close(reason: Error): void {
+    this.#failure ??= reason;
+    this.#socket.destroy();
+  }
+}
+
+/** Not `readline`, which also splits at U+2028. */
+function onJsonLines<T>(stream: Readable, receive: (value: T) => void): void {
+  let partial = "";
+  stream.setEncoding("utf8").on("data", (chunk: string) => {
+    const [first = "", ...rest] = chunk.split("\n");
+    const lines = [partial + first, ...rest];
+    partial = lines.pop() ?? "";
+    for (const line of lines) receive(JSON.parse(line));
+  });
+}

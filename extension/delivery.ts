@@ -1,0 +1,168 @@
+// Tells the model, or else the user, that children have ended. Notices name handles and collect nothing.
+
+import type {
+  AgentBeforeSettleEvent,
+  BoundaryResult,
+  ExtensionAPI,
+  ExtensionContext,
+  TurnEndEvent,
+} from "@earendil-works/pi-coding-agent";
+import { abandonable } from "./daemon/client.ts";
+import { TOOL_NAME } from "./ledger.ts";
+import type { Link } from "./link.ts";
+import { plain } from "./ui/text.ts";
+import type { Announcement, Notice } from "./wire.ts";
+
+const NOTICE = "subagent-notice";
+/** Children that end within this of each other share one wake or notification. */
+const TOGETHER_MS = 200;
+/** How long a first prompt waits for the journal. Later news comes at the next boundary. */
+const RETURN_PATIENCE_MS = 3000;
+
+export function registerDelivery(pi: ExtensionAPI, link: Link): void {
+  const delivery = new Delivery(pi, link);
+  link.onInbox((ctx) => delivery.checkIdleSoon(ctx));
+  pi.on("before_agent_start", () => delivery.onReturn());
+  pi.on("tool_result", (event) => {
+    const text = event.parentToolCallId || event.toolName === TOOL_NAME ? undefined : delivery.advertise();
+    if (!text) return undefined;
+    // Pi drops structured content unless it is replaced along with the content.
+    return { content: [...event.content, { type: "text", text }], structuredContent: event.structuredContent };
+  });
+  pi.on("turn_end", (event, ctx) => delivery.atBoundary(event, ctx));
+  pi.on("agent_before_settle", (event, ctx) => delivery.beforeSettling(event, ctx));
+  pi.on("agent_settled", (event, ctx) => delivery.onSettled(event.aborted, ctx));
+  pi.on("session_shutdown", () => delivery.stop());
+}
+
+/** What has been tried during one run of the parent. The next run starts afresh. */
+class Run {
+  readonly announced = new Set<string>();
+  readonly advertised = new Set<string>();
+  /** After an error or an abort, asking for another turn could undo the user's wish to stop. */
+  isSuppressed = false;
+}
+
+class Delivery {
+  readonly #pi: ExtensionAPI;
+  readonly #link: Link;
+  /** Announced by us, which the inbox shows only a moment later. */
+  readonly #told = new Set<string>();
+  #run = new Run();
+  #wasAborted = false;
+  #hasMentionedRunning = false;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(pi: ExtensionAPI, link: Link) {
+    this.#pi = pi;
+    this.#link = link;
+  }
+
+  async onReturn() {
+    await abandonable(this.#link.ready(), AbortSignal.timeout(RETURN_PATIENCE_MS), 0).catch(() => {});
+    const returned = this.#due().filter(({ tell }) => tell === "onReturn");
+    const running = this.#hasMentionedRunning ? [] : this.#link.stillRunning;
+    this.#hasMentionedRunning = true;
+    const lines = running.length > 0 ? [`Detached subagents still running: ${running.join(", ")}.`] : [];
+    if (returned.length > 0) lines.unshift(this.#announce(returned, "return"));
+    return lines.length > 0 ? { message: message(lines.join("\n")) } : undefined;
+  }
+
+  advertise(): string | undefined {
+    const unread = this.#link.unread.filter(({ id }) => !this.#run.advertised.has(id));
+    for (const { id } of unread) this.#run.advertised.add(id);
+    return unread.length > 0 ? this.#announce(unread, "toolResult") : undefined;
+  }
+
+  atBoundary(event: TurnEndEvent | AgentBeforeSettleEvent, ctx: ExtensionContext): BoundaryResult | undefined {
+    // A tool turn that an abort cut short can still call itself completed.
+    if (event.outcome !== "completed" || ctx.signal?.aborted) this.#run.isSuppressed = true;
+    const due = this.#run.isSuppressed ? [] : this.#due();
+    if (due.length === 0) return undefined;
+    const notice = { type: "custom_message", ...message(this.#announce(due, "boundary")) } as const;
+    return { entries: [...event.entries, notice], continue: true };
+  }
+
+  /** A one-shot Pi exits on settling, so this is its last chance to hear from its children. */
+  async beforeSettling(event: AgentBeforeSettleEvent, ctx: ExtensionContext): Promise<BoundaryResult | undefined> {
+    if (isOneShot(ctx) && event.outcome === "completed" && this.#link.hasJournal) {
+      await this.#link.request({ type: "drain" });
+      this.#run.isSuppressed = false;
+    }
+    return this.atBoundary(event, ctx);
+  }
+
+  onSettled(aborted: boolean, ctx: ExtensionContext): void {
+    this.#wasAborted = aborted;
+    this.#run = new Run();
+    this.checkIdleSoon(ctx);
+  }
+
+  checkIdleSoon(ctx: ExtensionContext): void {
+    this.stop();
+    if (isOneShot(ctx) || this.#untold().length === 0) return;
+    this.#timer = setTimeout(() => {
+      try {
+        // No event marks the end of every kind of busyness, compaction for one.
+        if (ctx.isIdle()) this.#whenIdle(ctx);
+        else this.checkIdleSoon(ctx);
+      } catch {
+        // The host dropped this session without saying so. The notices wait in the journal.
+      }
+    }, TOGETHER_MS).unref();
+  }
+
+  stop(): void {
+    clearTimeout(this.#timer);
+  }
+
+  #whenIdle(ctx: ExtensionContext): void {
+    const untold = this.#untold();
+    if (!this.#wasAborted && untold.some(({ whenIdle }) => whenIdle === "wake")) {
+      this.#pi.sendMessage(message(this.#announce(this.#due(), "wake")), { triggerTurn: true });
+    } else if (untold.length > 0) {
+      const lines = untold.map(({ line, title }) => `Subagent ${line}${title && `: ${title}`}`);
+      ctx.ui.notify(
+        plain(lines.join("\n")),
+        untold.every(({ outcome }) => outcome === "completed") ? "info" : "warning",
+      );
+      this.#record(untold, "notification");
+    }
+  }
+
+  #untold(): Notice[] {
+    return this.#link.unread.filter(({ id, whenIdle }) => whenIdle !== "nothing" && !this.#told.has(id));
+  }
+
+  #due(): Notice[] {
+    return this.#link.unread.filter(({ id, tell }) => tell !== "never" && !this.#run.announced.has(id));
+  }
+
+  /** Records the announcement to the model, and returns its text. */
+  #announce(notices: Notice[], how: Announcement): string {
+    if (how !== "toolResult") for (const { id } of notices) this.#run.announced.add(id);
+    const returned = notices.filter(({ tell }) => tell === "onReturn" && how !== "toolResult");
+    this.#record(returned, "return");
+    this.#record(
+      notices.filter((notice) => !returned.includes(notice)),
+      how,
+    );
+    const lead =
+      returned.length === notices.length ? "Unread from before this session was reopened" : "Subagents finished";
+    return `${lead}: ${notices.map(({ line }) => line).join(", ")}. Use the subagent tool's wait command to read the reports.`;
+  }
+
+  #record(notices: Notice[], how: Announcement): void {
+    const ids = notices.map(({ id }) => id);
+    for (const id of ids) this.#told.add(id);
+    if (ids.length > 0) this.#link.tell({ type: "announce", ids, how });
+  }
+}
+
+function message(content: string) {
+  return { customType: NOTICE, content, display: true };
+}
+
+function isOneShot(ctx: ExtensionContext): boolean {
+  return ctx.mode === "print" || ctx.mode === "json";
+}

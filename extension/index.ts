@@ -1,0 +1,27 @@
+// The parent half. It adapts Pi to the daemon and draws; every rule lives in Rust.
+
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { registerCharging } from "./charging.ts";
+import { registerCommands } from "./commands.ts";
+import { registerDelivery } from "./delivery.ts";
+import { unsupportedHost } from "./host.ts";
+import { Link } from "./link.ts";
+import { registerTool } from "./tool.ts";
+
+export default function subagents(pi: ExtensionAPI): void {
+  // Children are leaves. They load this package like any other that the user has installed.
+  if (process.env.PI_SUBAGENT_RUN_ID) return;
+  const need = unsupportedHost();
+  if (need) throw new Error(need);
+
+  const link = new Link(pi);
+  pi.on("session_start", (_event, ctx) => link.start(ctx));
+  pi.on("session_tree", () => link.stopOwned());
+  pi.on("session_shutdown", () => link.close());
+  // Before the others' handlers, which must not announce what this turn has collected.
+  pi.on("turn_end", () => link.settleTurn());
+  registerTool(pi, link);
+  registerCharging(pi, link);
+  registerDelivery(pi, link);
+  registerCommands(pi, link);
+}

@@ -1,0 +1,189 @@
+// Ties one Pi session to its journal: connects when there is reason to, and keeps the two in step.
+
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { type ExtensionAPI, type ExtensionContext, getAgentDir } from "@earendil-works/pi-coding-agent";
+import { abandonable, Client } from "./daemon/client.ts";
+import type { Address } from "./daemon/connection.ts";
+import { highestHandleMentioned, LEDGER_ENTRY, Ledger } from "./ledger.ts";
+import { plain } from "./ui/text.ts";
+import { type Charge, type Inbox, type Notice, PROTOCOL, type Reply, type Request } from "./wire.ts";
+
+const EMPTY: Inbox = { unread: [], charges: [], stillRunning: [], losses: [] };
+/** Longer than a cleanup may take, so only a frozen daemon reaches it. */
+const STOP_PATIENCE_MS = 15_000;
+
+interface Attached {
+  ctx: ExtensionContext;
+  address: Address;
+  client: Client;
+  ledger: Ledger;
+}
+
+export class Link {
+  readonly #pi: ExtensionAPI;
+  readonly #clientId = randomUUID();
+  readonly #listeners: ((ctx: ExtensionContext) => void)[] = [];
+  /** Put into tool results during this turn, and so not yet in the session file. */
+  readonly handedOver = { collected: new Set<string>(), charged: new Set<string>() };
+  #attached: Attached | undefined;
+  #inbox = EMPTY;
+  #lastWarning = "";
+
+  constructor(pi: ExtensionAPI) {
+    this.#pi = pi;
+  }
+
+  /** Older Pis announce one session twice. */
+  start(ctx: ExtensionContext): void {
+    if (this.#attached) return;
+    const address = addressOf(ctx);
+    const ledger = new Ledger(ctx.sessionManager);
+    const client = new Client(address, {
+      hello: () => this.#hello(ctx, ledger),
+      onInbox: (inbox) => this.#guarded(() => this.#receive(inbox)),
+      onFailure: (error) => this.#warn(error.message),
+    });
+    this.#attached = { ctx, address, client, ledger };
+    void this.ready();
+  }
+
+  /** False for a session that has never delegated, which must not cost a daemon. */
+  get hasJournal(): boolean {
+    const attached = this.#attached;
+    return attached !== undefined && (attached.client.isConnected || existsSync(attached.address.journalDir));
+  }
+
+  /** Resolves once the inbox is current, or cannot be had. */
+  async ready(): Promise<void> {
+    if (this.hasJournal) await this.#attached?.client.connect().catch((error: Error) => this.#warn(error.message));
+  }
+
+  async request(request: Request, signal?: AbortSignal): Promise<Reply> {
+    if (!this.#attached) throw new Error("Subagents are not available: this session has closed or not yet started.");
+    return this.#attached.client.request(request, signal);
+  }
+
+  /** For news that the next connection would work out again anyway. */
+  tell(request: Request): void {
+    this.request(request).catch(() => {});
+  }
+
+  onInbox(listener: (ctx: ExtensionContext) => void): void {
+    this.#listeners.push(listener);
+  }
+
+  get unread(): Notice[] {
+    const isCollected = ({ id }: Notice) =>
+      this.handedOver.collected.has(id) || this.#attached?.ledger.collected.has(id);
+    return this.#inbox.unread.filter((notice) => !isCollected(notice));
+  }
+
+  get uncharged(): Charge[] {
+    const isCharged = ({ id }: Charge) => this.handedOver.charged.has(id) || this.#attached?.ledger.charged.has(id);
+    return this.#inbox.charges.filter((charge) => !isCharged(charge));
+  }
+
+  get stillRunning(): string[] {
+    return this.#inbox.stillRunning;
+  }
+
+  /** The turn's tool results are in the session now. */
+  settleTurn(): void {
+    const { collected, charged } = this.handedOver;
+    if (!this.#attached || collected.size + charged.size === 0) return;
+    const { ledger } = this.#attached;
+    ledger.refresh();
+    const unseen = {
+      collected: [...collected].filter((id) => !ledger.collected.has(id)),
+      charged: [...charged].filter((id) => !ledger.charged.has(id)),
+    };
+    if (unseen.collected.length + unseen.charged.length > 0) this.#pi.appendEntry(LEDGER_ENTRY, unseen);
+    this.record();
+    collected.clear();
+    charged.clear();
+  }
+
+  /** Tells the journal what the session file has come to show. */
+  record(): void {
+    if (!this.#attached) return;
+    const { ledger } = this.#attached;
+    ledger.refresh();
+    const shown = (open: { id: string }[], handedOver: Set<string>, ids: Set<string>) =>
+      [...new Set([...open.map(({ id }) => id), ...handedOver])].filter((id) => ids.has(id));
+    const collected = shown(this.#inbox.unread, this.handedOver.collected, ledger.collected);
+    const charged = shown(this.#inbox.charges, this.handedOver.charged, ledger.charged);
+    if (collected.length + charged.length > 0) this.tell({ type: "record", seen: { collected, charged } });
+  }
+
+  /** Stops this Pi's undetached children, and waits until they are gone. */
+  async stopOwned(): Promise<void> {
+    if (!this.#attached?.client.isConnected) return;
+    await abandonable(this.request({ type: "stopOwned" }), AbortSignal.timeout(STOP_PATIENCE_MS), 0).catch(() => {});
+  }
+
+  /** Safe to repeat. */
+  async close(): Promise<void> {
+    await this.stopOwned();
+    this.#attached?.client.close();
+    this.#attached = undefined;
+    this.#inbox = EMPTY;
+  }
+
+  #hello(ctx: ExtensionContext, ledger: Ledger): Request {
+    const session = ctx.sessionManager;
+    // A daemon says nothing of an empty inbox.
+    this.#inbox = EMPTY;
+    ledger.refresh();
+    return {
+      type: "hello",
+      protocol: PROTOCOL,
+      client: this.#clientId,
+      session: { id: session.getSessionId(), cwd: ctx.cwd, file: session.getSessionFile() ?? null },
+      handleFloor: highestHandleMentioned(session),
+      ledger: { collected: [...ledger.collected], charged: [...ledger.charged] },
+    };
+  }
+
+  #receive(inbox: Inbox): void {
+    if (!this.#attached) return;
+    this.#inbox = inbox;
+    this.record();
+    if (inbox.losses.length > 0 && this.#attached.ctx.hasUI) {
+      this.#warn(`${inbox.losses.join("; ")} (in ${this.#attached.address.journalDir})`);
+      this.tell({ type: "lossReported" });
+    }
+    for (const listener of this.#listeners) listener(this.#attached.ctx);
+  }
+
+  /** This runs from a socket, where a throw would take Pi down. */
+  #guarded(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.#warn(error instanceof Error ? error.message : String(error));
+    }
+  }
+
+  #warn(message: string): void {
+    if (message === this.#lastWarning) return;
+    this.#lastWarning = message;
+    try {
+      this.#attached?.ctx.ui.notify(plain(`Subagents: ${message}`), "warning");
+    } catch {
+      // The host dropped this session without saying so, and there is nobody to tell.
+    }
+  }
+}
+
+/** The id alone is no key, since users can choose it. */
+function addressOf(ctx: ExtensionContext): Address {
+  const id = ctx.sessionManager
+    .getSessionId()
+    .replace(/[^\w.-]/g, "_")
+    .slice(0, 200);
+  const created = Date.parse(ctx.sessionManager.getHeader()?.timestamp ?? "") || 0;
+  const agentDir = resolve(getAgentDir());
+  return { agentDir, journalDir: join(agentDir, "subagents", "journals", `${id}_${created}`) };
+}

@@ -1,0 +1,56 @@
+// The processes that one sandbox has started, however they have been orphaned since. Linux only.
+
+import { readdirSync, readFileSync } from "node:fs";
+
+export interface Process {
+  pid: number;
+  parent: number;
+  /** Pi replaces its arguments with its title. */
+  args: string[];
+  /** The run id of the subagent that it belongs to. */
+  run: string | undefined;
+}
+
+/** Every process started in a sandbox inherits a path inside it, or is given one as an argument. */
+export function processesUnder(root: string): Process[] {
+  const pids = process.platform === "linux" ? readdirSync("/proc").map(Number).filter(Boolean) : [];
+  return pids.flatMap((pid) => {
+    const [args, env] = [read(pid, "cmdline").split("\0"), read(pid, "environ").split("\0")];
+    const isInside =
+      env.includes(`TMPDIR=${root}/tmp`) || (isOurProgram(args) && args.some((arg) => arg.startsWith(`${root}/`)));
+    const [state, parent] = status(pid);
+    const run = env.find((entry) => entry.startsWith("PI_SUBAGENT_RUN_ID="))?.split("=")[1];
+    return isInside && state && state !== "Z" ? [{ pid, parent: Number(parent), args, run }] : [];
+  });
+}
+
+export function isAlive(pid: number): boolean {
+  const [state] = status(pid);
+  return Boolean(state) && state !== "Z";
+}
+
+/** It may have ended meanwhile. */
+export function kill(pid: number, signal: NodeJS.Signals = "SIGKILL"): void {
+  try {
+    process.kill(pid, signal);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ESRCH") throw error;
+  }
+}
+
+function isOurProgram([program = ""]: string[]): boolean {
+  return /\/pi-sub(d|-inspect)( \(deleted\))?$/.test(program);
+}
+
+function status(pid: number): string[] {
+  const stat = read(pid, "stat");
+  return stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+}
+
+function read(pid: number, file: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, "utf8");
+  } catch {
+    return "";
+  }
+}

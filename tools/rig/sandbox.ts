@@ -1,0 +1,146 @@
+// A throwaway home, project and agent directory, with the scripted model as the only provider.
+
+import { execFile } from "node:child_process";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { Model } from "./model.ts";
+import { kill, type Process, processesUnder } from "./processes.ts";
+import { until } from "./wait.ts";
+
+export const REPOSITORY = resolve(import.meta.dirname, "../..");
+export const PI = join(REPOSITORY, "node_modules/.bin/pi");
+export const INSPECT = join(REPOSITORY, "target/release/pi-sub-inspect");
+
+/** A dollar for each million tokens. */
+const cost = { input: 1, output: 1, cacheRead: 0, cacheWrite: 0 };
+const MODELS = [
+  { id: "plain", cost },
+  { id: "other", cost },
+  { id: "thinker", cost, reasoning: true },
+];
+
+export interface Options {
+  /** The Pi CLI to run. */
+  pi?: string;
+  /** Added to Pi's `settings.json`. By default this checkout is the one installed package. */
+  settings?: object;
+  /** Added to an environment that inherits nothing. */
+  env?: Record<string, string>;
+}
+
+export interface Finished {
+  code: number;
+  stdout: string;
+  stderr: string;
+}
+
+export class Sandbox {
+  readonly root = realpathSync(mkdtempSync(join(tmpdir(), "pi-rig-")));
+  readonly agentDir = join(this.root, "agent");
+  readonly cwd = join(this.root, "project");
+  readonly model: Model;
+  readonly pi: string;
+  readonly env: Record<string, string>;
+
+  static async create(options: Options = {}): Promise<Sandbox> {
+    return new Sandbox(await Model.start(), options);
+  }
+
+  private constructor(model: Model, { pi = PI, settings, env }: Options) {
+    this.model = model;
+    this.pi = pi;
+    const [HOME, TMPDIR] = [join(this.root, "home"), join(this.root, "tmp")];
+    const PATH = `${dirname(process.execPath)}:/usr/bin:/bin`;
+    this.env = { PATH, HOME, TMPDIR, PI_CODING_AGENT_DIR: this.agentDir, PI_OFFLINE: "1", ...env };
+    for (const dir of [HOME, TMPDIR, this.cwd]) mkdirSync(dir);
+    // Shared between sandboxes, as they are between one user's launches.
+    for (const cache of ["jiti", "node-compile-cache"]) {
+      const shared = join(REPOSITORY, "target/rig", cache);
+      mkdirSync(shared, { recursive: true });
+      symlinkSync(shared, join(TMPDIR, cache));
+    }
+    const scripted = { baseUrl: model.url, api: "openai-completions", apiKey: "none", models: MODELS };
+    this.write("agent/models.json", { providers: { scripted } });
+    this.write("agent/settings.json", {
+      defaultProvider: "scripted",
+      defaultModel: "plain",
+      packages: [REPOSITORY],
+      retry: { baseDelayMs: 20 },
+      ...settings,
+    });
+  }
+
+  /** `path` is relative to the root. Returns the absolute one. */
+  write(path: string, content: string | Uint8Array | object): string {
+    const file = join(this.root, path);
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(
+      file,
+      typeof content === "string" || content instanceof Uint8Array ? content : JSON.stringify(content),
+    );
+    return file;
+  }
+
+  /** Runs a program to its end, with nothing on its stdin. */
+  exec(program: string, args: string[], env: Record<string, string> = {}): Promise<Finished> {
+    const options = { cwd: this.cwd, env: { ...this.env, ...env }, maxBuffer: 1 << 30 };
+    return new Promise((done) => {
+      const child = execFile(program, args, options, (_error, stdout, stderr) => {
+        done({ code: child.exitCode ?? -1, stdout, stderr });
+      });
+      child.stdin?.end();
+    });
+  }
+
+  inspect(...args: string[]): Promise<Finished> {
+    return this.exec(INSPECT, args);
+  }
+
+  /** The journals' directories. */
+  journals(): string[] {
+    return this.#entries("subagents/journals");
+  }
+
+  locks(): string[] {
+    return this.#entries("subagents/sessions").filter((file) => file.endsWith(".subagent-lock"));
+  }
+
+  processes(): Process[] {
+    return processesUnder(this.root);
+  }
+
+  daemons(): Process[] {
+    return this.processes().filter(({ args }) => args[1] === "serve");
+  }
+
+  supervisors(): Process[] {
+    return this.processes().filter(({ args }) => args[1] === "supervise");
+  }
+
+  /** Set KEEP=1 to keep the files. */
+  async close(): Promise<void> {
+    this.model.close();
+    await until("the sandbox's processes to end", () => {
+      const left = this.processes();
+      for (const { pid } of left) kill(pid);
+      return left.length === 0;
+    });
+    if (process.env.KEEP) console.error(`kept ${this.root}`);
+    else rmSync(this.root, { recursive: true, force: true });
+  }
+
+  #entries(path: string): string[] {
+    const dir = join(this.agentDir, path);
+    return existsSync(dir) ? readdirSync(dir).map((name) => join(dir, name)) : [];
+  }
+}

@@ -1,0 +1,12 @@
+# Sourced by the other tools: installs Node 24 and Pi, builds, and puts them on the PATH.
+set -eu
+cd "$(dirname "$0")/.."
+
+install_packages() {
+  [ "$1/node_modules/.package-lock.json" -nt "$1/package-lock.json" ] ||
+    (cd "$1" && npm ci --no-audit --no-fund --loglevel=error)
+}
+
+install_packages .
+tools/build
+PATH="$PWD/node_modules/.bin:$PATH"
