@@ -1,0 +1,250 @@
+//! What can happen next, and how often.
+
+use super::world::{World, body, longest_text};
+use crate::events::*;
+use crate::rules::{self, Admission, Input};
+
+type Action = fn(&mut World);
+
+const ACTIONS: [(u32, Action); 17] = [
+    (110, run_a_child),
+    (20, launch),
+    (14, steer),
+    (8, retry),
+    (2, withdraw),
+    (3, stop),
+    (6, pass_time),
+    (12, arrive),
+    (2, leave),
+    (6, take_inbox),
+    (4, record),
+    (2, tidy),
+    (1, change_limits),
+    (2, kill_supervisor),
+    (2, repair),
+    (1, crash),
+    (1, exit_if_idle),
+];
+
+pub fn any(world: &mut World) {
+    let mut lot = world.rng.u32(..ACTIONS.iter().map(|(weight, _)| weight).sum::<u32>());
+    let (_, action) =
+        ACTIONS.iter().find(|(weight, _)| lot.checked_sub(*weight).map(|rest| lot = rest).is_none()).unwrap();
+    action(world);
+}
+
+fn run_a_child(world: &mut World) {
+    let Some(handle) = world.rng.choice(world.machine.restless()) else { return launch(world) };
+    let run = world.machine.runs.get_mut(&handle).unwrap();
+    if run.news.is_empty() || world.rng.u8(..5) == 0 {
+        run.advance(&mut world.rng, world.now);
+    }
+    if let Some(observation) = run.news.pop_front() {
+        world.tell(Input::Observed(handle, observation));
+    }
+}
+
+/// Mostly one that is still at work.
+fn some_child(world: &mut World) -> Option<Handle> {
+    let is_any = world.one_in(6);
+    let children = world.view.handles.all().filter(|child| is_any || !child.is_terminal());
+    world.rng.choice(children.map(|child| child.handle).collect::<Vec<_>>())
+}
+
+fn launch(world: &mut World) {
+    let Some(owner) = world.some_client() else { return arrive(world) };
+    let (run, request) = (RunId(world.uuid()), RequestId(world.uuid()));
+    let from = some_child(world);
+    let earlier = from.and_then(|handle| world.view.handles.get(handle)?.launch.conversation.file().cloned());
+    let conversation = match (world.rng.u8(..5), earlier) {
+        (0, _) => Conversation::Unsaved,
+        (1 | 2, Some(file)) => Conversation::Resumed { file, from },
+        _ => Conversation::New { file: longest_text(&run.to_string()) },
+    };
+    let launch = Launch {
+        prompt: body(&mut world.rng),
+        title: "t".repeat(100),
+        cwd: longest_text("/project"),
+        tools: longest_text("read"),
+        extensions: longest_text(""),
+        model: longest_text("provider/model"),
+        effort: None,
+        conversation,
+        trust_project: false,
+        wake: world.rng.bool(),
+        detach: world.one_in(3),
+        startup_timeout_ms: world.rng.u64(1..30_000),
+        execution_timeout_ms: world.rng.bool().then(|| world.rng.u64(1..20_000)),
+    };
+    request_once(world, Input::Launch(Box::new(Admission { run, request, owner, launch, limits: world.limits })));
+}
+
+fn steer(world: &mut World) {
+    let Some(handle) = some_child(world) else { return };
+    let (request, message) = (RequestId(world.uuid()), body(&mut world.rng));
+    request_once(world, Input::Steer { handle, request, message });
+}
+
+fn request_once(world: &mut World, input: Input) {
+    let before = world.view.seq;
+    match world.submit(input.clone()) {
+        Ok(()) => world.requests.push(input),
+        Err(refusal) => assert_eq!(world.view.seq, before, "a refusal changed the view: {refusal}"),
+    }
+}
+
+fn recent_request(world: &mut World) -> Option<Input> {
+    world.rng.choice(world.requests.iter().rev().take(6)).cloned()
+}
+
+fn retry(world: &mut World) {
+    let Some(mut input) = recent_request(world) else { return };
+    let was_answered = matches!(&input, Input::Launch(it) if world.acknowledged.contains_key(&it.request));
+    if let Input::Launch(admission) = &mut input {
+        // The daemon resolves it afresh.
+        admission.run = RunId(world.uuid());
+    }
+    let result = world.submit(input);
+    assert!(result.is_ok() || !was_answered, "a launch was refused after it was acknowledged: {result:?}");
+}
+
+fn withdraw(world: &mut World) {
+    if let Some(Input::Steer { request, .. }) = recent_request(world) {
+        world.tell(Input::WithdrawSteer(request));
+    }
+}
+
+fn stop(world: &mut World) {
+    let cause = world.rng.choice([Cause::Stop, Cause::Abort]).unwrap();
+    some_child(world).into_iter().for_each(|handle| world.tell(Input::Stop(handle, cause)));
+}
+
+fn pass_time(world: &mut World) {
+    world.now = match (world.rng.u8(..8), rules::next_due(&world.view)) {
+        (0, Some(due)) => due,
+        (1, Some(due)) => Timestamp(due.0 - 1),
+        (2, _) => Timestamp(world.now.0 - 500),
+        _ => world.now.plus(world.rng.u64(..2000)),
+    };
+}
+
+fn arrive(world: &mut World) {
+    if world.parents.is_empty() || (world.parents.len() < 2 && world.one_in(6)) {
+        world.start_parent();
+    }
+    if let Some(index) = world.parents.iter().position(|parent| !parent.is_connected) {
+        world.connect(index);
+    }
+}
+
+fn leave(world: &mut World) {
+    let Some(index) = world.rng.choice(0..world.parents.len()) else { return };
+    if world.rng.bool() {
+        world.tell(Input::StopOwned(world.parents[index].client, Cause::Shutdown));
+    }
+    world.kill_parent(index);
+}
+
+fn take_inbox(world: &mut World) {
+    let Some(client) = world.some_client() else { return };
+    let unread = world.view.unread().map(|child| child.run).collect();
+    world.tell(Input::Announce(unread, Announcement::Boundary));
+    world.take_inbox(client);
+}
+
+fn record(world: &mut World) {
+    if world.some_client().is_some() {
+        world.record();
+    }
+}
+
+fn tidy(world: &mut World) {
+    if world.one_in(8) {
+        world.tell(Input::Clear);
+    }
+}
+
+fn change_limits(world: &mut World) {
+    world.limits = Limits { max_running: world.rng.u32(1..5), max_queued: world.rng.u32(..4) };
+}
+
+fn kill_supervisor(world: &mut World) {
+    if let Some(handle) = world.rng.choice(world.machine.restless()) {
+        world.machine.runs.entry(handle).and_modify(|run| run.kill_supervisor());
+    }
+}
+
+fn repair(world: &mut World) {
+    world.machine.end_orphans(Proof::Repair);
+}
+
+fn exit_if_idle(world: &mut World) {
+    if world.view.handles.unfinished().next().is_none() {
+        world.tell(Input::Exit);
+        world.commit();
+        world.start_daemon();
+    }
+}
+
+/// The daemon dies: alone, with every other process, or with the power.
+pub fn crash(world: &mut World) {
+    let severity = world.rng.u8(..4);
+    if severity >= 2 {
+        world.parents.clear();
+        world.machine.runs.values_mut().for_each(|run| run.kill_supervisor());
+    }
+    if severity == 3 {
+        world.machine.end_orphans(Proof::Reboot);
+        // Pi never syncs its session file.
+        let kept = world.session_file.0.len().saturating_sub(world.rng.usize(..4));
+        world.session_file.0.truncate(kept);
+    }
+    world.start_daemon();
+    if world.one_in(3) {
+        // And again, during recovery.
+        if world.rng.bool() {
+            world.sync();
+        }
+        world.start_daemon();
+    }
+}
+
+pub fn crash_and_lose_records(world: &mut World) {
+    let from = world.journal.len().saturating_sub(world.rng.usize(1..30));
+    let to = world.journal.len().min(from + world.rng.usize(1..12));
+    world.journal.splice(from..to, [(world.now, Event::RecordsLost { count: (to - from) as u64 })]);
+    world.watch.has_gaps = true;
+    world.acknowledged.clear();
+    world.requests.clear();
+    world.start_daemon();
+}
+
+/// One Pi returns, stops everything, repairs what needs it and reads every report.
+pub fn wind_down(world: &mut World) {
+    while !world.parents.is_empty() {
+        world.kill_parent(0);
+    }
+    arrive(world);
+    for handle in world.view.handles.unfinished().map(|child| child.handle).collect::<Vec<_>>() {
+        world.tell(Input::Stop(handle, Cause::Stop));
+    }
+    world.commit();
+    for round in 0.. {
+        assert!(round < 1000, "the children never come to rest");
+        if world.machine.restless().is_empty() {
+            repair(world);
+        }
+        if world.machine.restless().is_empty() {
+            break;
+        }
+        while !world.machine.restless().is_empty() {
+            run_a_child(world);
+        }
+        world.commit();
+    }
+    // A Pi that died between two daemons keeps its notices until its time to reconnect is up.
+    world.now = rules::next_due(&world.view).unwrap_or(world.now);
+    take_inbox(world);
+    record(world);
+    world.commit();
+}

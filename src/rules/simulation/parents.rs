@@ -1,0 +1,88 @@
+//! The Pis on the session, and the file in which they collect and charge.
+
+use super::invariants;
+use super::world::{World, longest_text, process};
+use crate::events::*;
+use crate::projections::Child;
+use crate::rules::{Arrival, Input, Ledger};
+
+#[derive(Clone)]
+pub struct Parent {
+    pub client: ClientId,
+    pub is_connected: bool,
+    pid: i32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Entry {
+    Collected(RunId),
+    Charged(RunId, u64),
+}
+
+#[derive(Clone, Default)]
+pub struct SessionFile(pub Vec<Entry>);
+
+impl SessionFile {
+    pub fn ledger(&self) -> Ledger {
+        let mut ledger = Ledger::default();
+        for entry in &self.0 {
+            match entry {
+                Entry::Collected(run) => ledger.collected.insert(*run),
+                Entry::Charged(run, _) => ledger.charged.insert(*run),
+            };
+        }
+        ledger
+    }
+}
+
+impl World {
+    pub fn some_client(&mut self) -> Option<ClientId> {
+        let connected: Vec<_> = self.parents.iter().filter(|parent| parent.is_connected).collect();
+        self.rng.choice(connected).map(|parent| parent.client)
+    }
+
+    pub fn start_parent(&mut self) {
+        let parent = Parent { client: ClientId(self.uuid()), is_connected: false, pid: self.rng.i32(10..) };
+        self.parents.push(parent);
+    }
+
+    pub fn connect(&mut self, index: usize) {
+        self.parents[index].is_connected = true;
+        let Parent { client, pid, .. } = self.parents[index];
+        let session = Session { id: longest_text("id"), project: longest_text("/"), file: Some(longest_text("f")) };
+        // A fork's conversation mentions handles that this journal never gave out.
+        let handle_floor = Handle(if self.one_in(4) { self.view.handles.next().0 + self.rng.u64(..3) } else { 0 });
+        let ledger = self.session_file.ledger();
+        self.tell(Input::Connect(Box::new(Arrival {
+            client,
+            process: Some(process(pid)),
+            session,
+            handle_floor,
+            ledger,
+        })));
+        invariants::journal_matches_session_file(self);
+    }
+
+    pub fn kill_parent(&mut self, index: usize) {
+        let parent = self.parents.remove(index);
+        if parent.is_connected {
+            self.tell(Input::Disconnect(parent.client));
+        }
+    }
+
+    /// Writes down what the daemon offers `client`. Telling the daemon is a later step, which a crash can prevent.
+    pub fn take_inbox(&mut self, client: ClientId) {
+        self.commit();
+        let (view, seen) = (&self.view, self.session_file.ledger());
+        let is_ours = |child: &&Child| view.clients.recipient(child) == Some(client);
+        let reports = view.unread().filter(is_ours).filter(|child| !seen.collected.contains(&child.run));
+        let charges = view.uncharged().filter(is_ours).filter(|child| !seen.charged.contains(&child.run));
+        let charge = |child: &Child| Entry::Charged(child.run, view.spending.of(child.handle).usage.input);
+        self.session_file.0.extend(charges.map(charge).chain(reports.map(|child| Entry::Collected(child.run))));
+    }
+
+    pub fn record(&mut self) {
+        self.tell(Input::Record(self.session_file.ledger()));
+        invariants::journal_matches_session_file(self);
+    }
+}
