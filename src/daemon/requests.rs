@@ -63,7 +63,11 @@ impl Engine {
             }
             Action::Launch { resolved, join_ms } => {
                 let Resolved { run, launch, plan, limits } = *resolved;
-                let handle = self.view.handles.launched_by(id).unwrap_or(self.view.handles.next());
+                // A retry can overtake its original while that is resolved. Only the admitted plan may run.
+                if let Some(handle) = self.view.handles.launched_by(id) {
+                    return Ok(launched(handle, join_ms, now));
+                }
+                let handle = self.view.handles.next();
                 let admission = Admission { run, request: id, owner: client?, launch, limits };
                 self.submit(Input::Launch(Box::new(admission)), now)?;
                 self.executor.hold_plan(handle, plan);
@@ -102,7 +106,7 @@ impl Engine {
                 let owned = attached(&self.view, client);
                 self.submit(Input::StopOwned(client, Cause::Shutdown), now).map(|()| Goal::Quiet(owned, Reply::Done))
             }
-            Action::Drain => Ok(Goal::Quiet(attached(&self.view, client?), Reply::Done)),
+            Action::Drain => Ok(Goal::Drained(attached(&self.view, client?))),
         }
     }
 }

@@ -13,6 +13,8 @@ pub enum Goal {
     Reply(Reply),
     /// Reply once these children have ended.
     Quiet(Vec<Handle>, Reply),
+    /// Reply once these children have ended, or could start only after a repair.
+    Drained(Vec<Handle>),
     Show(Command, Handle),
     Listing,
     Join(Join),
@@ -107,6 +109,11 @@ impl State<'_> {
     fn meets(&self, waiter: &Waiter) -> bool {
         match &waiter.goal {
             Goal::Quiet(handles, _) => handles.iter().all(|handle| self.has_ended(*handle)),
+            Goal::Drained(handles) => {
+                let is_stalled = self.view.handles.unfinished().all(Child::is_queued);
+                let is_queued = |handle| self.view.handles.get(handle).is_some_and(Child::is_queued);
+                handles.iter().all(|&handle| self.has_ended(handle) || (is_stalled && is_queued(handle)))
+            }
             Goal::Join(join) => self.is_joined(join) || join.expires.is_some_and(|expires| expires <= self.now),
             // A queued child may not start for a long time, so its caller is not kept waiting.
             Goal::Steered { is_abandoned: false } => self.steered(waiter.request).is_none_or(|(child, number)| {
@@ -128,6 +135,7 @@ impl State<'_> {
         };
         match goal {
             Goal::Reply(reply) | Goal::Quiet(_, reply) => Answer::Ready(reply),
+            Goal::Drained(_) => Answer::Ready(Reply::Done),
             Goal::Show(command, handle) => reports(command, &[handle], Remark::None),
             Goal::Listing => {
                 let listed: Vec<_> = self.view.listed().map(|child| child.handle).collect();

@@ -14,9 +14,11 @@ pub struct Ledger {
 
 /// `seen` is part of the session file, so it can only add.
 pub(super) fn record(view: &View, seen: &Ledger) -> Vec<Event> {
-    let named = seen.collected.union(&seen.charged).filter_map(|run| view.handles.by_run(*run));
+    let mut named: Vec<_> = seen.collected.union(&seen.charged).filter_map(|run| view.handles.by_run(*run)).collect();
+    // Each collection can push a handle out of the listing, and that must be the oldest.
+    named.sort_by_key(|child| child.handle);
     let adds = |event: &ChildEvent| matches!(event, ChildEvent::Collected | ChildEvent::Charged);
-    named.flat_map(|child| about(child.handle, differences(view, child, seen).filter(adds))).collect()
+    named.into_iter().flat_map(|child| about(child.handle, differences(view, child, seen).filter(adds))).collect()
 }
 
 /// `ledger` is the whole session file. Pi does not sync it, so it can have lost what we recorded.
