@@ -33,6 +33,15 @@ pub fn parent(path: &Path) -> &Path {
     path.parent().unwrap_or(Path::new("."))
 }
 
+/// The bytes of every file under `path`. What cannot be read counts as nothing.
+pub fn size_of_tree(path: &Path) -> u64 {
+    let size = |entry: std::fs::DirEntry| match entry.metadata() {
+        Ok(metadata) if metadata.is_dir() => size_of_tree(&entry.path()),
+        metadata => metadata.map_or(0, |metadata| metadata.len()),
+    };
+    path.read_dir().into_iter().flatten().flatten().map(size).sum()
+}
+
 /// Turns "no such file" into `None` and keeps every other error.
 pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {

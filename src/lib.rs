@@ -7,6 +7,7 @@ mod daemon;
 mod events;
 mod executor;
 mod files;
+mod inspect;
 mod journal;
 mod process;
 mod projections;
@@ -19,6 +20,8 @@ mod text;
 
 #[doc(hidden)]
 pub use daemon::main as daemon_main;
+#[doc(hidden)]
+pub use inspect::main as inspect_main;
 
 /// To stderr, which for a daemon is `daemon.log`. Unlike `eprintln`, it survives a full disk.
 fn log(message: std::fmt::Arguments) {

@@ -1,8 +1,17 @@
 //! What crashes leave behind: finding it, and repairing it.
 
+mod examine;
+mod finding;
+mod repair;
 mod summary;
+mod survey;
+mod suspect;
 
+pub use examine::{BadBody, Examined};
+pub use finding::Finding;
+pub use repair::{Forced, repair};
 pub use summary::Summary;
+pub use survey::{Depth, Survey};
 
 use crate::process::identity::{self, Whereabouts};
 use crate::projections::View;

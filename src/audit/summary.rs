@@ -32,8 +32,12 @@ impl Summary {
             children: view.handles.all().len(),
             unread: view.unread().count(),
             cost: view.spending.total_cost(),
-            is_settled: view.handles.open().next().is_none() && view.locks.iter().next().is_none(),
+            is_settled: Self::is_settled(view),
         }
+    }
+
+    pub fn is_settled(view: &View) -> bool {
+        view.handles.open().next().is_none() && view.locks.iter().next().is_none()
     }
 
     pub fn save(&self, layout: &Layout) -> std::io::Result<()> {

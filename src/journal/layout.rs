@@ -32,8 +32,14 @@ impl Layout {
         &self.0
     }
 
+    /// The session's id and creation time, joined by an underscore.
     pub fn key(&self) -> String {
         self.0.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn session_id(&self) -> String {
+        let key = self.key();
+        key.rsplit_once('_').map_or(key.as_str(), |(id, _)| id).to_owned()
     }
 
     pub fn db(&self) -> PathBuf {

@@ -38,6 +38,11 @@ pub fn one_line(text: &str, max_bytes: usize) -> String {
     clip(&printable(&start.split_whitespace().collect::<Vec<_>>().join(" ")), max_bytes)
 }
 
+/// `text` as one word of a command that the reader may paste into a shell.
+pub fn shell_word(text: &str) -> String {
+    shlex::try_quote(text).unwrap_or_default().into_owned()
+}
+
 pub fn duration(ms: u64) -> String {
     let seconds = ms / 1000;
     match ms {

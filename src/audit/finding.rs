@@ -1,0 +1,144 @@
+//! What a survey found, in words. The JSON is public: fields may be added, never changed.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::Survey;
+use super::survey::Harm;
+use super::suspect::{Processes, Suspect};
+use crate::journal::{self, Layout};
+use crate::process::receipt::Standing;
+use crate::process::table::Entry;
+use crate::text;
+
+const REPAIR: &str = "pi-sub-inspect audit --repair";
+
+#[derive(Clone, Copy, Debug, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Kind {
+    OrphanedLock,
+    SurvivingProcess,
+    UnconfirmedCleanup,
+    DamagedJournal,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Finding {
+    pub kind: Kind,
+    pub journal: Option<String>,
+    pub handle: Option<String>,
+    pub run_id: Option<String>,
+    pub lock: Option<String>,
+    pub pid: Option<i32>,
+    pub evidence: String,
+    pub remedy: String,
+}
+
+impl Finding {
+    fn new(kind: Kind, evidence: String, remedy: String) -> Self {
+        Self { kind, journal: None, handle: None, run_id: None, lock: None, pid: None, evidence, remedy }
+    }
+
+    fn about(self, suspect: &Suspect) -> Self {
+        Self {
+            journal: Some(suspect.journal.dir().display().to_string()),
+            handle: suspect.handle.map(|handle| handle.to_string()),
+            run_id: Some(suspect.run.to_string()),
+            ..self
+        }
+    }
+}
+
+impl Survey {
+    pub fn findings(&self) -> Vec<Finding> {
+        let processes = Processes::now();
+        let mut findings: Vec<_> = self.harmed.iter().map(|(layout, harm)| damaged(layout, harm)).collect();
+        for suspect in self.suspects.values() {
+            let lock = self.locks.iter().find(|(_, run)| **run == Some(suspect.run)).map(|(path, _)| path.as_path());
+            findings.extend(unconfirmed(suspect, lock));
+            findings.extend(suspect.survivors(&processes).iter().map(|entry| surviving(suspect, entry)));
+        }
+        let holder = |run: &Option<_>| self.suspects.get(run.as_ref()?);
+        findings.extend(self.locks.iter().map(|(path, run)| orphaned(path, holder(run))));
+        findings
+    }
+}
+
+fn damaged(layout: &Layout, harm: &Harm) -> Finding {
+    let (evidence, remedy) = match harm {
+        Harm::Store(damage) => {
+            (damage.to_string(), format!("`{REPAIR}` rebuilds it from what is intact, and keeps the original"))
+        }
+        Harm::Bodies(bad) => {
+            let more = bad.len().checked_sub(1).filter(|&more| more > 0).map(|more| format!(", and {more} more"));
+            let evidence = format!("{}{}", text::list(bad.first()), more.unwrap_or_default());
+            (evidence, format!("restore it from a backup; or, once the session is closed, `{REPAIR}` records the loss"))
+        }
+        Harm::Unreadable(error @ journal::Error::NewerFormat) => (error.to_string(), "use a newer version".into()),
+        Harm::Unreadable(error) => {
+            (error.to_string(), "check the disk's free space and the folder's permissions".into())
+        }
+    };
+    Finding {
+        journal: Some(layout.dir().display().to_string()),
+        ..Finding::new(Kind::DamagedJournal, evidence, remedy)
+    }
+}
+
+fn unconfirmed(suspect: &Suspect, lock: Option<&Path>) -> Option<Finding> {
+    let why = match suspect.standing() {
+        _ if suspect.is_cleared => return None,
+        Standing::Gone(_) => return None,
+        _ if suspect.is_foreign() => "it ran on another machine or in another container, and left no receipt",
+        Standing::Supervised => "its supervisor has not finished",
+        Standing::Unproven => "its supervisor died without a receipt",
+    };
+    let evidence = format!("nothing proves that the processes of {} have ended: {why}", suspect.name());
+    Some(Finding::new(Kind::UnconfirmedCleanup, evidence, remedy(suspect, lock)).about(suspect))
+}
+
+fn surviving(suspect: &Suspect, entry: &Entry) -> Finding {
+    let name = text::one_line(&entry.name, 32);
+    let evidence = format!("{name} (pid {}) belongs to {}, which is over", entry.pid, suspect.name());
+    let remedy = if entry.is_ours() {
+        format!("`{REPAIR}` ends it")
+    } else {
+        "it is another user's, so end it as that user".into()
+    };
+    Finding { pid: Some(entry.pid), ..Finding::new(Kind::SurvivingProcess, evidence, remedy).about(suspect) }
+}
+
+fn orphaned(path: &Path, holder: Option<&Suspect>) -> Finding {
+    let finding = match holder {
+        None => {
+            let remedy =
+                format!("make sure that nothing uses the session, then run {}", forced(&path.to_string_lossy()));
+            Finding::new(Kind::OrphanedLock, "the file is not a lock that this package can read".into(), remedy)
+        }
+        Some(holder) => {
+            let proof = if holder.is_proven_gone() { "is proven gone" } else { "is over, but not proven gone" };
+            let evidence = format!("its holder, {}, {proof}", holder.name());
+            Finding::new(Kind::OrphanedLock, evidence, remedy(holder, Some(path))).about(holder)
+        }
+    };
+    Finding { lock: Some(path.display().to_string()), ..finding }
+}
+
+fn remedy(suspect: &Suspect, lock: Option<&Path>) -> String {
+    if suspect.is_proven_gone() {
+        format!("`{REPAIR}` releases it")
+    } else if suspect.is_foreign() {
+        let target = lock.map_or_else(|| suspect.run.to_string(), |path| path.display().to_string());
+        format!("make sure that it has stopped there, then run {}", forced(&target))
+    } else {
+        format!("`{REPAIR}` ends what is left, and then releases its slot and lock")
+    }
+}
+
+fn forced(target: &str) -> String {
+    format!("`{REPAIR} --force {}`", text::shell_word(target))
+}

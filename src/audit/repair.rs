@@ -1,0 +1,165 @@
+//! Ends what dead runs left running, releases what is then free, and records it.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::Signal;
+
+use super::survey::Harm;
+use super::suspect::{Processes, Suspect};
+use super::{Examined, Summary, Survey};
+use crate::events::{ChildEvent, Doubt, Leftovers, Proof, RunId};
+use crate::journal::{self, Bodies, Guard, Journal, Layout};
+use crate::process::identity::{self, Whereabouts};
+use crate::process::lock::{self, State};
+use crate::process::receipt::{self, Receipt, Standing};
+use crate::process::table;
+use crate::process::tree::Sweep;
+use crate::projections::{Intent, View, intents};
+use crate::report::phrases;
+use crate::rules::{self, Input, Observation};
+use crate::{clock, text};
+
+/// How long a supervisor gets to finish its own cleanup, and then how long ours may take.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// What the operator vouches for, where nothing can be checked from here.
+#[derive(Default)]
+pub struct Forced {
+    pub locks: Vec<PathBuf>,
+    pub runs: Vec<RunId>,
+}
+
+/// Returns what it did and what it failed to do, a sentence each.
+pub fn repair(survey: &Survey, forced: &Forced) -> Vec<Result<String, String>> {
+    let is_forced =
+        |run| forced.runs.contains(&run) || forced.locks.iter().any(|path| survey.locks.get(path) == Some(&Some(run)));
+    let reachable = survey.suspects.values().filter(|suspect| !suspect.is_foreign() || is_forced(suspect.run));
+    let cleared: Vec<_> = reachable.map(|suspect| (suspect, clear(suspect))).collect();
+    let mut steps: Vec<_> = cleared.iter().filter_map(|(_, step)| step.clone().transpose()).collect();
+    let is_gone = |run| {
+        cleared.iter().any(|(suspect, step)| suspect.run == run && step.is_ok())
+            || survey.suspects.get(&run).is_some_and(Suspect::is_proven_gone)
+    };
+    for (path, holder) in &survey.locks {
+        let removed = match *holder {
+            Some(run) if is_gone(run) => lock::release(path, run),
+            None if forced.locks.contains(path) => lock::remove_if(path, |state| *state == State::Garbage),
+            _ => continue,
+        };
+        let shown = path.display();
+        steps.push(
+            removed.map(|()| format!("released {shown}")).map_err(|error| format!("cannot release {shown}: {error}")),
+        );
+    }
+    let mendable = survey.harmed.iter().filter(|(_, harm)| !matches!(harm, Harm::Unreadable(_)));
+    let mut journals = survey.unsettled.clone();
+    journals.extend(mendable.map(|(layout, _)| layout.clone()));
+    for layout in journals {
+        match settle(&layout) {
+            Ok(done) => steps.extend(done.into_iter().map(|step| Ok(format!("{}: {step}", layout.key())))),
+            Err(error) => steps.push(Err(format!("cannot repair {}: {error}", layout.dir().display()))),
+        }
+    }
+    steps
+}
+
+/// Makes sure that nothing of the run is left, and leaves a receipt. A live daemon picks that up by itself.
+fn clear(suspect: &Suspect) -> Result<Option<String>, String> {
+    let name = suspect.name();
+    let_supervisor_finish(suspect);
+    let leftovers = end_survivors(suspect).map_err(|left| format!("cannot end what is left of {name}: {left}"))?;
+    let ended =
+        (leftovers.count > 0).then(|| format!("ended {} of {name}", text::list(phrases::leftovers(&leftovers))));
+    if suspect.is_proven_gone() {
+        return Ok(ended);
+    }
+    if suspect.standing() == Standing::Supervised {
+        return Err(format!("the supervisor of {name} is running where it cannot be reached"));
+    }
+    let receipts = suspect.journal.receipts();
+    // The journal that a lock names may have been deleted.
+    if receipts.is_dir() {
+        receipt::write(&receipts, &Receipt { run: suspect.run, proof: Proof::Repair, leftovers })
+            .map_err(|error| format!("cannot record the cleanup of {name}: {error}"))?;
+    }
+    Ok(Some(ended.unwrap_or_else(|| format!("confirmed that nothing of {name} is running"))))
+}
+
+/// It alone knows every descendant, so its receipt is worth more than our search.
+fn let_supervisor_finish(suspect: &Suspect) {
+    let Some(Whereabouts::Alive(supervisor)) = suspect.supervisor.as_ref().map(identity::locate) else { return };
+    if supervisor.is_ours() {
+        table::signal(&supervisor, Signal::SIGTERM);
+        table::signal(&supervisor, Signal::SIGCONT);
+        let began = Instant::now();
+        while suspect.standing() == Standing::Supervised && began.elapsed() < PATIENCE {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+}
+
+/// The error names what is still running.
+fn end_survivors(suspect: &Suspect) -> Result<Leftovers, String> {
+    let (mut sweep, began) = (Sweep::begin(), Instant::now());
+    let mut known: Vec<table::Entry> = Vec::new();
+    loop {
+        // One that was found through its parent is no longer found once that has died.
+        known = suspect.survivors_with(&Processes::now(), &known);
+        let ours: Vec<_> = known.iter().filter(|entry| entry.is_ours()).cloned().collect();
+        if known.is_empty() {
+            return Ok(sweep.ended);
+        }
+        if ours.is_empty() || began.elapsed() > PATIENCE {
+            let describe = |entry: &table::Entry| format!("{} (pid {})", text::one_line(&entry.name, 32), entry.pid);
+            return Err(text::list(known.iter().map(describe)));
+        }
+        std::thread::sleep(sweep.strike(&ours));
+    }
+}
+
+/// Does for a closed journal what its next daemon would: rebuilds it if need be, and settles its children.
+fn settle(layout: &Layout) -> Result<Vec<String>, journal::Error> {
+    let Some(guard) = Guard::try_take(layout)? else { return Ok(Vec::new()) };
+    let (now, bodies) = (clock::now(), Bodies::new(layout));
+    let (mut journal, examined) = Journal::open(guard, Examined::default, now)?;
+    let lost: Vec<_> = examined.bad_bodies(&bodies).iter().map(|body| body.hash).collect();
+    let mut view = examined.view;
+    let mut done: Vec<_> = view.losses.rebuilds.iter().filter(|it| it.at == now).map(phrases::rebuild).collect();
+    done.extend((!lost.is_empty()).then(|| format!("recorded the loss of {}", text::count(lost.len(), "stored text"))));
+    let interrupted = text::list(view.handles.unfinished().map(|child| child.handle));
+    done.extend((!interrupted.is_empty()).then(|| format!("recorded the end of {interrupted}")));
+    let mut inputs = vec![super::takeover(&view)?, Input::BodiesLost(lost)];
+    let mut events = Vec::new();
+    while !inputs.is_empty() {
+        let decided = inputs.into_iter().flat_map(|input| rules::step(&mut view, Some(input), now)).flatten();
+        let before = events.len();
+        events.extend(decided.map(|event| (now, event)));
+        inputs = if events.len() > before { observations(&view, layout, &bodies) } else { Vec::new() };
+    }
+    events.extend(rules::step(&mut view, Some(Input::Exit), now).into_iter().flatten().map(|event| (now, event)));
+    journal.append(&events)?;
+    Summary::of(&view, journal.head(), &bodies).save(layout)?;
+    Ok(done)
+}
+
+/// The answers that can be given now to what the view still asks.
+fn observations(view: &View, layout: &Layout, bodies: &Bodies) -> Vec<Input> {
+    let answer = |(handle, intent)| {
+        let child = view.handles.get(handle)?;
+        let fact = if intent == Intent::ReleaseLock {
+            if let Some(Ok(file)) = child.launch.conversation.file().map(|file| bodies.get_text(file)) {
+                lock::release(&lock::path_for(Path::new(&file)), child.run).ok()?;
+            }
+            ChildEvent::LockReleased
+        } else {
+            match Suspect::of(layout, child).standing() {
+                Standing::Gone(Receipt { proof, leftovers, .. }) => ChildEvent::CleanupConfirmed { proof, leftovers },
+                Standing::Supervised => ChildEvent::CleanupUnconfirmed(Doubt::Overdue),
+                Standing::Unproven => ChildEvent::CleanupUnconfirmed(Doubt::SupervisorLost),
+            }
+        };
+        Some(Input::Observed(handle, Observation::Saw(fact)))
+    };
+    intents(view).into_iter().filter_map(answer).collect()
+}

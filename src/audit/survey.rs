@@ -1,0 +1,116 @@
+//! Looks over every journal and lock file, and changes nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::suspect::{Processes, Suspect};
+use super::{BadBody, Examined, Summary};
+use crate::events::RunId;
+use crate::files;
+use crate::journal::{self, Bodies, Damage, History, Layout};
+use crate::process::lock::{self, Holder, State};
+use crate::process::receipt::Standing;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth {
+    /// Trusts a clean exit, and reads no bodies.
+    Quick,
+    Full,
+}
+
+/// Reads a journal, live or closed. The daemon's socket is out of this layer's reach.
+pub type Read<'a> = &'a dyn Fn(&Layout) -> Result<History<Examined>, journal::Error>;
+
+pub(super) enum Harm {
+    Store(Damage),
+    Bodies(Vec<BadBody>),
+    /// It could not be read at all, so nothing is known to be wrong with it.
+    Unreadable(journal::Error),
+}
+
+#[derive(Default)]
+pub struct Survey {
+    pub journal_count: usize,
+    pub(super) harmed: Vec<(Layout, Harm)>,
+    pub(super) suspects: BTreeMap<RunId, Suspect>,
+    /// With the run that holds each; `None` for a file that is no lock of ours.
+    pub(super) locks: BTreeMap<PathBuf, Option<RunId>>,
+    /// Closed journals that a crash left with children to settle.
+    pub(super) unsettled: BTreeSet<Layout>,
+    /// Runs that a live daemon is still seeing to.
+    attended: BTreeSet<RunId>,
+}
+
+impl Survey {
+    pub fn take(agent_dir: &Path, depth: Depth, extra_locks: &[PathBuf], read: Read) -> io::Result<Self> {
+        let journals = Layout::all(agent_dir)?;
+        let mut survey = Self { journal_count: journals.len(), ..Self::default() };
+        let mut locks = BTreeSet::from_iter(extra_locks.iter().cloned());
+        let processes = Processes::now();
+        for layout in journals {
+            if depth == Depth::Quick && Summary::load(&layout).is_some_and(|summary| summary.is_settled) {
+                continue;
+            }
+            match read(&layout) {
+                Ok(history) => locks.extend(survey.add_journal(layout, history, depth, &processes)),
+                Err(error) => survey.harmed.push((layout, Harm::Unreadable(error))),
+            }
+        }
+        for entry in files::if_present(Layout::sessions(agent_dir).read_dir())?.into_iter().flatten() {
+            locks.extend(Some(entry?.path()).filter(|path| path.to_string_lossy().ends_with(lock::SUFFIX)));
+        }
+        for path in locks {
+            match lock::read(&path) {
+                Ok(State::Free) => {}
+                Ok(State::Held(holder)) => survey.add_lock(path, holder),
+                Ok(State::Garbage) | Err(_) => drop(survey.locks.insert(path, None)),
+            }
+        }
+        Ok(survey)
+    }
+
+    /// Returns the lock files that the journal may hold, which can lie anywhere.
+    fn add_journal(
+        &mut self,
+        layout: Layout,
+        History { fold, damage, .. }: History<Examined>,
+        depth: Depth,
+        processes: &Processes,
+    ) -> Vec<PathBuf> {
+        // Asked after reading: if no daemon has it now, every child that we have read of has lost its own.
+        let is_live = layout.is_live();
+        let (view, bodies) = (&fold.view, Bodies::new(&layout));
+        for child in view.handles.all() {
+            let is_releasing = child.is_proven_gone() && view.locks.is_held_by(child.handle);
+            if is_live && (!child.is_terminal() || is_releasing) {
+                self.attended.insert(child.run);
+            } else if !child.is_proven_gone() || is_releasing || processes.has_marked(child.run) {
+                self.suspects.insert(child.run, Suspect::of(&layout, child));
+            }
+        }
+        if !is_live && !Summary::is_settled(view) {
+            self.unsettled.insert(layout.clone());
+        }
+        let bad_bodies = if depth == Depth::Full { fold.bad_bodies(&bodies) } else { Vec::new() };
+        let harms =
+            damage.map(Harm::Store).into_iter().chain((!bad_bodies.is_empty()).then_some(Harm::Bodies(bad_bodies)));
+        self.harmed.extend(harms.map(|harm| (layout.clone(), harm)));
+        let sessions = view.locks.iter().filter_map(|(_, file)| bodies.get_text(file).ok());
+        sessions.map(|file| lock::path_for(Path::new(&file))).collect()
+    }
+
+    fn add_lock(&mut self, path: PathBuf, holder: Holder) {
+        let (run, journal) = (holder.run_id, Layout::new(&holder.journal));
+        if !self.suspects.contains_key(&run) {
+            // Its journal may lie elsewhere, or have admitted it since we read.
+            if self.attended.contains(&run) || (holder.standing() == Standing::Supervised && journal.is_live()) {
+                return;
+            }
+            let supervisor = Some(holder.supervisor);
+            let suspect = Suspect { run, journal, handle: None, supervisor, process: None, is_cleared: false };
+            self.suspects.insert(run, suspect);
+        }
+        self.locks.insert(path, Some(run));
+    }
+}

@@ -1,0 +1,95 @@
+//! A run that is over, and may have left something behind.
+
+use std::collections::BTreeMap;
+
+use crate::events::{Handle, ProcessId, RunId};
+use crate::journal::Layout;
+use crate::process::identity::{self, Whereabouts};
+use crate::process::receipt::{self, Standing};
+use crate::process::table::{self, Entry};
+use crate::process::tree;
+use crate::projections::Child;
+
+#[derive(Clone, Debug)]
+pub struct Suspect {
+    pub run: RunId,
+    pub journal: Layout,
+    /// `None` if only a lock file knows of it.
+    pub handle: Option<Handle>,
+    pub supervisor: Option<ProcessId>,
+    pub process: Option<ProcessId>,
+    /// Its journal already shows that nothing of it can be running.
+    pub is_cleared: bool,
+}
+
+/// The process table at one moment.
+pub struct Processes {
+    all: Vec<Entry>,
+    marked: BTreeMap<RunId, Vec<i32>>,
+}
+
+impl Processes {
+    pub fn now() -> Self {
+        let all = table::all();
+        let mut marked = BTreeMap::<_, Vec<_>>::new();
+        for entry in &all {
+            if let Some(run) = table::marker(entry.pid) {
+                marked.entry(run).or_default().push(entry.pid);
+            }
+        }
+        Self { all, marked }
+    }
+
+    pub fn has_marked(&self, run: RunId) -> bool {
+        self.marked.contains_key(&run)
+    }
+}
+
+impl Suspect {
+    pub fn of(journal: &Layout, child: &Child) -> Self {
+        Self {
+            run: child.run,
+            journal: journal.clone(),
+            handle: Some(child.handle),
+            supervisor: child.supervisor.clone(),
+            process: child.process.clone(),
+            is_cleared: child.is_proven_gone() || (child.supervisor.is_none() && !child.has_gaps),
+        }
+    }
+
+    pub fn name(&self) -> String {
+        self.handle.map_or_else(|| format!("run {}", self.run), |handle| handle.to_string())
+    }
+
+    pub fn standing(&self) -> Standing {
+        receipt::standing(&self.journal.receipts(), self.run, self.supervisor.as_ref())
+    }
+
+    pub fn is_proven_gone(&self) -> bool {
+        self.is_cleared || matches!(self.standing(), Standing::Gone(_))
+    }
+
+    /// It ran on another machine or in another container, where nothing can be checked from here.
+    pub fn is_foreign(&self) -> bool {
+        self.supervisor.as_ref().is_some_and(|id| identity::locate(id) == Whereabouts::Foreign)
+    }
+
+    /// What is provably its own: the recorded processes, those with its marker, and their descendants.
+    pub fn survivors(&self, processes: &Processes) -> Vec<Entry> {
+        self.survivors_with(processes, &[])
+    }
+
+    /// `known` were found earlier, and count for as long as they live.
+    pub fn survivors_with(&self, processes: &Processes, known: &[Entry]) -> Vec<Entry> {
+        let alive = |id| if let Whereabouts::Alive(entry) = identity::locate(id) { Some(entry.pid) } else { None };
+        // A supervisor that has written its receipt is on its way out.
+        let recorded = [&self.supervisor, &self.process].into_iter().flatten().filter(|_| !self.is_proven_gone());
+        let marked = processes.marked.get(&self.run).into_iter().flatten().copied();
+        let roots: Vec<_> = recorded.filter_map(alive).chain(marked).collect();
+        let is_known = |entry: &Entry| known.iter().any(|it| (it.pid, it.started) == (entry.pid, entry.started));
+        let mut found = tree::grow(&processes.all, |entry| roots.contains(&entry.pid) || is_known(entry));
+        found.retain(|entry| !entry.is_zombie);
+        found.sort_by_key(|entry| entry.pid);
+        found
+    }
+}

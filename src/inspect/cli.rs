@@ -1,0 +1,131 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+use nix::sys::stat::{Mode, umask};
+
+use super::moment::Moment;
+use super::output::{self, Output};
+use super::{Done, Verdict, audit, list, locate, log, replay, show, stats, timeline, verify};
+use crate::journal::copy;
+
+/// Shows what Pi's subagents did, and what a crash left behind.
+///
+/// Works on live and closed journals, and changes nothing unless given --repair.
+/// Exits with 0 if all is fine, 1 on findings or damage, and 2 if it could not run.
+#[derive(Parser)]
+#[command(name = "pi-sub-inspect", version, arg_required_else_help = true, max_term_width = 100)]
+#[command(after_help = "Examples:
+  pi-sub-inspect list               Every session that has delegated
+  pi-sub-inspect show sa-3          Why that subagent of the latest session ended
+  pi-sub-inspect log --follow       Events as they happen
+  pi-sub-inspect audit --repair     Clean up after a crash")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// Pi's agent directory [default: $PI_CODING_AGENT_DIR, or ~/.pi/agent]
+    #[arg(long, global = true, value_name = "DIR")]
+    agent_dir: Option<PathBuf>,
+}
+
+#[derive(Args)]
+struct Which {
+    /// A session id, a unique prefix of one, or a journal's directory [default: the latest]
+    journal: Option<String>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the journals, latest first
+    #[command(after_help = "Example:\n  pi-sub-inspect list --json")]
+    List,
+    /// Print a journal's events
+    #[command(after_help = "Examples:
+  pi-sub-inspect log --child sa-2
+  pi-sub-inspect log --kind admitted,execution_ended --since 10m")]
+    Log {
+        #[command(flatten)]
+        which: Which,
+        #[command(flatten)]
+        filter: log::Filter,
+        /// Keep printing events as they are recorded
+        #[arg(long, short)]
+        follow: bool,
+    },
+    /// Show children, inbox, locks and intents as they were at some point
+    #[command(after_help = "Examples:\n  pi-sub-inspect replay --at 120\n  pi-sub-inspect replay --at 14:05:30 --json")]
+    Replay {
+        #[command(flatten)]
+        which: Which,
+        /// A record's number, a local time, or an age such as 10m [default: the end]
+        #[arg(long, value_name = "SEQ|TIME")]
+        at: Option<Moment>,
+    },
+    /// Tell one subagent's story
+    #[command(after_help = "Example:\n  pi-sub-inspect show sa-3")]
+    Show {
+        /// Its handle or full id
+        handle: String,
+        #[command(flatten)]
+        which: Which,
+    },
+    /// Draw the subagents as bars over time
+    #[command(after_help = "Example:\n  pi-sub-inspect timeline --html timeline.html")]
+    Timeline {
+        #[command(flatten)]
+        which: Which,
+        /// Write a self-contained page instead
+        #[arg(long, value_name = "FILE")]
+        html: Option<PathBuf>,
+    },
+    /// Sum up outcomes, time and cost
+    #[command(after_help = "Example:\n  pi-sub-inspect stats --json")]
+    Stats(Which),
+    /// Check a journal's chain, anchor and bodies
+    #[command(after_help = "Example:\n  pi-sub-inspect verify ./copy-of-a-journal")]
+    Verify(Which),
+    /// Find locks, processes and damage left behind, over all journals
+    #[command(after_help = "Examples:
+  pi-sub-inspect audit
+  pi-sub-inspect audit --repair --force chat.jsonl.subagent-lock")]
+    Audit(audit::Options),
+    #[command(hide = true, name = copy::SUBCOMMAND)]
+    ExportStore { db: PathBuf, scratch: PathBuf },
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    umask(Mode::S_IRWXG | Mode::S_IRWXO);
+    match run(cli) {
+        Ok(Verdict::Fine) => ExitCode::SUCCESS,
+        Ok(Verdict::Findings) => ExitCode::from(1),
+        Err(refusal) => {
+            output::complain("error", &refusal);
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(Cli { command, json, agent_dir }: Cli) -> Done {
+    let agent_dir = || locate::agent_dir(agent_dir.as_deref());
+    let journal = |which: Which| locate::journal(which.journal.as_deref(), agent_dir);
+    let out = &Output::new(json);
+    let done = match command {
+        Command::ExportStore { db, scratch } => copy::export(&db, &scratch),
+        Command::List => list::run(&agent_dir()?, out),
+        Command::Log { which, filter, follow } => log::run(&journal(which)?, &filter, follow, out),
+        Command::Replay { which, at } => replay::run(&journal(which)?, at, out),
+        Command::Show { handle, which } => show::run(&journal(which)?, &handle, out),
+        Command::Timeline { which, html } => timeline::run(&journal(which)?, html.as_deref(), out),
+        Command::Stats(which) => stats::run(&journal(which)?, out),
+        Command::Verify(which) => verify::run(&journal(which)?, out),
+        Command::Audit(options) => audit::run(&agent_dir()?, &options, out),
+    };
+    out.flush();
+    done
+}

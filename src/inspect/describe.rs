@@ -1,0 +1,159 @@
+//! One event in one line.
+
+use anstyle::Style;
+use serde::Serialize;
+
+use super::output::{BAD, BOLD, DIM, GOOD, PLAIN, WARNING};
+use crate::events::*;
+use crate::journal::Record;
+use crate::report::{Contents, phrases};
+use crate::text;
+
+const EXCERPT_BYTES: usize = 80;
+/// A longer body is not read just for its first words.
+const MAX_QUOTED_BYTES: u64 = 1 << 20;
+
+/// An event as `log` and `show` give it. The JSON is public; `text` is for people, and may change.
+#[serde_with::skip_serializing_none]
+#[derive(Serialize)]
+pub struct Entry {
+    pub seq: Seq,
+    pub at: i64,
+    pub kind: &'static str,
+    pub hash: String,
+    pub child: Option<String>,
+    pub text: String,
+    #[serde(skip)]
+    pub style: Style,
+}
+
+impl Entry {
+    pub fn of(Record { seq, at, hash, event, .. }: &Record, contents: &dyn Contents) -> Self {
+        Self {
+            seq: *seq,
+            at: at.0,
+            kind: event.kind(),
+            hash: hash.to_string(),
+            child: event.handle().map(|handle| handle.to_string()),
+            text: text::one_line(&describe(*at, event, contents), 1000),
+            style: style(event),
+        }
+    }
+}
+
+pub fn is_named(name: &str, handle: Handle, run: RunId) -> bool {
+    name.parse() == Ok(handle) || name.trim().parse() == Ok(run.0)
+}
+
+fn style(event: &Event) -> Style {
+    use ChildEvent::*;
+    match event {
+        Event::Child(_, Admitted { .. }) => BOLD,
+        Event::Child(_, ExecutionEnded(Ending::Completed)) => GOOD,
+        Event::Child(_, ExecutionEnded(Ending::Incomplete(_) | Ending::Stopped(_)) | Noted(_)) => WARNING,
+        Event::Child(_, ExecutionEnded(_) | DeadlineExpired(_) | CleanupUnconfirmed(_)) => BAD,
+        Event::RecordsLost { .. } | Event::JournalRebuilt { .. } | Event::BodyLost(_) => BAD,
+        Event::Child(_, ActivityObserved { .. }) => DIM,
+        _ => PLAIN,
+    }
+}
+
+fn describe(at: Timestamp, event: &Event, contents: &dyn Contents) -> String {
+    match event {
+        Event::Child(_, event) => describe_child(at, event, contents),
+        Event::SessionNamed(session) => {
+            format!("{} in {}", contents.text(&session.id), contents.text(&session.project))
+        }
+        Event::DaemonStarted { process, version } => {
+            format!("pid {} (version {version}) opened the journal", process.pid)
+        }
+        Event::DaemonStopped => "the journal was closed in order".into(),
+        Event::ClientConnected { client, process, .. } => {
+            format!(
+                "parent {}{}",
+                short(client),
+                process.as_ref().map(|it| format!(", pid {}", it.pid)).unwrap_or_default()
+            )
+        }
+        Event::ClientLeft { client } => format!("parent {}", short(client)),
+        Event::LimitsSet(limits) => format!("{} may run and {} may wait", limits.max_running, limits.max_queued),
+        Event::HandlesCleared => "the read handles left the list".into(),
+        Event::RecordsLost { count } => format!("{} could not be read", text::count(*count, "record")),
+        Event::JournalRebuilt { damage, kept_in } => format!("{damage}; the original is in {kept_in}"),
+        Event::LossReported => "the user was told of the damage".into(),
+        Event::BodyLost(hash) => format!("{hash} is missing or altered"),
+    }
+}
+
+fn describe_child(at: Timestamp, event: &ChildEvent, contents: &dyn Contents) -> String {
+    use ChildEvent::*;
+    let quote = |body: &Body| match (body.bytes <= MAX_QUOTED_BYTES).then(|| contents.body(body)) {
+        Some(Ok(content)) => format!("\"{}\"", text::one_line(&content, EXCERPT_BYTES)),
+        Some(Err(fault)) => format!("[{fault}]"),
+        None => format!("[{} bytes]", body.bytes),
+    };
+    let said = |said: &Option<Said>| said.map(|said| format!(": {}", quote(&said.body))).unwrap_or_default();
+    match event {
+        Admitted { launch, .. } => format!("{} on {}", quote(&launch.prompt), contents.text(&launch.model)),
+        LaunchStarted => "it got a slot".into(),
+        SupervisorStarted(process) => format!("its supervisor is pid {}", process.pid),
+        LockAcquired => "its session file is locked".into(),
+        ProcessSpawned(process) => format!("its Pi is pid {}", process.pid),
+        DeadlineArmed { phase, expires_at } => format!("{} for {phase}", text::duration(expires_at.since(at))),
+        ProbeWaiting { tools } => format!("waiting for the tools {}", contents.text(tools)),
+        ProbePassed { .. } => "model, effort and tools are as ordered".into(),
+        TaskSubmitted => "the task is being sent".into(),
+        TaskAccepted => "Pi has the task".into(),
+        ActivityObserved { activity, .. } => phrases::activity(activity.kind.into(), activity.tool.as_deref()),
+        RequestFinished { usage, error: Some(error), .. } => {
+            format!("error, {}: {}", spent(usage), contents.text(error))
+        }
+        RequestFinished { usage, text, stop, .. } => format!("{stop}, {}{}", spent(usage), said(text)),
+        RequestCut { usage, text } => format!("unfinished, {}{}", spent(usage), said(text)),
+        UsageReported(usage) => format!("a tool or compaction spent {}", spent(usage)),
+        Noted(note) => phrases::note(note, contents),
+        SteerRequested { number, message, .. } => format!("#{number} {}", quote(message)),
+        SteerAnswered { number, receipt } => format!("#{number} {receipt}"),
+        DeadlineExpired(phase) => format!("its time for {phase} ran out"),
+        ExecutionEnded(ending) => phrases::ending(ending, contents).unwrap_or_else(|| "it completed".into()),
+        StderrKept(body) => quote(body),
+        CleanupConfirmed { proof, leftovers } if leftovers.count > 0 => {
+            format!("{}; ended {}", describe_proof(*proof), text::list(phrases::leftovers(leftovers)))
+        }
+        CleanupConfirmed { proof, .. } => describe_proof(*proof).into(),
+        CleanupUnconfirmed(doubt) => phrases::doubt(*doubt).into(),
+        LockReleased => "its session file is free".into(),
+        Announced(how) => describe_announcement(*how).into(),
+        Collected => "the parent's session holds the report".into(),
+        CollectionRevoked => "the parent's session no longer holds the report".into(),
+        Charged => "the parent's session holds the usage".into(),
+        ChargeRevoked => "the parent's session no longer holds the usage".into(),
+    }
+}
+
+pub fn describe_proof(proof: Proof) -> &'static str {
+    match proof {
+        Proof::NeverStarted => "nothing was ever started",
+        Proof::Receipt => "by its supervisor's receipt",
+        Proof::Reboot => "the machine has restarted since",
+        Proof::Repair => "by a repair",
+    }
+}
+
+pub fn describe_announcement(how: Announcement) -> &'static str {
+    match how {
+        Announcement::Boundary => "to the model, between two turns",
+        Announcement::ToolResult => "to the model, on another tool's result",
+        Announcement::Wake => "to the model, in a turn started for it",
+        Announcement::Return => "to the model, when its session came back",
+        Announcement::Notification => "to the user",
+    }
+}
+
+pub fn spent(usage: &Usage) -> String {
+    format!("{}, {}", text::count(usage.total_tokens, "token"), phrases::dollars(usage.cost.total))
+}
+
+fn short(client: &ClientId) -> String {
+    text::prefix(&client.to_string(), 8).to_owned()
+}

@@ -1,0 +1,123 @@
+//! `log`: the events, printed as they are read.
+
+use std::cell::Cell;
+use std::io::BufReader;
+use std::time::Duration;
+
+use clap::Args;
+use clap::builder::PossibleValuesParser;
+
+use super::describe::{self, Entry};
+use super::moment::{self, Moment};
+use super::output::{DIM, NAME, Output, TIME, span};
+use super::table::fit;
+use super::{Done, source};
+use crate::daemon::contents::Stored;
+use crate::daemon::socket;
+use crate::events::{ChildEvent, Event, Handle, Seq, Timestamp};
+use crate::journal::{self, Chain, Fold, Head, Layout, Record};
+use crate::rules::Refusal;
+
+const POLL: Duration = Duration::from_millis(100);
+
+#[derive(Args)]
+pub struct Filter {
+    /// Only this subagent's events, by handle or full id
+    #[arg(long, value_name = "HANDLE")]
+    child: Option<String>,
+    /// Only events of these kinds, separated by commas
+    #[arg(long, value_delimiter = ',', ignore_case = true, hide_possible_values = true)]
+    #[arg(value_parser = PossibleValuesParser::new(Event::kinds()))]
+    kind: Vec<String>,
+    /// From this record's number, local time, or age such as 10m
+    #[arg(long, value_name = "SEQ|TIME")]
+    since: Option<Moment>,
+}
+
+/// Outlives each reading, so that a second one prints nothing twice.
+struct Printer<'a> {
+    filter: &'a Filter,
+    out: &'a Output,
+    contents: Stored,
+    follow: bool,
+    last: Cell<Seq>,
+    child: Cell<Option<Handle>>,
+}
+
+pub fn run(layout: &Layout, filter: &Filter, follow: bool, out: &Output) -> Done {
+    let contents = source::contents(layout);
+    let printer = Printer { filter, out, contents, follow, last: Cell::new(0), child: Cell::new(None) };
+    loop {
+        let seen = anchor(layout);
+        let history = source::read(layout, || &printer).map_err(|error| source::unreadable(layout, &error))?;
+        out.flush();
+        let verdict = source::judge(layout, history.damage.as_ref());
+        if follow {
+            stream_until_changed(layout, seen, &printer);
+        } else if let (Some(name), None) = (&filter.child, printer.child.get()) {
+            return Err(Refusal::new(format!("unknown subagent {name:?}"), "`pi-sub-inspect timeline` shows them all"));
+        } else {
+            return Ok(verdict);
+        }
+    }
+}
+
+/// Follows the daemon while there is one, and returns once the anchor has moved from `seen`.
+fn stream_until_changed(layout: &Layout, seen: Option<Head>, mut printer: &Printer) {
+    if let Some(frames) = socket::export(layout, true) {
+        // Whatever goes wrong here, the next full reading reports it.
+        Chain::new(Head::default(), None).feed(&mut BufReader::new(frames), &mut printer).ok();
+    }
+    while anchor(layout) == seen {
+        std::thread::sleep(POLL);
+    }
+}
+
+fn anchor(layout: &Layout) -> Option<Head> {
+    journal::read_anchor(layout).ok().flatten()
+}
+
+impl Fold for &Printer<'_> {
+    fn push(&mut self, record: Record) {
+        if record.seq <= self.last.get() {
+            return;
+        }
+        self.last.set(record.seq);
+        if self.admits(&record) {
+            self.print(&Entry::of(&record, &self.contents));
+        }
+    }
+}
+
+impl Printer<'_> {
+    fn admits(&self, record: &Record) -> bool {
+        let Filter { child, kind, since } = self.filter;
+        if let (Some(name), Event::Child(handle, ChildEvent::Admitted { run, .. })) = (child, &record.event)
+            && describe::is_named(name, *handle, *run)
+        {
+            self.child.set(Some(*handle));
+        }
+        (child.is_none() || self.child.get().is_some_and(|handle| record.event.handle() == Some(handle)))
+            && (kind.is_empty() || kind.iter().any(|kind| kind.eq_ignore_ascii_case(record.event.kind())))
+            && since.is_none_or(|since| since.place(record).is_ge())
+    }
+
+    fn print(&self, entry: &Entry) {
+        if self.out.is_json {
+            self.out.json(entry);
+        } else {
+            let lead = [
+                span(DIM, format!("{:>5}  ", entry.seq)),
+                span(TIME, moment::local(Timestamp(entry.at), moment::EXACT)),
+                span(NAME, format!("  {:<6} ", entry.child.as_deref().unwrap_or_default())),
+                span(entry.style, format!("{:<20} ", entry.kind)),
+            ];
+            let used: usize = lead.iter().map(|span| span.text.len()).sum();
+            let room = self.out.width.map_or(usize::MAX, |width| width.saturating_sub(used).max(20));
+            self.out.line(lead.into_iter().chain([span(entry.style, fit(&entry.text, room))]));
+        }
+        if self.follow {
+            self.out.flush();
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! `pi-sub-inspect`: the same projections as the daemon's, aimed at any journal and any moment.
+
+mod audit;
+mod cli;
+mod describe;
+mod list;
+mod locate;
+mod log;
+mod moment;
+mod output;
+mod replay;
+mod show;
+mod source;
+mod stats;
+mod table;
+mod timeline;
+mod verify;
+
+pub use cli::main;
+
+/// How a command that could run came out.
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Fine,
+    Findings,
+}
+
+type Done = Result<Verdict, crate::rules::Refusal>;

@@ -1,0 +1,106 @@
+//! Standard output: coloured on a terminal only, plain whatever a child wrote, and quiet on a closed pipe.
+
+use std::cell::RefCell;
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+
+use crate::report::Outcome;
+use crate::rules::Refusal;
+use crate::text;
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const NAME: Style = AnsiColor::Magenta.on_default().bold();
+pub const TIME: Style = AnsiColor::Cyan.on_default();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const WARNING: Style = AnsiColor::Yellow.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default();
+
+pub fn outcome_style(outcome: Option<Outcome>) -> Style {
+    match outcome {
+        None => TIME,
+        Some(Outcome::Completed) => GOOD,
+        Some(Outcome::Incomplete | Outcome::Cancelled) => WARNING,
+        Some(Outcome::Failed | Outcome::TimedOut) => BAD,
+    }
+}
+
+/// A run of text in one style. It is the only way to the terminal, so nothing gets there unfiltered.
+#[derive(Clone)]
+pub struct Span {
+    pub style: Style,
+    pub text: String,
+}
+
+pub fn span(style: Style, text: impl Display) -> Span {
+    Span { style, text: text::printable(&text.to_string()) }
+}
+
+pub struct Output {
+    pub is_json: bool,
+    /// `None` unless this is a terminal.
+    pub width: Option<usize>,
+    is_coloured: bool,
+    stream: RefCell<BufWriter<io::Stdout>>,
+}
+
+impl Output {
+    pub fn new(is_json: bool) -> Self {
+        Self {
+            is_json,
+            width: terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into()),
+            is_coloured: AutoStream::choice(&io::stdout()) != ColorChoice::Never,
+            stream: RefCell::new(BufWriter::new(io::stdout())),
+        }
+    }
+
+    pub fn line(&self, spans: impl IntoIterator<Item = Span>) {
+        self.write(|stream| {
+            for Span { style, text } in spans {
+                let style = if self.is_coloured { style } else { PLAIN };
+                write!(stream, "{style}{text}{style:#}")?;
+            }
+            writeln!(stream)
+        });
+    }
+
+    pub fn text(&self, style: Style, text: impl Display) {
+        self.line([span(style, text)]);
+    }
+
+    pub fn blank(&self) {
+        self.line([]);
+    }
+
+    /// On one line.
+    pub fn json(&self, value: &impl Serialize) {
+        self.write(|stream| {
+            serde_json::to_writer(&mut *stream, value).map_err(io::Error::from).and_then(|()| writeln!(stream))
+        });
+    }
+
+    pub fn flush(&self) {
+        self.write(Write::flush);
+    }
+
+    fn write(&self, write: impl FnOnce(&mut BufWriter<io::Stdout>) -> io::Result<()>) {
+        match write(&mut self.stream.borrow_mut()) {
+            Ok(()) => {}
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
+            Err(error) => {
+                complain("error", &Refusal::new(format!("cannot write the output: {error}"), "check where it goes"));
+                std::process::exit(2)
+            }
+        }
+    }
+}
+
+pub fn complain(level: &str, Refusal { fact, hint }: &Refusal) {
+    let (fact, hint, loud) = (text::printable(fact), text::printable(hint), BAD.bold());
+    writeln!(anstream::stderr(), "{loud}{level}:{loud:#} {fact}\n{TIME}hint:{TIME:#} {hint}").ok();
+}

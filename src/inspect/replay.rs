@@ -1,0 +1,88 @@
+//! `replay`: the view at one point of the journal.
+
+use super::moment::{self, Moment};
+use super::output::{BOLD, DIM, NAME, Output, PLAIN, TIME, WARNING, outcome_style, span};
+use super::table::{self, Align::*, cell};
+use super::{Done, source};
+use crate::events::Timestamp;
+use crate::journal::{Fold, Layout, Record};
+use crate::projections::View;
+use crate::report::{ChildReport, Snapshot, phrases};
+use crate::rules::Refusal;
+use crate::text;
+
+struct Until {
+    view: View,
+    end: Option<Moment>,
+    /// A clock can go back, and the view must still be that of a prefix.
+    is_past: bool,
+}
+
+impl Fold for Until {
+    fn push(&mut self, record: Record) {
+        self.is_past |= self.end.is_some_and(|end| end.place(&record).is_gt());
+        if !self.is_past {
+            self.view.push(record);
+        }
+    }
+}
+
+pub fn run(layout: &Layout, at: Option<Moment>, out: &Output) -> Done {
+    let (Until { view, is_past, .. }, verdict) =
+        source::fold(layout, || Until { view: View::default(), end: at, is_past: false })?;
+    if let Some(Moment::Seq(seq)) = at.filter(|_| !is_past)
+        && seq > view.seq
+    {
+        return Err(Refusal::new(format!("there is no record {seq}"), format!("the journal ends at {}", view.seq)));
+    }
+    let snapshot = Snapshot::of(&view, &source::contents(layout));
+    if out.is_json {
+        out.json(&snapshot);
+        return Ok(verdict);
+    }
+    let when = if view.seq == 0 { String::new() } else { format!(", {}", moment::local(view.at, moment::EXACT)) };
+    out.line([span(BOLD, format!("At record {}", view.seq)), span(TIME, when)]);
+    out.blank();
+    print_children(&snapshot.children, view.at, out);
+    out.blank();
+    let locks = snapshot.locks.iter().map(|lock| lock.handle.clone()).collect();
+    let intents = snapshot.intents.iter().map(|intent| format!("{} {}", intent.kind, intent.handle)).collect();
+    let facts = [("Unread", snapshot.inbox), ("Uncharged", snapshot.uncharged), ("Locks", locks), ("Intents", intents)];
+    let row = |(title, items): (_, Vec<String>)| {
+        [cell(BOLD, title), if items.is_empty() { cell(DIM, "none") } else { cell(PLAIN, text::list(items)) }]
+    };
+    table::print(out, "", [("", Left); 2], facts.map(row).into());
+    if !is_past && view.handles.unfinished().next().is_some() && !layout.is_live() {
+        out.blank();
+        out.text(WARNING, "Its daemon is gone, so nothing above is still at work. Reopening the session records that.");
+    }
+    Ok(verdict)
+}
+
+fn print_children(children: &[ChildReport], now: Timestamp, out: &Output) {
+    if children.is_empty() {
+        return out.text(DIM, "No subagents.");
+    }
+    let row = |child: &ChildReport| {
+        let ran = child.state.finished_at.map_or(now, Timestamp).since(Timestamp(child.started_at));
+        [
+            cell(NAME, &child.handle),
+            cell(outcome_style(child.state.outcome), state(child)),
+            cell(PLAIN, text::duration(ran)),
+            cell(PLAIN, phrases::dollars(child.usage.tokens.cost.total)),
+            cell(PLAIN, text::one_line(child.prompt.as_deref().unwrap_or_default(), 100)),
+        ]
+    };
+    let columns = [("CHILD", Left), ("STATE", Left), ("TIME", Right), ("COST", Right), ("TASK", Left)];
+    table::print(out, "", columns, children.iter().map(row).collect());
+}
+
+/// Such as "running, in tool bash" or "cancelled (stop)".
+pub fn state(child: &ChildReport) -> String {
+    match (child.state.outcome, child.state.cause, child.activity) {
+        (Some(outcome), Some(cause), _) => format!("{outcome} ({cause})"),
+        (Some(outcome), None, _) => outcome.to_string(),
+        (None, _, Some(activity)) => format!("running, {}", phrases::activity(activity, child.current_tool.as_deref())),
+        (None, _, None) => child.state.status.to_string(),
+    }
+}
