@@ -24,7 +24,9 @@ pub fn render(children: &[Facts], contents: &dyn Contents, max_output: usize, no
     let max_output = max_output.min(MAX_RESULT_BYTES);
     let whole: Vec<_> = children.iter().map(|facts| build::build(facts, contents, max_output)).collect();
     let fitted = |count: usize| share_out(&children[..count], &whole[..count], contents, now);
-    let reports = (0..=children.len()).rev().find_map(fitted).unwrap_or_default();
+    // Each try renders every report several times, so the count is found by halving.
+    let most = || Vec::from_iter(1..children.len()).partition_point(|&count| fitted(count).is_some());
+    let reports = fitted(children.len()).or_else(|| (0..=most()).rev().find_map(fitted)).unwrap_or_default();
     let text = reports.iter().map(|report| prose::describe(report, now)).collect::<Vec<_>>().join("\n\n");
     Rendered { reports, text }
 }

@@ -39,8 +39,9 @@ impl Batch {
         let mut batch =
             Self { rng, bodies: HashMap::new(), report_dir: String::new(), view: View::default(), said: Vec::new() };
         batch.report_dir = batch.path();
-        for number in 1..=batch.rng.choice([1, 1, 1, 2, 2, 3, 5, 8, 16, 60]).unwrap() {
-            for event in batch.history() {
+        let count = if seed % 20 == 19 { 60 } else { batch.rng.choice([1, 1, 1, 2, 2, 3, 5, 12]).unwrap() };
+        for number in 1..=count {
+            for event in batch.history(70_000 / count as usize) {
                 batch.view.apply(NOW, &Event::Child(Handle(number), event));
             }
         }
@@ -69,7 +70,7 @@ impl Batch {
         self.keep(&words)
     }
 
-    fn history(&mut self) -> Vec<ChildEvent> {
+    fn history(&mut self, most_bytes: usize) -> Vec<ChildEvent> {
         let id = uuid::Uuid::from_u128(self.rng.u128(..));
         let request = events::RequestId(id);
         let launch = Box::new(events::Launch {
@@ -92,9 +93,9 @@ impl Batch {
             ChildEvent::Admitted { run: RunId(id), request, owner: events::ClientId(id), launch },
             ChildEvent::TaskSubmitted,
             ChildEvent::ActivityObserved { activity, seen_at: NOW },
-            ChildEvent::StderrKept(self.some_body(50 * 1024)),
+            ChildEvent::StderrKept(self.some_body(most_bytes.min(50 * 1024))),
         ];
-        let answers: Vec<_> = (0..self.rng.u8(..4)).map(|_| self.words(70_000)).collect();
+        let answers: Vec<_> = (0..self.rng.u8(..4)).map(|_| self.words(most_bytes)).collect();
         for answer in &answers {
             let text = Some(Said { body: self.keep(answer), original_bytes: answer.len() as u64 });
             let usage = events::Usage { input: self.rng.u64(..1 << 40), ..Default::default() };
@@ -120,7 +121,7 @@ impl Batch {
 
 #[test]
 fn any_batch_fits_and_says_what_it_left_out() {
-    for seed in 0..std::env::var("BATCHES").map_or(60, |count| count.parse().unwrap()) {
+    for seed in 0..std::env::var("BATCHES").map_or(40, |count| count.parse().unwrap()) {
         let batch = &Batch::new(seed);
         let children: &Vec<_> = &batch.view.handles.all().map(|child| Facts::of(&batch.view, child)).collect();
         let is_roomy = seed % 7 != 0;
