@@ -26,6 +26,8 @@ pub struct Child {
     pub stderr: Option<Body>,
     pub ended: Option<Ended>,
     pub cleanup: Option<Cleanup>,
+    /// If its daemon died while it was unfinished: when that daemon last wrote.
+    pub orphaned_at: Option<Timestamp>,
     /// Records were lost while it was unfinished, so a missing event proves nothing.
     pub has_gaps: bool,
 }
@@ -100,6 +102,7 @@ impl Child {
             stderr: None,
             ended: None,
             cleanup: None,
+            orphaned_at: None,
             has_gaps: false,
         }
     }
@@ -162,7 +165,9 @@ impl Child {
                     steer.receipt = Some(*receipt);
                 }
             }
-            ChildEvent::ExecutionEnded(ending) => self.ended = Some(Ended { at, ending: ending.clone() }),
+            ChildEvent::ExecutionEnded(ending) => {
+                self.ended = Some(Ended { at: self.orphaned_at.unwrap_or(at), ending: ending.clone() });
+            }
             ChildEvent::StderrKept(body) => self.stderr = Some(*body),
             ChildEvent::CleanupConfirmed { proof, leftovers } => {
                 let (at, doubt) = self.cleanup.as_ref().map_or((at, None), |earlier| (earlier.at, earlier.doubt));

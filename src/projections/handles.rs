@@ -62,6 +62,14 @@ impl Handles {
         }
     }
 
+    pub(super) fn orphan_unfinished(&mut self, at: Timestamp) {
+        for handle in &self.open {
+            if let Some(child) = self.children.get_mut(handle).filter(|child| !child.is_terminal()) {
+                child.orphaned_at.get_or_insert(at);
+            }
+        }
+    }
+
     pub(super) fn apply(&mut self, handle: Handle, at: Timestamp, event: &ChildEvent) -> Option<&Child> {
         self.reserve_through(handle);
         if let ChildEvent::Admitted { run, request, owner, launch } = event {

@@ -38,12 +38,18 @@ pub struct View {
     pub spending: Spending,
     pub losses: Losses,
     listing: Listing,
+    /// Like `at`, but not moved by a rebuild, which comes between one daemon and the next.
+    last_served_at: Timestamp,
 }
 
 impl View {
     pub fn apply(&mut self, at: Timestamp, event: &Event) {
         self.seq += 1;
         self.at = at;
+        let served_until = self.last_served_at;
+        if !matches!(event, Event::RecordsLost { .. } | Event::JournalRebuilt { .. }) {
+            self.last_served_at = at;
+        }
         match event {
             Event::Child(handle, event) => {
                 let Some(child) = self.handles.apply(*handle, at, event) else { return };
@@ -53,7 +59,10 @@ impl View {
                 self.listing.update(child, &self.inbox);
             }
             Event::SessionNamed(session) => self.session = Some(session.clone()),
-            Event::DaemonStarted { .. } => self.clients.expect_back(at),
+            Event::DaemonStarted { .. } => {
+                self.clients.expect_back(at);
+                self.handles.orphan_unfinished(served_until);
+            }
             Event::DaemonStopped => {}
             Event::ClientConnected { client, process, handle_floor } => {
                 self.clients.connect(*client, process.clone());

@@ -149,7 +149,8 @@ fn conclude(report: &mut ChildReport, child: &Child, contents: &dyn Contents) {
         proof: cleanup.proof.map(Into::into),
         leftovers: Some(phrases::leftovers(&cleanup.leftovers)).filter(|names| !names.is_empty()),
     });
-    report.cleanup_ms = Some(cleanup.at.since(ended.at));
+    // Nobody timed an orphan's cleanup.
+    report.cleanup_ms = child.orphaned_at.is_none().then(|| cleanup.at.since(ended.at));
     if report.state.outcome == Some(Outcome::Completed) {
         report.last_activity_at = None;
     }
