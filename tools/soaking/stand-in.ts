@@ -1,0 +1,97 @@
+// A parent without Pi: the extension's own client and ledger, around a loop of calls and a session file.
+
+import { randomUUID } from "node:crypto";
+import { appendFileSync } from "node:fs";
+import { join } from "node:path";
+import { Client } from "../../extension/daemon/client.ts";
+import { Ledger, TOOL_NAME, USAGE_KIND } from "../../extension/ledger.ts";
+import { type ChildReport, type Inbox, PROTOCOL } from "../../extension/wire.ts";
+import { fakeHost } from "../rig/fake/host.ts";
+import { type Step, script } from "../rig/fake/script.ts";
+import { answerTo, sessionFile, witness } from "./evidence.ts";
+import { Random } from "./random.ts";
+import { COLLECT, Workload } from "./workload.ts";
+
+const [root = "", seed = "", life = "", mode] = process.argv.slice(2);
+const [file, agentDir, id] = [sessionFile(root), join(root, "agent"), randomUUID()];
+const host = fakeHost({ root, cwd: process.cwd(), env: process.env as Record<string, string> });
+const random = new Random(`${seed} life ${life}`);
+const ledger = new Ledger({ getSessionFile: () => file } as ConstructorParameters<typeof Ledger>[0]);
+
+const client = new Client(
+  { agentDir, journalDir: join(agentDir, "subagents/journals/stand-in") },
+  {
+    hello: () => {
+      const session = { id: "stand-in", cwd: host.cwd, file };
+      return { type: "hello", protocol: PROTOCOL, client: id, session, handleFloor: 0, ledger: seen() };
+    },
+    onInbox: charge,
+    onFailure: (error) => console.error(error.message),
+  },
+);
+
+function seen() {
+  ledger.refresh();
+  return { collected: [...ledger.collected], charged: [...ledger.charged] };
+}
+
+function append(entry: object): void {
+  appendFileSync(file, `\n${JSON.stringify(entry)}\n`);
+}
+
+/** It goes by the daemon's word and its own memory, not the file, so that a charge offered again is seen. */
+const charged = new Set<string>();
+function charge({ charges }: Inbox): void {
+  const due = charges.filter(({ id }) => !charged.has(id));
+  for (const { id, usage } of due) {
+    append({ type: "usage", kind: USAGE_KIND, note: id, usage });
+    charged.add(id);
+  }
+  if (due.length > 0) record();
+}
+
+/** A moment later, so that some kills fall between the two stores. */
+function record(): void {
+  setTimeout(() => client.request({ type: "record", seen: seen() }).catch(() => {}), 20).unref();
+}
+
+function task(tag: string): string {
+  const pause = (): Step => ({ pauseMs: random.below(150) });
+  const stray = random.pick(["", "trap '' TERM;"]);
+  const steps: Step[] = [
+    ...(random.oneIn(8) ? [{ ignore: ["term", "eof"] } satisfies Step] : []),
+    ...(random.oneIn(2) ? [{ shell: `${stray} echo; exec sleep 600`, setsid: true }] : []),
+    { say: `Working on ${tag}.`, stop: "toolUse" },
+    { startTool: "bash" },
+    pause(),
+    { endTool: "bash" },
+    "deliver",
+    pause(),
+    { ignore: [] },
+    { say: answerTo(tag) },
+  ];
+  return script(steps, `[[${tag}]]`);
+}
+
+async function call(args: object): Promise<ChildReport[]> {
+  const reply = await client.request({ type: "call", args, host });
+  if (reply.type !== "result") return [];
+  witness(root, reply.details.results);
+  append({ type: "message", message: { role: "toolResult", toolName: TOOL_NAME, details: reply.details } });
+  return reply.details.results;
+}
+
+append({ type: "session" });
+if (mode === "collect") {
+  do await client.request({ type: "record", seen: seen() });
+  while ((await call(COLLECT)).length > 0);
+  client.close();
+} else {
+  const workload = new Workload(random, Number(life), 150, task);
+  for (;;) {
+    // The client gives up on a daemon that dies too often in a row.
+    workload.learn(await call(workload.next()).catch(() => []));
+    record();
+    await new Promise((done) => setTimeout(done, random.below(30)));
+  }
+}
