@@ -14,7 +14,7 @@ use crate::text;
 
 const REPAIR: &str = "pi-sub-inspect audit --repair";
 
-#[derive(Clone, Copy, Debug, Serialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Kind {
@@ -22,6 +22,17 @@ pub enum Kind {
     SurvivingProcess,
     UnconfirmedCleanup,
     DamagedJournal,
+}
+
+impl Kind {
+    pub fn counted(self, count: usize) -> String {
+        match self {
+            Self::OrphanedLock => text::count(count, "orphaned lock"),
+            Self::SurvivingProcess => format!("{count} surviving process{}", if count == 1 { "" } else { "es" }),
+            Self::UnconfirmedCleanup => text::count(count, "unconfirmed cleanup"),
+            Self::DamagedJournal => text::count(count, "damaged journal"),
+        }
+    }
 }
 
 #[serde_with::skip_serializing_none]
@@ -64,6 +75,7 @@ impl Survey {
         }
         let holder = |run: &Option<_>| self.suspects.get(run.as_ref()?);
         findings.extend(self.locks.iter().map(|(path, run)| orphaned(path, holder(run))));
+        findings.sort_by(|a, b| a.journal.cmp(&b.journal));
         findings
     }
 }
@@ -78,7 +90,9 @@ fn damaged(layout: &Layout, harm: &Harm) -> Finding {
             let evidence = format!("{}{}", text::list(bad.first()), more.unwrap_or_default());
             (evidence, format!("restore it from a backup; or, once the session is closed, `{REPAIR}` records the loss"))
         }
-        Harm::Unreadable(error @ journal::Error::NewerFormat) => (error.to_string(), "use a newer version".into()),
+        Harm::Unreadable(error @ journal::Error::NewerFormat) => {
+            (error.to_string(), "none is needed here: this version leaves it untouched".into())
+        }
         Harm::Unreadable(error) => {
             (error.to_string(), "check the disk's free space and the folder's permissions".into())
         }

@@ -37,6 +37,10 @@ pub fn repair(survey: &Survey, forced: &Forced) -> Vec<Result<String, String>> {
     let reachable = survey.suspects.values().filter(|suspect| !suspect.is_foreign() || is_forced(suspect.run));
     let cleared: Vec<_> = reachable.map(|suspect| (suspect, clear(suspect))).collect();
     let mut steps: Vec<_> = cleared.iter().filter_map(|(_, step)| step.clone().transpose()).collect();
+    let unfound_locks = forced.locks.iter().filter(|path| !survey.locks.contains_key(*path));
+    steps.extend(unfound_locks.map(|path| Err(format!("{} belongs to a live run; stop that first", path.display()))));
+    let unfound_runs = forced.runs.iter().filter(|run| !survey.suspects.contains_key(run));
+    steps.extend(unfound_runs.map(|run| Err(format!("no finding names the run {run}"))));
     let is_gone = |run| {
         cleared.iter().any(|(suspect, step)| suspect.run == run && step.is_ok())
             || survey.suspects.get(&run).is_some_and(Suspect::is_proven_gone)

@@ -1,12 +1,13 @@
 //! `audit`: findings over all journals and lock files, and their repair.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde::Serialize;
 
-use super::output::{BAD, DIM, GOOD, Output, PLAIN, span};
+use super::output::{BAD, BOLD, DIM, GOOD, Output, PLAIN, span};
 use super::source::{self, Progress};
 use super::table::cell;
 use super::{Done, Verdict, locate};
@@ -35,6 +36,8 @@ pub struct Options {
 struct Audited {
     /// After a repair, what is left.
     findings: Vec<Finding>,
+    /// The findings, counted in words.
+    summary: String,
     repaired: Vec<String>,
     failures: Vec<String>,
 }
@@ -48,8 +51,10 @@ pub fn run(agent_dir: &Path, options: &Options, out: &Output) -> Done {
         remove_dead_sockets(agent_dir)?;
         survey = take_survey(agent_dir, depth, &forced.locks)?;
     }
+    let findings = survey.findings();
     let audited = Audited {
-        findings: survey.findings(),
+        summary: summary(&findings),
+        findings,
         repaired: steps.iter().filter_map(|step| step.clone().ok()).collect(),
         failures: steps.into_iter().filter_map(Result::err).collect(),
     };
@@ -99,21 +104,28 @@ fn remove_dead_sockets(agent_dir: &Path) -> Result<(), Refusal> {
     Ok(())
 }
 
-fn print(Audited { findings, repaired, failures }: &Audited, journal_count: usize, out: &Output) {
+fn summary(findings: &[Finding]) -> String {
+    let mut counts = BTreeMap::new();
+    findings.iter().for_each(|finding| *counts.entry(finding.kind).or_default() += 1);
+    text::list(counts.into_iter().map(|(kind, count)| kind.counted(count)))
+}
+
+fn print(Audited { findings, summary, repaired, failures }: &Audited, journal_count: usize, out: &Output) {
     repaired.iter().for_each(|step| out.line([span(GOOD, "repaired: "), cell(PLAIN, step)]));
     failures.iter().for_each(|step| out.line([span(BAD, "failed: "), cell(PLAIN, step)]));
-    for finding in findings {
-        out.line([span(BAD.bold(), format!("{}: ", finding.kind)), cell(PLAIN, &finding.evidence)]);
-        let facts =
-            [("lock", finding.lock.as_ref()), ("journal", finding.journal.as_ref()), ("remedy", Some(&finding.remedy))];
-        for (name, value) in facts.into_iter().filter_map(|(name, value)| Some((name, value?))) {
-            out.line([span(DIM, format!("  {name:<9}")), span(PLAIN, value)]);
+    for group in findings.chunk_by(|a, b| a.journal == b.journal) {
+        out.line([cell(BOLD, group[0].journal.as_deref().unwrap_or("In no journal"))]);
+        for finding in group {
+            out.line([span(BAD, format!("  {}: ", finding.kind)), cell(PLAIN, &finding.evidence)]);
+            finding.lock.iter().for_each(|lock| out.line([span(DIM, "    lock    "), cell(PLAIN, lock)]));
+            out.line([span(DIM, "    remedy  "), span(PLAIN, &finding.remedy)]);
         }
         out.blank();
     }
     let journals = text::count(journal_count, "journal");
-    match findings.len() {
-        0 => out.text(GOOD, format!("Nothing is left behind in {journals}.")),
-        count => out.text(BAD, format!("{} in {journals}.", text::count(count, "finding"))),
+    if findings.is_empty() {
+        out.text(GOOD, format!("Checked {journals}: nothing is left behind."));
+    } else {
+        out.text(BAD, format!("Checked {journals}: {summary}."));
     }
 }

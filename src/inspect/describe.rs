@@ -108,7 +108,9 @@ fn describe_child(at: Timestamp, event: &ChildEvent, contents: &dyn Contents) ->
         RequestFinished { usage, error: Some(error), .. } => {
             format!("error, {}: {}", spent(usage), contents.text(error))
         }
-        RequestFinished { usage, text, stop, .. } => format!("{stop}, {}{}", spent(usage), said(text)),
+        RequestFinished { usage, text, stop, .. } => {
+            format!("{}, {}{}", describe_stop(*stop), spent(usage), said(text))
+        }
         RequestCut { usage, text } => format!("unfinished, {}{}", spent(usage), said(text)),
         UsageReported(usage) => format!("a tool or compaction spent {}", spent(usage)),
         Noted(note) => phrases::note(note, contents),
@@ -128,6 +130,17 @@ fn describe_child(at: Timestamp, event: &ChildEvent, contents: &dyn Contents) ->
         CollectionRevoked => "the parent's session no longer holds the report".into(),
         Charged => "the parent's session holds the usage".into(),
         ChargeRevoked => "the parent's session no longer holds the usage".into(),
+    }
+}
+
+fn describe_stop(stop: StopReason) -> &'static str {
+    match stop {
+        StopReason::Stop => "answered",
+        StopReason::Length => "hit the token limit",
+        StopReason::ToolUse => "called tools",
+        StopReason::Error => "error",
+        StopReason::Aborted => "aborted",
+        StopReason::Other => "ended",
     }
 }
 

@@ -30,6 +30,8 @@ struct Row {
     cost: f64,
     bytes: u64,
     live: bool,
+    /// No daemon has it, and not every child is proven gone.
+    crashed: bool,
     /// Why it could not be read in full.
     #[serde(skip_serializing_if = "Option::is_none")]
     problem: Option<String>,
@@ -64,6 +66,7 @@ fn row(layout: &Layout) -> Row {
         Err(error) => (summarize(&View::default(), Head::default()), Some(error.to_string())),
     };
     let (summary, problem) = Summary::load(layout).map_or_else(replay, |summary| (summary, None));
+    let live = layout.is_live();
     Row {
         session_id: summary.session_id.unwrap_or_else(|| layout.session_id()),
         journal: layout.dir().display().to_string(),
@@ -73,7 +76,8 @@ fn row(layout: &Layout) -> Row {
         unread: summary.unread,
         cost: summary.cost,
         bytes: files::size_of_tree(layout.dir()),
-        live: layout.is_live(),
+        live,
+        crashed: !live && !summary.is_settled,
         problem,
     }
 }
@@ -88,6 +92,7 @@ fn print(layouts: &[Layout], journals: &[Row], out: &Output) {
             match (&row.problem, row.live) {
                 (Some(_), _) => cell(BAD, "damaged"),
                 (None, true) => cell(GOOD, "live"),
+                (None, false) if row.crashed => cell(WARNING, "crashed"),
                 (None, false) => cell(DIM, "closed"),
             },
             cell(PLAIN, row.children),
@@ -108,6 +113,10 @@ fn print(layouts: &[Layout], journals: &[Row], out: &Output) {
         ("PROJECT", Left),
     ];
     table::print(out, "", columns, names.into_iter().zip(journals).map(line).collect());
+    if journals.iter().any(|row| row.crashed || row.problem.is_some()) {
+        out.blank();
+        out.text(DIM, "hint: `pi-sub-inspect audit` shows what is wrong, and how to put it right");
+    }
 }
 
 /// The shortest prefix of each key that names it alone.

@@ -9,7 +9,7 @@ use clap::builder::PossibleValuesParser;
 
 use super::describe::{self, Entry};
 use super::moment::{self, Moment};
-use super::output::{DIM, NAME, Output, TIME, span};
+use super::output::{BOLD, DIM, NAME, Output, TIME, span};
 use super::table::fit;
 use super::{Done, source};
 use crate::daemon::contents::Stored;
@@ -42,11 +42,13 @@ struct Printer<'a> {
     follow: bool,
     last: Cell<Seq>,
     child: Cell<Option<Handle>>,
+    day: Cell<String>,
 }
 
 pub fn run(layout: &Layout, filter: &Filter, follow: bool, out: &Output) -> Done {
     let contents = source::contents(layout);
-    let printer = Printer { filter, out, contents, follow, last: Cell::new(0), child: Cell::new(None) };
+    let printer =
+        Printer { filter, out, contents, follow, last: Cell::new(0), child: Cell::new(None), day: Cell::default() };
     loop {
         let seen = anchor(layout);
         let history = source::read(layout, || &printer).map_err(|error| source::unreadable(layout, &error))?;
@@ -102,13 +104,25 @@ impl Printer<'_> {
             && since.is_none_or(|since| since.place(record).is_ge())
     }
 
+    /// A terminal is narrow, so there the date gets a line of its own when it changes.
+    fn time(&self, at: Timestamp) -> String {
+        if self.out.width.is_none() {
+            return moment::local(at, moment::EXACT);
+        }
+        let day = moment::local(at, "%A %F");
+        if self.day.replace(day.clone()) != day {
+            self.out.text(BOLD, day);
+        }
+        moment::local(at, "%T%.3f")
+    }
+
     fn print(&self, entry: &Entry) {
         if self.out.is_json {
             self.out.json(entry);
         } else {
             let lead = [
                 span(DIM, format!("{:>5}  ", entry.seq)),
-                span(TIME, moment::local(Timestamp(entry.at), moment::EXACT)),
+                span(TIME, self.time(Timestamp(entry.at))),
                 span(NAME, format!("  {:<6} ", entry.child.as_deref().unwrap_or_default())),
                 span(entry.style, format!("{:<20} ", entry.kind)),
             ];

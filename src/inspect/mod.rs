@@ -11,6 +11,7 @@ mod output;
 mod replay;
 mod show;
 mod source;
+mod standing;
 mod stats;
 mod table;
 mod timeline;

@@ -80,7 +80,8 @@ impl Output {
     /// On one line.
     pub fn json(&self, value: &impl Serialize) {
         self.write(|stream| {
-            serde_json::to_writer(&mut *stream, value).map_err(io::Error::from).and_then(|()| writeln!(stream))
+            value.serialize(&mut serde_json::Serializer::with_formatter(&mut *stream, Inert))?;
+            writeln!(stream)
         });
     }
 
@@ -97,6 +98,21 @@ impl Output {
                 std::process::exit(2)
             }
         }
+    }
+}
+
+/// JSON lets C1 controls and direction marks through as they are, and a terminal would obey them.
+struct Inert;
+
+impl serde_json::ser::Formatter for Inert {
+    fn write_string_fragment<W: Write + ?Sized>(&mut self, writer: &mut W, fragment: &str) -> io::Result<()> {
+        for piece in fragment.split_inclusive(text::is_obeyed) {
+            match piece.char_indices().next_back().filter(|(_, last)| text::is_obeyed(*last)) {
+                Some((at, last)) => write!(writer, "{}\\u{:04x}", &piece[..at], u32::from(last))?,
+                None => writer.write_all(piece.as_bytes())?,
+            }
+        }
+        Ok(())
     }
 }
 

@@ -1,15 +1,15 @@
 //! `replay`: the view at one point of the journal.
 
 use super::moment::{self, Moment};
-use super::output::{BOLD, DIM, NAME, Output, PLAIN, TIME, WARNING, outcome_style, span};
+use super::output::{BOLD, DIM, NAME, Output, PLAIN, TIME, WARNING, span};
 use super::table::{self, Align::*, cell};
-use super::{Done, source};
+use super::{Done, source, standing};
 use crate::events::Timestamp;
 use crate::journal::{Fold, Layout, Record};
 use crate::projections::View;
 use crate::report::{ChildReport, Snapshot, phrases};
-use crate::rules::Refusal;
-use crate::text;
+use crate::rules::{self, Refusal};
+use crate::{clock, text};
 
 struct Until {
     view: View,
@@ -43,7 +43,9 @@ pub fn run(layout: &Layout, at: Option<Moment>, out: &Output) -> Done {
     let when = if view.seq == 0 { String::new() } else { format!(", {}", moment::local(view.at, moment::EXACT)) };
     out.line([span(BOLD, format!("At record {}", view.seq)), span(TIME, when)]);
     out.blank();
-    print_children(&snapshot.children, view.at, out);
+    let is_live = at.is_none() && layout.is_live();
+    let has_daemon = is_past || layout.is_live();
+    print_children(&view, &snapshot.children, if is_live { clock::now() } else { view.at }, has_daemon, out);
     out.blank();
     let locks = snapshot.locks.iter().map(|lock| lock.handle.clone()).collect();
     let intents = snapshot.intents.iter().map(|intent| format!("{} {}", intent.kind, intent.handle)).collect();
@@ -52,22 +54,22 @@ pub fn run(layout: &Layout, at: Option<Moment>, out: &Output) -> Done {
         [cell(BOLD, title), if items.is_empty() { cell(DIM, "none") } else { cell(PLAIN, text::list(items)) }]
     };
     table::print(out, "", [("", Left); 2], facts.map(row).into());
-    if !is_past && view.handles.unfinished().next().is_some() && !layout.is_live() {
+    if !has_daemon && view.handles.unfinished().next().is_some() {
         out.blank();
-        out.text(WARNING, "Its daemon is gone, so nothing above is still at work. Reopening the session records that.");
+        out.text(WARNING, "Its daemon died. Reopening the session, or `pi-sub-inspect audit --repair`, settles it.");
     }
     Ok(verdict)
 }
 
-fn print_children(children: &[ChildReport], now: Timestamp, out: &Output) {
+fn print_children(view: &View, children: &[ChildReport], now: Timestamp, has_daemon: bool, out: &Output) {
     if children.is_empty() {
         return out.text(DIM, "No subagents.");
     }
     let row = |child: &ChildReport| {
-        let ran = child.state.finished_at.map_or(now, Timestamp).since(Timestamp(child.started_at));
+        let ran = rules::find(view, &child.handle).map_or(0, |child| standing::run_time_ms(child, now));
         [
             cell(NAME, &child.handle),
-            cell(outcome_style(child.state.outcome), state(child)),
+            standing::state(child, has_daemon),
             cell(PLAIN, text::duration(ran)),
             cell(PLAIN, phrases::dollars(child.usage.tokens.cost.total)),
             cell(PLAIN, text::one_line(child.prompt.as_deref().unwrap_or_default(), 100)),
@@ -75,14 +77,4 @@ fn print_children(children: &[ChildReport], now: Timestamp, out: &Output) {
     };
     let columns = [("CHILD", Left), ("STATE", Left), ("TIME", Right), ("COST", Right), ("TASK", Left)];
     table::print(out, "", columns, children.iter().map(row).collect());
-}
-
-/// Such as "running, in tool bash" or "cancelled (stop)".
-pub fn state(child: &ChildReport) -> String {
-    match (child.state.outcome, child.state.cause, child.activity) {
-        (Some(outcome), Some(cause), _) => format!("{outcome} ({cause})"),
-        (Some(outcome), None, _) => outcome.to_string(),
-        (None, _, Some(activity)) => format!("running, {}", phrases::activity(activity, child.current_tool.as_deref())),
-        (None, _, None) => child.state.status.to_string(),
-    }
 }

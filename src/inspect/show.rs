@@ -5,11 +5,11 @@ use serde::Serialize;
 use super::describe::{self, Entry};
 use super::output::{BAD, BOLD, DIM, NAME, Output, PLAIN, Span, WARNING, outcome_style, span};
 use super::table::{self, Align::*, cell};
-use super::{Done, moment, replay, source};
+use super::{Done, moment, source, standing};
 use crate::events::{ChildEvent, Event, Handle, Text, Timestamp};
 use crate::journal::{Fold, Layout, Record};
 use crate::projections::{Child, View};
-use crate::report::{self, ChildReport, Contents, Facts, phrases};
+use crate::report::{self, ChildReport, Contents, Facts, Outcome, phrases};
 use crate::rules::{self, Refusal};
 use crate::text;
 
@@ -60,17 +60,15 @@ pub fn run(layout: &Layout, name: &str, out: &Output) -> Done {
         out.json(&Shown { child: report, events });
         return Ok(verdict);
     }
-    out.line([
-        span(NAME, child.handle),
-        span(outcome_style(report.state.outcome), format!(" {}", replay::state(&report))),
-    ]);
+    out.line([span(NAME, child.handle), span(PLAIN, " "), standing::state(&report, layout.is_live())]);
     passage(out, "Task", &text::both_ends(&contents.text(&Text::Spilled(child.launch.prompt)), MAX_PROMPT_BYTES));
     facts(out, "Launch", launch(&report));
     heading(out, "What happened");
     print_events(&events, out);
     facts(out, "Ending", ending(child, &report, layout));
     facts(out, "Delivery", delivery(&view, child, &records));
-    passage(out, if report.error_message.is_some() { "Partial output" } else { "Report" }, &report.output);
+    let is_whole = report.state.outcome == Some(Outcome::Completed);
+    passage(out, if is_whole { "Report" } else { "Partial output" }, &report.output);
     if report.output_truncation.truncated {
         let rest = report.report_file.as_ref().map(|file| format!(": {file}")).unwrap_or_default();
         out.text(DIM, format!("  [the whole has {} bytes{rest}]", report.output_truncation.original_bytes));
@@ -134,7 +132,7 @@ fn ending(child: &Child, report: &ChildReport, layout: &Layout) -> Vec<Fact> {
     let why = report.error_message.as_deref().unwrap_or("it answered");
     let mut facts = vec![
         ("why", cell(outcome_style(report.state.outcome), why)),
-        ("after", cell(PLAIN, text::duration(ended.at.since(child.started_at)))),
+        ("after", cell(PLAIN, text::duration(standing::run_time_ms(child, ended.at)))),
     ];
     if let Some(cut) = &report.interruption {
         facts.push(("while", cell(PLAIN, phrases::activity(cut.activity, cut.current_tool.as_deref()))));
@@ -162,8 +160,9 @@ fn delivery(view: &View, child: &Child, records: &[Record]) -> Vec<Fact> {
     let ways: Vec<_> = records.iter().filter_map(announcement).map(describe::describe_announcement).collect();
     let usage = view.spending.of(child.handle).usage;
     let spent = describe::spent(&usage);
+    let unannounced = if view.is_unread(child) { "not yet" } else { "no: it was collected first" };
     vec![
-        ("announced", cell(PLAIN, if ways.is_empty() { "no".into() } else { ways.join("; ") })),
+        ("announced", cell(PLAIN, if ways.is_empty() { unannounced.into() } else { ways.join("; ") })),
         match view.is_unread(child) {
             true => ("collected", cell(WARNING, "no: the report is unread")),
             false => ("collected", cell(PLAIN, last(ChildEvent::Collected))),

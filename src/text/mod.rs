@@ -27,9 +27,12 @@ pub fn both_ends(text: &str, max_bytes: usize) -> String {
 
 /// Replaces whatever a terminal would obey rather than show. Keeps line feeds and tabs.
 pub fn printable(text: &str) -> String {
-    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let obeyed = |c: char| (c.is_control() && c != '\n' && c != '\t') || reorders(c);
-    text.replace("\r\n", "\n").replace(obeyed, "\u{fffd}")
+    text.replace("\r\n", "\n").replace(is_obeyed, "\u{fffd}")
+}
+
+pub fn is_obeyed(c: char) -> bool {
+    let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    (c.is_control() && c != '\n' && c != '\t') || reorders
 }
 
 /// `text` as one printable line of at most `max_bytes`.

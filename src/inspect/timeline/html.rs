@@ -66,7 +66,7 @@ fn row(bar: &Bar, scale: &Scale) -> String {
         block(&span.activity.to_string(), &title, span.from, span.to, scale)
     });
     format!(
-        r#"<b>{handle}</b><span class="task" title="{task} ({model})">{task}</span><div class="track">{blocks}</div><span class="figures">{time}, {cost}</span><span class="{outcome}">{verdict}</span>
+        r#"<b>{handle}</b><span class="task" title="{task} ({model})">{task}</span><div class="track">{blocks}</div><span class="figures">{time}</span><span class="figures">{cost}</span><span class="{outcome}">{verdict}</span>
 "#,
         handle = bar.handle,
         task = escape(&bar.task),

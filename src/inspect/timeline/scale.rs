@@ -5,6 +5,7 @@ use super::chart::Chart;
 /// The most that one idle stretch takes, and that all take together, against the busy time.
 const GAP_SHARE: f64 = 0.04;
 const ALL_GAPS_SHARE: f64 = 0.4;
+const SHORTEST_GAP_MS: i64 = 1000;
 
 pub struct Scale {
     /// Times in order, each with its position from 0 to 1. Between them the scale is even.
@@ -20,7 +21,7 @@ impl Scale {
         spans.sort_unstable();
         let mut busy: Vec<(i64, i64)> = Vec::new();
         for (from, to) in spans {
-            match busy.last_mut().filter(|last| from <= last.1) {
+            match busy.last_mut().filter(|last| from <= last.1 + SHORTEST_GAP_MS) {
                 Some(last) => last.1 = last.1.max(to),
                 None => busy.push((from, to)),
             }

@@ -68,7 +68,7 @@ pub fn print(chart: &Chart, out: &Output) {
     marks.iter().for_each(|mark| blank[column(mark.at)] = sign(mark.kind));
     out.line([margin()].into_iter().chain(runs(&blank)));
     out.blank();
-    legend(chart, &scale, out);
+    legend(chart, &scale, &blank, out);
 }
 
 /// Each column shows what took most of its time.
@@ -92,12 +92,12 @@ fn runs(row: &[(char, Style)]) -> impl Iterator<Item = Span> {
     row.chunk_by(|a, b| a == b).map(|run| span(run[0].1, run.iter().map(|(glyph, _)| glyph).collect::<String>()))
 }
 
-fn legend(chart: &Chart, scale: &Scale, out: &Output) {
+fn legend(chart: &Chart, scale: &Scale, marks: &[(char, Style)], out: &Output) {
     let key = |((glyph, style), words): ((char, Style), String)| [span(style, glyph), span(DIM, format!(" {words}  "))];
     let seen: BTreeSet<_> = chart.children.iter().flat_map(|bar| &bar.spans).map(|span| span.activity).collect();
     out.line(seen.into_iter().map(|doing| (look(doing), doing.to_string())).flat_map(key));
     let happenings = [Happening::ParentConnected, Happening::ParentLeft, Happening::DaemonLost];
-    let happened = happenings.into_iter().filter(|kind| chart.marks.iter().any(|mark| mark.kind == *kind));
+    let happened = happenings.into_iter().filter(|kind| marks.contains(&sign(*kind)));
     let skipped = (!scale.skipped.is_empty()).then(|| ((SKIPPED, DIM), "idle time, drawn short".to_owned()));
     out.line(happened.map(|kind| (sign(kind), kind.words().to_owned())).chain(skipped).flat_map(key));
 }
