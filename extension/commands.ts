@@ -1,6 +1,7 @@
 // `/subagents`.
 
 import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
+import { audit, repair } from "./audit.ts";
 import type { Link } from "./link.ts";
 import { describeChild } from "./ui/rows.ts";
 import { plain } from "./ui/text.ts";
@@ -9,9 +10,11 @@ export function registerCommands(pi: ExtensionAPI, link: Link): void {
   const subcommands = new Map([
     ["list", { description: "Retained subagents and unread reports", run: () => list(link) }],
     ["clear", { description: "Drop the finished ones that have been read", run: () => clear(link) }],
+    ["audit", { description: "Locks, processes and damage that crashes left behind", run: audit }],
+    ["audit repair", { description: "End what dead runs left running, and release their locks", run: repair }],
   ]);
   pi.registerCommand("subagents", {
-    description: "List or clear subagents",
+    description: "List, clear or audit subagents",
     getArgumentCompletions: (prefix) =>
       [...subcommands]
         .filter(([name]) => name.startsWith(prefix))

@@ -1,6 +1,7 @@
 // The parent half. It adapts Pi to the daemon and draws; every rule lives in Rust.
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { registerAuditWarning } from "./audit.ts";
 import { registerCharging } from "./charging.ts";
 import { registerCommands } from "./commands.ts";
 import { registerDelivery } from "./delivery.ts";
@@ -24,4 +25,5 @@ export default function subagents(pi: ExtensionAPI): void {
   registerCharging(pi, link);
   registerDelivery(pi, link);
   registerCommands(pi, link);
+  registerAuditWarning(pi, link);
 }
