@@ -4,7 +4,7 @@ import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type ExtensionAPI, getAgentDir } from "@earendil-works/pi-coding-agent";
-import { binaryPath } from "./daemon/binary.ts";
+import { binaryPath } from "./daemon/binary.js";
 import type { Link } from "./link.ts";
 
 export function registerAuditWarning(pi: ExtensionAPI, link: Link): void {

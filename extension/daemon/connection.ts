@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { createConnection, type Socket } from "node:net";
 import type { Readable } from "node:stream";
 import type { Envelope, Inbox, Message, Reply, Request, Startup } from "../wire.ts";
-import { binaryPath } from "./binary.ts";
+import { binaryPath } from "./binary.js";
 
 export interface Address {
   agentDir: string;

@@ -8,7 +8,7 @@ use crate::events::Timestamp;
 use crate::journal::{Fold, Layout, Record};
 use crate::projections::View;
 use crate::report::{ChildReport, Snapshot, phrases};
-use crate::rules::{self, Refusal};
+use crate::rules::Refusal;
 use crate::{clock, text};
 
 struct Until {
@@ -45,7 +45,7 @@ pub fn run(layout: &Layout, at: Option<Moment>, out: &Output) -> Done {
     out.blank();
     let is_live = at.is_none() && layout.is_live();
     let has_daemon = is_past || layout.is_live();
-    print_children(&view, &snapshot.children, if is_live { clock::now() } else { view.at }, has_daemon, out);
+    print_children(&snapshot.children, if is_live { clock::now() } else { view.at }, has_daemon, out);
     out.blank();
     let locks = snapshot.locks.iter().map(|lock| lock.handle.clone()).collect();
     let intents = snapshot.intents.iter().map(|intent| format!("{} {}", intent.kind, intent.handle)).collect();
@@ -61,12 +61,12 @@ pub fn run(layout: &Layout, at: Option<Moment>, out: &Output) -> Done {
     Ok(verdict)
 }
 
-fn print_children(view: &View, children: &[ChildReport], now: Timestamp, has_daemon: bool, out: &Output) {
+fn print_children(children: &[ChildReport], now: Timestamp, has_daemon: bool, out: &Output) {
     if children.is_empty() {
         return out.text(DIM, "No subagents.");
     }
     let row = |child: &ChildReport| {
-        let ran = rules::find(view, &child.handle).map_or(0, |child| standing::run_time_ms(child, now));
+        let ran = child.state.finished_at.map_or(now, Timestamp).since(Timestamp(child.started_at));
         [
             cell(NAME, &child.handle),
             standing::state(child, has_daemon),

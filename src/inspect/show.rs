@@ -132,7 +132,7 @@ fn ending(child: &Child, report: &ChildReport, layout: &Layout) -> Vec<Fact> {
     let why = report.error_message.as_deref().unwrap_or("it answered");
     let mut facts = vec![
         ("why", cell(outcome_style(report.state.outcome), why)),
-        ("after", cell(PLAIN, text::duration(standing::run_time_ms(child, ended.at)))),
+        ("after", cell(PLAIN, text::duration(ended.at.since(child.started_at)))),
     ];
     if let Some(cut) = &report.interruption {
         facts.push(("while", cell(PLAIN, phrases::activity(cut.activity, cut.current_tool.as_deref()))));

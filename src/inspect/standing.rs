@@ -1,9 +1,7 @@
-//! Where a child stands, in the words and figures that several commands share.
+//! Where a child stands, in the words that several commands share.
 
 use super::output::{Span, WARNING, outcome_style};
 use super::table::cell;
-use crate::events::{Cause, Ending, Timestamp};
-use crate::projections::Child;
 use crate::report::{ChildReport, phrases};
 
 /// Such as "running, in tool bash" or "cancelled (stop)". Without a daemon, nothing is still at work.
@@ -18,14 +16,4 @@ pub fn state(child: &ChildReport, has_daemon: bool) -> Span {
         (None, _, None) => child.state.status.to_string(),
     };
     cell(outcome_style(child.state.outcome), words)
-}
-
-/// The loss of a daemon may be recorded days later, so there the last sign of life counts as the end.
-pub fn run_time_ms(child: &Child, now: Timestamp) -> u64 {
-    let end = match &child.ended {
-        Some(ended) if ended.ending == Ending::Stopped(Cause::DaemonLost) => child.last_activity_at,
-        Some(ended) => Some(ended.at),
-        None => Some(now),
-    };
-    end.map_or(0, |end| end.since(child.started_at))
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::output::{BOLD, DIM, Output, PLAIN};
 use super::table::{self, Align::*, cell};
-use super::{Done, source, standing};
+use super::{Done, source};
 use crate::journal::Layout;
 use crate::projections::{Child, Stage, View};
 use crate::report::{self, Contents, Outcome, phrases};
@@ -69,7 +69,7 @@ fn tally<'a>(view: &View, children: impl IntoIterator<Item = &'a Child>) -> Tall
             None => tally.unfinished += 1,
         }
         let ended = child.ended.as_ref().filter(|_| child.stage > Stage::Queued);
-        times.extend(ended.map(|ended| standing::run_time_ms(child, ended.at)));
+        times.extend(ended.map(|ended| ended.at.since(child.started_at)));
     }
     times.sort_unstable();
     let middle = [times.len().saturating_sub(1) / 2, times.len() / 2].map(|at| times.get(at).copied().unwrap_or(0));

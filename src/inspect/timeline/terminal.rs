@@ -63,8 +63,8 @@ pub fn print(chart: &Chart, out: &Output) {
         out.line(lead.into_iter().chain(runs(&draw(bar, &scale, blank.clone()))).chain(tail));
     }
     let mut marks: Vec<_> = chart.marks.iter().collect();
-    // Where several share a column, the loss of a daemon is the one to see.
-    marks.sort_by_key(|mark| mark.kind == Happening::DaemonLost);
+    // Where several share a column, the loss of a daemon is the one to see, and then a return.
+    marks.sort_by_key(|mark| (mark.kind == Happening::DaemonLost, mark.kind == Happening::ParentConnected));
     marks.iter().for_each(|mark| blank[column(mark.at)] = sign(mark.kind));
     out.line([margin()].into_iter().chain(runs(&blank)));
     out.blank();
