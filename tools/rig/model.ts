@@ -103,8 +103,9 @@ export class ModelRequest {
     this.#send({ choices: [{ index: 0, delta: { role: "assistant", ...delta } }], ...fields });
   }
 
-  finish(reason: string): void {
-    const usage = { prompt_tokens: this.inputTokens, completion_tokens: 0, total_tokens: this.inputTokens };
+  finish(reason: string, outputTokens = 0): void {
+    const total = this.inputTokens + outputTokens;
+    const usage = { prompt_tokens: this.inputTokens, completion_tokens: outputTokens, total_tokens: total };
     this.#send({ choices: [{ index: 0, delta: {}, finish_reason: reason }], usage });
     this.#response.end("data: [DONE]\n\n");
   }
