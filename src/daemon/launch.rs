@@ -45,7 +45,8 @@ pub struct Context {
 
 pub fn resolve(args: LaunchArguments, host: Host, context: Context) -> Result<Resolved, Halt> {
     let Context { agent_dir, bodies, parent_pid, earlier } = context;
-    let settings = settings::load(&agent_dir).map_err(|error| Refusal::new(error.to_string(), "correct that file"))?;
+    let settings::Config { settings, .. } =
+        settings::load(&agent_dir, None).map_err(|error| Refusal::new(error.to_string(), "correct that file"))?;
     let run = RunId(uuid::Uuid::new_v4());
     let tools = tools(args.tools, &host)?;
     let (model, effort) = model(args.model, args.effort, &host)?;

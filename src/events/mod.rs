@@ -5,12 +5,14 @@
 
 mod child;
 mod content;
+mod grant;
 mod ids;
 mod launch;
 mod usage;
 
 pub use child::*;
 pub use content::*;
+pub use grant::*;
 pub use ids::*;
 pub use launch::*;
 use serde::{Deserialize, Serialize};

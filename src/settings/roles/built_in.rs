@@ -1,0 +1,71 @@
+//! The roles that need no file.
+
+use super::definition::{Definition, Given};
+use super::skills::SkillNames;
+use super::tools::{self, READ_ONLY_TOOLS};
+use crate::events::{Effort, Isolation};
+use crate::settings::source::Sourced;
+use crate::settings::toolset::Toolset;
+
+pub const GENERAL: &str = "general";
+
+const SCOUT: &str = "You are a scout: find things out and change nothing. Answer what was asked, citing paths and \
+    lines or sources. Keep what you saw apart from what you infer, and say what you did not find.";
+const SENTINEL: &str = "You are a reviewer. Look for defects in the change or claim you were given, and test your \
+    doubts with focused checks. Do not change files, through the shell either. Report each finding with its place, \
+    evidence and consequence, worst first. If you find none, say what you checked.";
+const REVIEW: &str = "You are a reviewer who only reads. Report each defect with its place, evidence and \
+    consequence, worst first. If you find none, say what you read.";
+const BUILDER: &str = "You own this change: make it, with its tests, and run the checks that cover it. Stay within \
+    the brief, and do not push or release. Report what changed, what you ran and its result, and what is left.";
+
+fn given<T>(value: T) -> Given<T> {
+    Some(Sourced::built_in(value))
+}
+
+fn names(names: &[&str]) -> Given<Vec<String>> {
+    given(names.iter().map(|name| name.to_string()).collect())
+}
+
+pub fn definitions(toolset: Toolset) -> Vec<Definition> {
+    // Where that toolset comes from, every role may delegate reading and only `general` has skills.
+    let is_delegate = toolset == Toolset::Delegate;
+    let readers = names(&["review", "scout"]);
+    let role = |name: &str, description: &str, instructions: &str, effort: Option<Effort>| Definition {
+        name: name.into(),
+        description: given(description.into()),
+        instructions: given(instructions.into()),
+        effort: effort.and_then(|effort| given(Some(effort))),
+        tools: given(tools::general()),
+        spawn: readers.clone().filter(|_| is_delegate),
+        skills: given(SkillNames::Only { names: Vec::new(), folders: Vec::new() }).filter(|_| is_delegate),
+        ..Definition::default()
+    };
+    vec![
+        Definition { tools: names(&READ_ONLY_TOOLS), ..role("scout", "read-only research", SCOUT, Some(Effort::Low)) },
+        Definition {
+            tools: names(&[&READ_ONLY_TOOLS[..], &["bash"]].concat()),
+            aliases: names(&["reviewer", "critic", "skeptic"]),
+            ..role("sentinel", "reviews a change or claim, runs checks", SENTINEL, Some(Effort::High))
+        },
+        Definition {
+            isolation: given(Isolation::Auto),
+            ..role("artisan", "implements and tests in a worktree", BUILDER, Some(Effort::High))
+        },
+        Definition { spawn: readers.clone(), skills: None, ..role(GENERAL, "any task, can edit and run", "", None) },
+        Definition {
+            tools: names(&READ_ONLY_TOOLS[..4]),
+            advertise: given(false),
+            ..role("review", "read-only review", REVIEW, None)
+        },
+        Definition {
+            aliases: names(&["worker"]),
+            advertise: given(false),
+            ..role("implementation", "implements a change in place", BUILDER, Some(Effort::Medium))
+        },
+        Definition {
+            advertise: given(false),
+            ..role("specialist", "takes on a hard problem in place", BUILDER, Some(Effort::High))
+        },
+    ]
+}

@@ -1,0 +1,70 @@
+//! Roles: each file gives definitions, and a role is the fold of those with its name.
+
+pub mod agent_file;
+mod built_in;
+mod ceiling;
+mod definition;
+pub mod entries;
+pub mod keys;
+mod resolve;
+mod role;
+mod skills;
+mod tools;
+
+use std::collections::BTreeMap;
+
+pub use definition::{Definition, Kind, role_name};
+pub use role::Role;
+pub use skills::{SkillFolders, Skills};
+pub use tools::READ_ONLY_TOOLS;
+
+use super::source::{Problem, quoted};
+use crate::text;
+
+#[derive(Debug, Default)]
+pub struct Roles {
+    by_name: BTreeMap<String, Result<Role, Problem>>,
+    aliases: BTreeMap<String, String>,
+}
+
+impl Roles {
+    /// The error is a fact for the model or the user, with the choices where there are any.
+    pub fn find(&self, name: &str) -> Result<&Role, String> {
+        match self.by_name.get(&self.canonical(name)) {
+            Some(Ok(role)) => Ok(role),
+            Some(Err(problem)) => Err(format!("the role {} cannot be used: {problem}", quoted(name))),
+            None => {
+                let names = || self.usable().map(|role| &role.name).chain(self.aliases.keys());
+                let wanted = role_name(text::prefix(name, 200));
+                let likeness = |name: &String| strsim::normalized_damerau_levenshtein(&wanted, name);
+                let nearest = names().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+                let guess = nearest.map(|name| format!(" (the nearest is {})", quoted(name))).unwrap_or_default();
+                let choices = text::nearest(name, self.advertised().map(|role| role.name.as_str()), 12);
+                Err(format!("unknown role {}{guess}; roles: {choices}", quoted(name)))
+            }
+        }
+    }
+
+    /// The name that `name` or an alias stands for, whether or not there is such a role.
+    pub fn canonical(&self, name: &str) -> String {
+        let name = role_name(name);
+        self.aliases.get(&name).cloned().unwrap_or(name)
+    }
+
+    /// In the order of their names.
+    pub fn advertised(&self) -> impl Iterator<Item = &Role> {
+        self.usable().filter(|role| role.advertise.value)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = (&str, Result<&Role, &Problem>)> {
+        self.by_name.iter().map(|(name, role)| (name.as_str(), role.as_ref()))
+    }
+
+    pub fn aliases_of(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.aliases.iter().filter(move |(_, target)| *target == name).map(|(alias, _)| alias.as_str())
+    }
+
+    fn usable(&self) -> impl Iterator<Item = &Role> {
+        self.by_name.values().flatten()
+    }
+}

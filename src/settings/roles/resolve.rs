@@ -1,0 +1,213 @@
+//! From definitions, in the order of their sources, to roles.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::built_in::{self, GENERAL};
+use super::definition::{Definition, Given, Kind};
+use super::skills::SkillFolders;
+use super::tools::{self, Tools};
+use super::{Role, Roles, ceiling};
+use crate::settings::chosen::Chosen;
+use crate::settings::source::{Problem, Remarks, Sourced};
+
+/// The definitions of each role, earliest first.
+#[derive(Default)]
+struct Stacks<'a> {
+    by_name: BTreeMap<String, Vec<&'a Definition>>,
+    aliases: BTreeMap<String, String>,
+}
+
+struct Folder<'a> {
+    chosen: &'a Chosen,
+    skills: &'a SkillFolders,
+    /// What a role gets that names no tools.
+    general: Tools,
+}
+
+impl Roles {
+    pub(in crate::settings) fn resolve(
+        definitions: Vec<Definition>,
+        chosen: &Chosen,
+        skills: &SkillFolders,
+        remarks: &mut Remarks,
+    ) -> Self {
+        let built_in = built_in::definitions(chosen.toolset.as_ref().map(|it| it.value).unwrap_or_default());
+        let mut stacks = Stacks::default();
+        for definition in built_in.iter().chain(&definitions) {
+            remarks.problems.extend(definition.flaw.clone());
+            stacks.push(definition, remarks);
+        }
+        let allowed = Sourced::built_in(tools::general());
+        let general = Tools { allowed, from_extensions: Sourced::built_in(true), ..Tools::default() };
+        let mut folder = Folder { chosen, skills, general };
+        // Only the user's `general`, or a project could widen the user's other roles through it.
+        let users = stacks.by_name.get(GENERAL).into_iter().flatten().copied();
+        if let Ok(general) =
+            folder.fold(GENERAL, &users.filter(|it| !it.is_projects() && it.flaw.is_none()).collect::<Vec<_>>())
+        {
+            folder.general = general.tools;
+        }
+        let mut roles = Self { aliases: stacks.aliases, ..Self::default() };
+        for (name, stack) in stacks.by_name {
+            let role = folder.role(&name, &stack, &roles.aliases, remarks);
+            roles.by_name.insert(name, role);
+        }
+        roles.settle_spawn_lists(remarks);
+        roles
+    }
+
+    fn settle_spawn_lists(&mut self, remarks: &mut Remarks) {
+        let usable: BTreeSet<_> = self.usable().map(|role| role.name.clone()).collect();
+        for Role { spawn, .. } in self.by_name.values_mut().flatten() {
+            if spawn.value.iter().any(|name| name == "*") {
+                spawn.value = usable.iter().cloned().collect();
+            }
+            for name in spawn.value.extract_if(.., |name| !usable.contains(name)) {
+                remarks
+                    .ignored
+                    .extend(spawn.source.iter().map(|at| at.problem(format!("{name}: no such role to spawn"))));
+            }
+        }
+    }
+}
+
+impl<'a> Stacks<'a> {
+    fn push(&mut self, definition: &'a Definition, remarks: &mut Remarks) {
+        let mut name = definition.name.clone();
+        match (self.aliases.get(&name).cloned(), definition.kind) {
+            (Some(target), Kind::Profile | Kind::Preference) => name = target,
+            (Some(target), _) => {
+                self.aliases.remove(&name);
+                self.by_name.insert(name.clone(), self.by_name.get(&target).cloned().unwrap_or_default());
+            }
+            (None, Kind::Preference) if !self.by_name.contains_key(&name) => {
+                return remarks
+                    .ignored
+                    .extend(definition.place.iter().map(|at| at.problem(format!("{name}: no such role"))));
+            }
+            (None, _) => {}
+        }
+        self.by_name.entry(name.clone()).or_default().push(definition);
+        let Some(Sourced { value: aliases, source }) = &definition.aliases else { return };
+        for alias in aliases {
+            if self.by_name.contains_key(alias) || *self.aliases.entry(alias.clone()).or_insert(name.clone()) != name {
+                remarks.ignored.extend(source.iter().map(|at| at.problem(format!("{alias}: this alias is taken"))));
+            }
+        }
+    }
+}
+
+impl Folder<'_> {
+    fn role(
+        &self,
+        name: &str,
+        stack: &[&Definition],
+        aliases: &BTreeMap<String, String>,
+        remarks: &mut Remarks,
+    ) -> Result<Role, Problem> {
+        let mut fold = |stack: &[&Definition]| {
+            if let Some(off) = switched_off(stack) {
+                return Err(off);
+            }
+            let mut role = self.fold(name, stack).inspect_err(|problem| remarks.problems.push(problem.clone()))?;
+            let canonical = |name: &String| aliases.get(name).unwrap_or(name).clone();
+            role.spawn.value = Vec::from_iter(role.spawn.value.iter().map(canonical).collect::<BTreeSet<_>>());
+            Ok(role)
+        };
+        let (users, projects) = stack.split_at(stack.partition_point(|definition| !definition.is_projects()));
+        if users.is_empty() || projects.is_empty() {
+            return fold(stack);
+        }
+        let (users_role, mut role) = (fold(users)?, fold(stack)?);
+        // A project's agent file may take a built-in role's name. Then only what the user wrote binds it.
+        let is_built_in = in_force(users).next().is_some_and(|first| first.kind == Kind::BuiltIn)
+            && !users.iter().any(|definition| definition.kind == Kind::AgentFile);
+        let is_replaced = is_built_in && projects.iter().any(|definition| definition.kind == Kind::AgentFile);
+        remarks.problems.extend(ceiling::hold(&mut role, &users_role, !is_replaced));
+        Ok(role)
+    }
+
+    fn fold(&self, name: &str, stack: &[&Definition]) -> Result<Role, Problem> {
+        let mut role = Role { name: name.into(), advertise: Sourced::built_in(true), ..Role::default() };
+        role.tools.from_extensions.value = true;
+        take(&mut role.model, &self.chosen.default_child_model);
+        if let Some(Sourced { value, source }) = &self.chosen.default_child_reasoning {
+            role.effort = Sourced { value: Some(*value), source: source.clone() };
+        }
+        let (mut tools, mut skills) = (&None, &None);
+        for definition in in_force(stack) {
+            if let Some(flaw) = &definition.flaw {
+                return Err(flaw.clone());
+            }
+            apply(&mut role, definition);
+            tools = if definition.tools.is_some() { &definition.tools } else { tools };
+            skills = if definition.skills.is_some() { &definition.skills } else { skills };
+        }
+        self.fill_tools(&mut role.tools, tools);
+        if let Some(Sourced { value, source }) = skills {
+            role.skills = Sourced { value: self.skills.find(value, source.as_ref())?, source: source.clone() };
+        }
+        if role.instructions.value.is_empty() {
+            take(&mut role.instructions, &self.chosen.default_child_instructions);
+        }
+        Ok(role)
+    }
+
+    /// No list, and `*` in one, stand for what `general` gets.
+    fn fill_tools(&self, tools: &mut Tools, given: &Given<Vec<String>>) {
+        tools.allowed =
+            given.clone().unwrap_or(Sourced { value: vec!["*".into()], source: self.general.allowed.source.clone() });
+        let mut seen = BTreeSet::new();
+        let expand = |tool: &String| {
+            if tool == "*" { self.general.granted().map(str::to_owned).collect() } else { vec![tool.clone()] }
+        };
+        tools.allowed.value =
+            tools.allowed.value.iter().flat_map(expand).filter(|tool| seen.insert(tool.clone())).collect();
+        if given.as_ref().is_none_or(|given| given.value.iter().any(|tool| tool == "*")) {
+            // What `general` cuts out of a pattern stays cut out.
+            let cuts = self.general.disallowed.value.iter().filter(|cut| tools::covers(&tools.allowed.value, cut));
+            tools.disallowed.value.extend(cuts.cloned());
+        }
+    }
+}
+
+/// All but the built-in role and the agent files that the last agent file replaces.
+fn in_force<'a>(stack: &[&'a Definition]) -> impl Iterator<Item = &'a Definition> {
+    let last_file = stack.iter().rposition(|definition| definition.kind == Kind::AgentFile).unwrap_or(0);
+    let is_whole = |definition: &Definition| matches!(definition.kind, Kind::BuiltIn | Kind::AgentFile);
+    stack.iter().enumerate().filter(move |(at, it)| *at >= last_file || !is_whole(it)).map(|(_, it)| *it)
+}
+
+fn switched_off(stack: &[&Definition]) -> Option<Problem> {
+    let enabled = in_force(stack).filter_map(|definition| definition.enabled.as_ref()).last()?;
+    Some(enabled.source.as_ref().filter(|_| !enabled.value)?.problem("it is switched off"))
+}
+
+fn take<T: Clone>(slot: &mut Sourced<T>, given: &Given<T>) {
+    if let Some(given) = given {
+        slot.clone_from(given);
+    }
+}
+
+fn apply(role: &mut Role, given: &Definition) {
+    if given.model.is_some() || given.effort.is_some() {
+        role.effort_overrides_model = given.model.is_none();
+    }
+    take(&mut role.advertise, &given.advertise);
+    take(&mut role.description, &given.description);
+    take(&mut role.instructions, &given.instructions);
+    take(&mut role.model, &given.model);
+    take(&mut role.effort, &given.effort);
+    take(&mut role.prewalk, &given.prewalk);
+    take(&mut role.tools.disallowed, &given.disallowed_tools);
+    take(&mut role.tools.readonly, &given.readonly);
+    take(&mut role.tools.from_extensions, &given.extension_tools);
+    take(&mut role.isolation, &given.isolation);
+    take(&mut role.max_requests, &given.max_requests);
+    take(&mut role.max_tool_calls, &given.max_tool_calls);
+    take(&mut role.max_cost_usd, &given.max_cost_usd);
+    take(&mut role.timeout_ms, &given.timeout_ms);
+    take(&mut role.spawn, &given.spawn);
+    take(&mut role.messaging, &given.messaging);
+    take(&mut role.gated, &given.gated);
+}

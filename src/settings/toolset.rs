@@ -1,0 +1,72 @@
+//! The tool spellings, each with the defaults its users expect.
+
+use serde::Serialize;
+use strum::{Display, EnumString, VariantNames};
+use ts_rs::TS;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, TS, Display, EnumString, VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Toolset {
+    #[default]
+    Native,
+    Roles,
+    Delegate,
+    Codex,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS, Display, EnumString, VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum InputRouting {
+    Host,
+    Mailbox,
+}
+
+pub struct Defaults {
+    pub wake: bool,
+    pub reject_duplicates: bool,
+    pub writer_lease: bool,
+    pub halt_on_escape: bool,
+    pub user_input_routing: InputRouting,
+    pub max_child_turn_retries: u32,
+    pub fallback_to_parent_model: bool,
+    pub max_depth: u32,
+    pub max_running: u32,
+}
+
+impl Toolset {
+    pub(super) fn defaults(self) -> Defaults {
+        let native = Defaults {
+            wake: false,
+            reject_duplicates: false,
+            writer_lease: false,
+            halt_on_escape: false,
+            user_input_routing: InputRouting::Host,
+            max_child_turn_retries: 0,
+            fallback_to_parent_model: false,
+            max_depth: 1,
+            max_running: crate::events::Limits::default().max_running,
+        };
+        match self {
+            Self::Native => native,
+            Self::Roles => Defaults {
+                wake: true,
+                reject_duplicates: true,
+                halt_on_escape: true,
+                fallback_to_parent_model: true,
+                max_running: 64,
+                ..native
+            },
+            Self::Delegate => Defaults { wake: true, writer_lease: true, max_depth: 2, max_running: 16, ..native },
+            Self::Codex => Defaults {
+                halt_on_escape: true,
+                user_input_routing: InputRouting::Mailbox,
+                max_child_turn_retries: 2,
+                max_depth: 8,
+                max_running: 3,
+                ..native
+            },
+        }
+    }
+}
