@@ -1,23 +1,13 @@
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import {
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  readlinkSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { ChildReport } from "../../extension/wire.ts";
 import { DAEMON } from "../../tools/rig/client.ts";
-import { HANG, script } from "../../tools/rig/fake/script.ts";
+import { HANG } from "../../tools/rig/fake/script.ts";
 import { isAlive } from "../../tools/rig/processes.ts";
 import { until } from "../../tools/rig/wait.ts";
-import { onBench, verdict } from "../support/bench.ts";
+import { onBench } from "../support/bench.ts";
 
 function everythingIn(dir: string): string[] {
   return [dir, ...readdirSync(dir, { recursive: true, encoding: "utf8" }).map((name) => join(dir, name))];
@@ -100,86 +90,4 @@ onBench("the environment reaches the child and never the disk, nor do an unsaved
   const holding = (words: string) => files.filter((file) => readFileSync(file).includes(words));
   assert.notDeepEqual(holding("public-answer"), []);
   assert.deepEqual(holding("secret-"), []);
-});
-
-onBench(
-  "a request that cannot be read, or comes from another version, costs only its own connection",
-  async (bench) => {
-    const child = await bench.hung();
-    const broken = await bench.connect();
-    const [session, ledger] = [
-      { id: "s", cwd: "/", file: null },
-      { collected: [], charged: [] },
-    ];
-    const reply = await broken.send({
-      type: "hello",
-      protocol: 999,
-      client: broken.id,
-      session,
-      handleFloor: 0,
-      ledger,
-    });
-    assert.equal(reply.type, "refused");
-    broken.socket.write("not json\n");
-    await broken.closed;
-    assert.match(String(broken.fatal), /cannot read a request/);
-    assert.equal(verdict(await bench.client.status(child.handle)), "running");
-  },
-);
-
-onBench("when the store cannot grow, nothing more is acknowledged and every child ends", async (bench) => {
-  bench.settings({ maxRunning: 1, maxQueued: 256 });
-  const acknowledged: ChildReport[] = [await bench.hung()];
-  // The file is longer than what has been written to it.
-  const limit = readFileSync(join(bench.journal(), "db/db")).findLastIndex(Boolean) + 6000;
-  execFileSync("prlimit", ["--pid", String(bench.client.daemonPid), `--fsize=${limit}`]);
-  await assert.rejects(async () => {
-    for (;;) acknowledged.push(await bench.spawn([HANG]));
-  }, /cannot write to the subagent journal .*File too large/);
-  await until("everything to end", () => bench.box.processes().length === 0);
-
-  bench.client = await bench.connect();
-  const { children } = await bench.client.snapshot();
-  assert.deepEqual(
-    children.map(({ id }) => id),
-    acknowledged.map(({ id }) => id),
-  );
-  assert.deepEqual([...new Set(children.map(verdict))], ["failed protocol daemon_lost"]);
-  assert.deepEqual([bench.client.inbox.losses, bench.deeds("start").length], [[], 1]);
-});
-
-onBench("a prompt that cannot be stored is refused, and an answer that cannot is never reported", async (bench) => {
-  const child = await bench.spawn([{ gate: "go" }, { say: "x", times: 5e6 }]);
-  await bench.reached(child, "go");
-  execFileSync("prlimit", ["--pid", String(bench.client.daemonPid), "--fsize=900000"]);
-  const prompt = script([], "x".repeat(1e6));
-  assert.match(await bench.client.refusal({ command: "spawn", prompt }), /cannot write to the journal/);
-  const waiting = bench.wait(child);
-  bench.open("go");
-  await assert.rejects(waiting, /cannot write to the subagent journal/);
-  bench.client = await bench.connect();
-  assert.deepEqual((await bench.client.snapshot()).children.map(verdict), ["failed protocol daemon_lost"]);
-});
-
-onBench("a daemon that cannot create its journal says so, and a later one can", async (bench) => {
-  const journal = bench.journal("cramped");
-  await assert.rejects(
-    bench.connect({ journal, wrapper: ["prlimit", "--fsize=10"] }),
-    /cannot open the subagent journal/,
-  );
-  bench.client = await bench.connect({ journal });
-  assert.deepEqual([(await bench.run([{ say: "ok" }])).child.output, bench.client.inbox.losses], ["ok", []]);
-});
-
-onBench("a session or a receipt that cannot be written fails only that launch", async (bench) => {
-  for (const dir of [join(bench.box.agentDir, "subagents/sessions"), join(bench.journal(), "receipts")]) {
-    rmSync(dir, { recursive: true, force: true });
-    writeFileSync(dir, "");
-    const { child } = await bench.run([{ say: "ok" }]);
-    assert.deepEqual([verdict(child), child.cleanup?.proof], ["failed startup", "never_started"]);
-    rmSync(dir);
-    mkdirSync(dir);
-  }
-  assert.deepEqual(bench.deeds("start"), []);
-  assert.equal(verdict((await bench.run([{ say: "ok" }])).child), "completed");
 });

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { test } from "node:test";
 import type { ChildReport, Snapshot } from "../../extension/wire.ts";
 import { type CallOptions, type ClientOptions, type Result, TestClient } from "../../tools/rig/client.ts";
 import { fakeLog, readLines } from "../../tools/rig/fake/host.ts";
@@ -127,7 +128,9 @@ function onDisk(snapshot: Snapshot): object {
   return { ...snapshot, children: snapshot.children.map((child) => (isSaved(child) ? child : facts(child))) };
 }
 
-export function onBench(name: string, body: (bench: Bench) => Promise<void>): void {
+/** `skip` says why this machine cannot run it. */
+export function onBench(name: string, body: (bench: Bench) => Promise<void>, skip: string | false = false): void {
+  if (skip) return void test(name, { skip });
   inSandbox(name, async (box) => {
     const bench = new Bench(box);
     bench.client = await bench.connect();
