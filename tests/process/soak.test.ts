@@ -8,5 +8,5 @@ test("a short soak of kills costs nothing", () => {
   const args = [join(REPOSITORY, "tools/soaking/main.ts"), "--kills", "34", "--real", "4"];
   const { status, stdout, stderr } = spawnSync(process.execPath, args, { encoding: "utf8" });
   assert.equal(status, 0, stdout + stderr);
-  assert.match(stdout, /^34 kills, 4 with real Pi.*\n.*\n\d+ children, of which [1-9]\d* completed\n( +0 .*\n){6}$/);
+  assert.match(stdout, /^34 kills, 4 with real Pi.*\nended: .*\b[1-9]\d* completed.*\n( +0 [^\n]*\n){6}$/s);
 });

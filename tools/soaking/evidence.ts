@@ -6,10 +6,14 @@ import type { ChildReport, Details } from "../../extension/wire.ts";
 import { readLines } from "../rig/fake/host.ts";
 
 /** Every task and steer has a tag of its own. */
-export const TAG = /\[\[((?:task|steer)-[\d-]+)\]\]/;
+const TAG = /\[\[((?:task|steer)-[\d-]+)\]\]/;
 
 export function tagIn(text = ""): string | undefined {
   return TAG.exec(text)?.[1];
+}
+
+export function isTask(tag: string): boolean {
+  return tag.startsWith("task-");
 }
 
 export function answerTo(tag: string): string {
@@ -20,6 +24,10 @@ export function answerTo(tag: string): string {
 export interface Work {
   received: string[];
   tokens: Map<string, number>;
+}
+
+export function spend({ tokens }: Work, tag: string, amount: number): void {
+  tokens.set(tag, (tokens.get(tag) ?? 0) + amount);
 }
 
 /** The parts of Pi's session format that collect and charge. */

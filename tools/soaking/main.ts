@@ -1,8 +1,13 @@
 // `tools/soak`: plays rounds until it has made the kills asked for, and prints the six figures.
+//
+// A feature joins the soak as a move in workload.ts, its acting in casts/, and a check in tally.ts.
 
 import { parseArgs } from "node:util";
-import { type Outcome, playRound, TARGETS } from "./round.ts";
-import { type Faults, FIGURES } from "./tally.ts";
+import { Sandbox } from "../rig/sandbox.ts";
+import { RealPis } from "./casts/real-pis.ts";
+import { StandIns } from "./casts/stand-ins.ts";
+import { type Outcome, playRound } from "./round.ts";
+import { faultLines, summary } from "./summary.ts";
 
 const KILLS_PER_ROUND = 10;
 const USAGE = `usage: tools/soak [--kills N] [--real N] [--seed S]
@@ -31,30 +36,37 @@ function readArguments() {
   }
 }
 
-const { kills, real, seed } = readArguments();
-const figures = Object.entries(FIGURES) as [keyof Faults, string][];
-const outcomes: Outcome[] = [];
-const began = performance.now();
-for (const [kind, share] of Object.entries({ "stand-in": kills - real, real })) {
-  for (let made = 0; made < share; made += KILLS_PER_ROUND) {
-    const round = `${seed} ${kind} ${made}`;
-    const outcome = await playRound(round, Math.min(KILLS_PER_ROUND, share - made), kind === "real");
-    outcomes.push(outcome);
-    console.error(`${kind}: ${made + outcome.kills.length} of ${share} kills`);
-    for (const [key, name] of figures) for (const fault of outcome.faults[key]) console.error(`  ${name}: ${fault}`);
+async function inSandbox(round: string, play: (box: Sandbox) => Promise<Outcome>): Promise<Outcome> {
+  const box = await Sandbox.create();
+  // Some of its processes have left our group, so Ctrl+C does not reach them.
+  const abandon = () => void box.close().finally(() => process.exit(130));
+  process.once("SIGINT", abandon).once("SIGTERM", abandon);
+  try {
+    return await play(box);
+  } catch (cause) {
+    throw new Error(`the round "${round}" could not be played to its end`, { cause });
+  } finally {
+    process.off("SIGINT", abandon).off("SIGTERM", abandon);
+    await box.close();
   }
 }
 
-const sum = (count: (outcome: Outcome) => number) => outcomes.reduce((total, outcome) => total + count(outcome), 0);
-const made = outcomes.flatMap((outcome) => outcome.kills);
-const byTarget = TARGETS.map((target) => `${made.filter((kill) => kill.target === target).length} ${target}`);
-console.log(
-  `${made.length} kills, ${real} with real Pi, seed ${seed}, ${Math.round((performance.now() - began) / 1000)} s`,
-);
-console.log(`${byTarget.join(", ")}; ${made.filter((kill) => kill.duringRecovery).length} during recovery`);
-console.log(`${sum((it) => it.children)} children, of which ${sum((it) => it.completed)} completed`);
-for (const [key, name] of figures) {
-  const count = sum(({ faults }) => faults[key].length);
-  console.log(`${String(count).padStart(5)} ${name}`);
-  if (count > 0) process.exitCode = 1;
+const { kills, real, seed } = readArguments();
+const casts = [
+  { name: "stand-in", Cast: StandIns, share: kills - real },
+  { name: "real", Cast: RealPis, share: real },
+];
+const outcomes: Outcome[] = [];
+const began = performance.now();
+for (const { name, Cast, share } of casts) {
+  for (let made = 0; made < share; made += KILLS_PER_ROUND) {
+    const [round, count] = [`${seed} ${name} ${made}`, Math.min(KILLS_PER_ROUND, share - made)];
+    const outcome = await inSandbox(round, (box) => playRound(box, new Cast(box, round), round, count));
+    outcomes.push(outcome);
+    console.error([`${name}: ${made + count} of ${share} kills`, ...faultLines(outcome)].join("\n  "));
+  }
 }
+
+console.log(`${kills} kills, ${real} with real Pi, seed ${seed}, ${Math.round((performance.now() - began) / 1000)} s`);
+console.log(summary(outcomes).join("\n"));
+if (outcomes.flatMap(faultLines).length > 0) process.exitCode = 1;

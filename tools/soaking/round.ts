@@ -2,16 +2,17 @@
 
 import type { ChildProcess } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { ChildReport } from "../../extension/wire.ts";
 import { isAlive, kill } from "../rig/processes.ts";
-import { Sandbox } from "../rig/sandbox.ts";
+import type { Sandbox } from "../rig/sandbox.ts";
 import { until } from "../rig/wait.ts";
-import { type Cast, RealPis, StandIns } from "./casts.ts";
+import type { Cast } from "./casts/cast.ts";
 import { replies } from "./evidence.ts";
 import { Random } from "./random.ts";
 import { type Faults, tally } from "./tally.ts";
 import { watchWriters } from "./writers.ts";
 
-export const TARGETS = ["parent", "daemon", "supervisor", "child", "all"] as const;
+const TARGETS = ["parent", "daemon", "supervisor", "child", "all"] as const;
 type Target = (typeof TARGETS)[number];
 /** Several times what a cleanup takes. What has not ended by then is counted. */
 const SETTLE_MS = 20_000;
@@ -25,24 +26,21 @@ export interface Kill {
 export interface Outcome {
   kills: Kill[];
   faults: Faults;
-  children: number;
-  completed: number;
+  /** The last word on each child. */
+  children: ChildReport[];
 }
 
-export async function playRound(seed: string, kills: number, isReal: boolean): Promise<Outcome> {
-  const box = await Sandbox.create();
+export async function playRound(box: Sandbox, cast: Cast, seed: string, kills: number): Promise<Outcome> {
   const stopWatching = watchWriters(box);
   try {
-    const cast = isReal ? new RealPis(box, seed) : new StandIns(box, seed);
     const round = new Round(box, cast, new Random(seed));
     while (round.kills.length < kills) await round.strike();
     const leftBehind = await round.crashAndRepair();
     await cast.collect();
-    const { faults, ...counts } = await tally(box, cast.work());
-    return { kills: round.kills, faults: { ...faults, releasedEarly: stopWatching(), leftBehind }, ...counts };
+    const { faults, children } = await tally(box, cast.work());
+    return { kills: round.kills, faults: { ...faults, releasedEarly: stopWatching(), leftBehind }, children };
   } finally {
     stopWatching();
-    await box.close();
   }
 }
 

@@ -5,7 +5,7 @@ import type { ChildReport } from "../../extension/wire.ts";
 import { TestClient } from "../rig/client.ts";
 import { readLines } from "../rig/fake/host.ts";
 import type { Sandbox } from "../rig/sandbox.ts";
-import { answerTo, replies, type SessionLine, sessionFile, tagIn, type Work } from "./evidence.ts";
+import { answerTo, isTask, replies, type SessionLine, sessionFile, tagIn, type Work } from "./evidence.ts";
 
 export const FIGURES = {
   eventsLost: "acknowledged events lost",
@@ -26,17 +26,26 @@ export async function tally(box: Sandbox, work: Work) {
     const ids = message?.toolName === TOOL_NAME ? collectedBy(message.details) : [];
     return message?.details?.results?.filter(({ id }) => ids.includes(id)) ?? [];
   });
+  const damage = await damageIn(box);
   const final = await finalReports(box, [...shown.keys()]);
   const faults = {
-    eventsLost: [...shown].flatMap(([id, reports]) => [
-      ...new Set(reports.flatMap((it) => forgotten(it, final.get(id)))),
-    ]),
+    eventsLost: [...new Set([...shown.values()].flat().flatMap((it) => forgotten(it, final.get(it.id)))), ...damage],
     submittedTwice: work.received.filter((tag, at) => work.received.indexOf(tag) !== at),
     reportsLost: missingReports(work, [...shown.keys()], collected, final),
     misCharged: [...shown].flatMap(([id, reports]) => wrongCharge(id, reports, session, work, final.get(id))),
   };
-  const completed = [...final.values()].filter(({ state }) => state.outcome === "completed").length;
-  return { faults, children: shown.size, completed };
+  return { faults, children: [...final.values()] };
+}
+
+/** No kill may damage a journal, even in a way that a rebuild makes good. */
+async function damageIn(box: Sandbox): Promise<string[]> {
+  const damage: string[] = [];
+  for (const journal of box.journals()) {
+    const { stdout } = await box.inspect("verify", journal, "--json");
+    const verified: { problems: { message: string }[]; recordedLosses: string[] } = JSON.parse(stdout);
+    damage.push(...verified.problems.map(({ message }) => message), ...verified.recordedLosses);
+  }
+  return damage;
 }
 
 async function finalReports(box: Sandbox, ids: string[]): Promise<Map<string, ChildReport>> {
@@ -74,7 +83,7 @@ function missingReports(work: Work, ids: string[], collected: ChildReport[], fin
     state.outcome === "completed"
       ? output.includes(answerTo(tags.get(id) ?? ""))
       : output === final.get(id)?.output && usage.turns === final.get(id)?.usage.turns;
-  const unheardOf = work.received.filter((tag) => tag.startsWith("task-") && ![...tags.values()].includes(tag));
+  const unheardOf = work.received.filter((tag) => isTask(tag) && ![...tags.values()].includes(tag));
   return [...ids.filter((id) => !collected.some((it) => it.id === id && isWhole(it))), ...unheardOf];
 }
 

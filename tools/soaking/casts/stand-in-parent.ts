@@ -3,14 +3,14 @@
 import { randomUUID } from "node:crypto";
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
-import { Client } from "../../extension/daemon/client.ts";
-import { Ledger, TOOL_NAME, USAGE_KIND } from "../../extension/ledger.ts";
-import { type ChildReport, type Inbox, PROTOCOL } from "../../extension/wire.ts";
-import { fakeHost } from "../rig/fake/host.ts";
-import { type Step, script } from "../rig/fake/script.ts";
-import { answerTo, sessionFile, witness } from "./evidence.ts";
-import { Random } from "./random.ts";
-import { COLLECT, Workload } from "./workload.ts";
+import { Client } from "../../../extension/daemon/client.ts";
+import { Ledger, TOOL_NAME, USAGE_KIND } from "../../../extension/ledger.ts";
+import { type ChildReport, type Inbox, PROTOCOL } from "../../../extension/wire.ts";
+import { fakeHost } from "../../rig/fake/host.ts";
+import { type Step, script } from "../../rig/fake/script.ts";
+import { answerTo, sessionFile, witness } from "../evidence.ts";
+import { Random } from "../random.ts";
+import { COLLECT, Workload } from "../workload.ts";
 
 const [root = "", seed = "", life = "", mode] = process.argv.slice(2);
 const [file, agentDir, id] = [sessionFile(root), join(root, "agent"), randomUUID()];

@@ -1,65 +1,14 @@
-// Who plays parent and children in a round: stand-ins, or real Pi on the scripted model.
+// Real Pi as parent and children, on the scripted model.
 
-import { type ChildProcess, spawn } from "node:child_process";
-import { join } from "node:path";
-import type { Details } from "../../extension/wire.ts";
-import { compileCache, fakeLog, readLines } from "../rig/fake/host.ts";
-import { type Deed, FAKE_TOKENS } from "../rig/fake/script.ts";
-import { CHILD_TOKENS, type ModelRequest, PARENT } from "../rig/model.ts";
-import { Pi } from "../rig/pi.ts";
-import type { Sandbox } from "../rig/sandbox.ts";
-import { until } from "../rig/wait.ts";
-import { answerTo, sessionFile, tagIn, type Work, witness } from "./evidence.ts";
-import { Random } from "./random.ts";
-import { COLLECT, Workload } from "./workload.ts";
-
-export interface Cast {
-  /** The longest usual gap between two kills: about one child's life. */
-  readonly paceMs: number;
-  /** Starts a parent on the session, which works until it is killed. */
-  start(life: number): ChildProcess;
-  /** Runs a parent that collects what is left, and quits. */
-  collect(): Promise<void>;
-  work(): Work;
-}
-
-export class StandIns implements Cast {
-  readonly paceMs = 700;
-  readonly #box: Sandbox;
-  readonly #seed: string;
-
-  constructor(box: Sandbox, seed: string) {
-    this.#box = box;
-    this.#seed = seed;
-  }
-
-  start(life: number, mode = "work"): ChildProcess {
-    const { root, cwd, env } = this.#box;
-    const args = [join(import.meta.dirname, "stand-in.ts"), root, this.#seed, String(life), mode];
-    return spawn(process.execPath, args, {
-      cwd,
-      env: { ...env, ...compileCache(this.#box) },
-      stdio: ["ignore", "ignore", "inherit"],
-    });
-  }
-
-  async collect(): Promise<void> {
-    const parent = this.start(0, "collect");
-    await until("the last parent to collect", () => parent.exitCode !== null);
-    if (parent.exitCode !== 0) throw new Error("the last parent failed");
-  }
-
-  work(): Work {
-    const work: Work = { received: [], tokens: new Map() };
-    const tasks = new Map<string, string>();
-    for (const { run, did, text } of readLines<Deed>(fakeLog(this.#box))) {
-      if (did === "task" || did === "steer") work.received.push(tagIn(text) ?? text);
-      if (did === "task") tasks.set(run, tagIn(text) ?? text);
-      if (did === "say") spend(work, tasks.get(run) ?? run, FAKE_TOKENS);
-    }
-    return work;
-  }
-}
+import type { ChildProcess } from "node:child_process";
+import type { Details } from "../../../extension/wire.ts";
+import { CHILD_TOKENS, type ModelRequest, PARENT } from "../../rig/model.ts";
+import { Pi } from "../../rig/pi.ts";
+import type { Sandbox } from "../../rig/sandbox.ts";
+import { answerTo, isTask, sessionFile, spend, tagIn, type Work, witness } from "../evidence.ts";
+import { Random } from "../random.ts";
+import { COLLECT, Workload } from "../workload.ts";
+import type { Cast } from "./cast.ts";
 
 export class RealPis implements Cast {
   readonly paceMs = 3000;
@@ -141,12 +90,4 @@ export class RealPis implements Cast {
     if (!request.news.some((text) => tagIn(text) === tag)) request.say(answerTo(tag));
     else request.call("bash", { command: `setsid sh -c "trap '' TERM; exec sleep 600" >/dev/null 2>&1 & sleep 0.3` });
   }
-}
-
-function isTask(tag: string): boolean {
-  return tag.startsWith("task-");
-}
-
-function spend({ tokens }: Work, tag: string, amount: number): void {
-  tokens.set(tag, (tokens.get(tag) ?? 0) + amount);
 }

@@ -1,0 +1,14 @@
+// Who plays parent and children in a round.
+
+import type { ChildProcess } from "node:child_process";
+import type { Work } from "../evidence.ts";
+
+export interface Cast {
+  /** The longest usual gap between two kills: about one child's life. */
+  readonly paceMs: number;
+  /** Starts a parent on the session, which works until it is killed. */
+  start(life: number): ChildProcess;
+  /** Runs a parent that collects what is left, and quits. */
+  collect(): Promise<void>;
+  work(): Work;
+}

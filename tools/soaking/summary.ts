@@ -1,0 +1,32 @@
+// What a soak prints: what it exercised, so that zeros cannot come from idleness, and what that cost.
+
+import type { Outcome } from "./round.ts";
+import { type Faults, FIGURES } from "./tally.ts";
+
+const figures = Object.entries(FIGURES) as [keyof Faults, string][];
+
+export function faultLines({ faults }: Outcome): string[] {
+  return figures.flatMap(([key, name]) => faults[key].map((fault) => `${name}: ${fault}`));
+}
+
+export function summary(outcomes: Outcome[]): string[] {
+  const kills = outcomes.flatMap((outcome) => outcome.kills);
+  const children = outcomes.flatMap((outcome) => outcome.children);
+  const duringRecovery = kills.filter((kill) => kill.duringRecovery).length;
+  const kinds = children.flatMap((child) => [child.detached && "detached", child.resumedFrom && "resumed"]);
+  const total = (key: keyof Faults) => outcomes.flatMap(({ faults }) => faults[key]).length;
+  return [
+    `killed: ${counted(kills.map(({ target }) => target))}; ${duringRecovery} during recovery`,
+    `children: ${children.length}, of which ${counted(kinds)}`,
+    `steers: ${counted(children.flatMap(({ steering }) => steering.map(({ status }) => status)))}`,
+    `proofs of cleanup: ${counted(children.map(({ cleanup }) => cleanup?.proof))}`,
+    `ended: ${counted(children.map(({ state }) => state.cause ?? state.outcome))}`,
+    ...figures.map(([key, name]) => `${String(total(key)).padStart(5)} ${name}`),
+  ];
+}
+
+/** Such as "3 parent, 1 daemon". */
+function counted(names: (string | false | undefined)[]): string {
+  const groups = [...Map.groupBy(names.filter(Boolean), String)].sort(([, a], [, b]) => b.length - a.length);
+  return groups.map(([name, { length }]) => `${length} ${name}`).join(", ") || "none";
+}
