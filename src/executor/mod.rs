@@ -4,6 +4,7 @@ mod cleanup;
 mod lifeline;
 mod observer;
 mod pi;
+mod workspace;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
