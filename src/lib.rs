@@ -13,6 +13,9 @@ mod process;
 mod projections;
 mod report;
 mod rules;
+#[cfg(test)]
+#[path = "../migrations/format-1/freeze.rs"]
+mod sample_journal;
 mod settings;
 #[cfg(test)]
 mod testing;

@@ -1,0 +1,64 @@
+//! Holds the files beside this one to `history.rs`. `UPDATE_GENERATED=1 cargo test sample_journal` rewrites them.
+
+#[path = "history.rs"]
+mod history;
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use history::{History, time_of};
+
+use crate::daemon::contents::Stored;
+use crate::events::{Event, Keeping, Seq};
+use crate::journal::{self, Bodies, Chain, Guard, Head, Journal, Layout};
+use crate::projections::View;
+use crate::report::Snapshot;
+use crate::testing::assert_generated;
+
+const DIR: &str = "migrations/format-1";
+
+fn write_journal(layout: &Layout) -> (Journal, Vec<Event>) {
+    let (mut journal, _) = Journal::open(Guard::try_take(layout).unwrap().unwrap(), View::default, time_of(0)).unwrap();
+    let bodies = Bodies::new(layout);
+    let events = History::new(|text: &str| bodies.put(text, Keeping::OnDisk).unwrap()).sample();
+    let timed: Vec<_> = events.iter().enumerate().map(|(at, event)| (time_of(at), event.clone())).collect();
+    journal.append(&timed).unwrap();
+    (journal, events)
+}
+
+#[test]
+fn it_holds_every_kind_of_event() {
+    let dir = tempfile::tempdir().unwrap();
+    let held: BTreeSet<_> = write_journal(&Layout::new(dir.path())).1.iter().map(Event::kind).collect();
+    let missing: Vec<_> = Event::kinds().filter(|kind| !held.contains(kind)).collect();
+    assert!(missing.is_empty(), "add {missing:?} to {DIR}/history.rs");
+}
+
+#[test]
+fn its_bytes_and_its_view_are_as_frozen() {
+    let dir = tempfile::tempdir().unwrap();
+    let layout = Layout::new(dir.path());
+    let (journal, events) = write_journal(&layout);
+    let (mut golden, mut chain, mut view) = (String::new(), Chain::new(Head::default(), None), View::default());
+    for (seq, event) in (1 as Seq..).zip(&events) {
+        let mut frame = Vec::new();
+        journal.reader().export(seq..=seq, &mut frame).unwrap();
+        let hex: String = frame.iter().map(|byte| format!("{byte:02x}")).collect();
+        golden += &format!("{seq} {} {hex}\n", event.kind());
+        assert_eq!(chain.feed(&mut frame.as_slice(), &mut view).unwrap(), None);
+    }
+    assert_generated(&format!("{DIR}/records.txt"), golden.as_bytes());
+    let snapshot = Snapshot::of(&view, &Stored { bodies: Bodies::new(&layout), may_write: false });
+    assert_generated(&format!("{DIR}/view.json"), (serde_json::to_string_pretty(&snapshot).unwrap() + "\n").as_bytes());
+
+    // sled's own bytes differ from run to run, so the store is rewritten only when its records have changed.
+    let frozen = Layout::new(Path::new(env!("CARGO_MANIFEST_DIR")).join(DIR).join("journal"));
+    if journal::read_anchor(&frozen).unwrap() != Some(journal.head()) && std::env::var_os("UPDATE_GENERATED").is_some()
+    {
+        fs::remove_dir_all(frozen.dir()).ok();
+        write_journal(&frozen);
+        fs::remove_file(frozen.lock()).unwrap();
+    }
+    assert_generated(&format!("{DIR}/journal/head"), &fs::read(layout.head()).unwrap());
+}
