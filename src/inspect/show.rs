@@ -69,7 +69,7 @@ pub fn run(layout: &Layout, name: &str, out: &Output) -> Done {
     facts(out, "Delivery", delivery(&view, child, &records));
     let is_whole = report.state.outcome == Some(Outcome::Completed);
     passage(out, if is_whole { "Report" } else { "Partial output" }, &report.output);
-    if report.output_truncation.truncated {
+    if report.output_truncation.truncated && !report.output.is_empty() {
         let rest = report.report_file.as_ref().map(|file| format!(": {file}")).unwrap_or_default();
         out.text(DIM, format!("  [the whole has {} bytes{rest}]", report.output_truncation.original_bytes));
     }

@@ -10,7 +10,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use nix::errno::Errno;
-use nix::sys::signal::Signal;
+use nix::sys::signal::{SigSet, Signal};
 
 use super::store::{Store, is_unfinished_snapshot};
 use super::{Chain, Damage, Error, Fold};
@@ -72,6 +72,8 @@ pub fn export(db: &Path, scratch: &Path) -> ! {
     let on_panic = finish.clone();
     // A panic on one of sled's threads would leave the others waiting for ever.
     std::panic::set_hook(Box::new(move |_| on_panic(EXIT_DAMAGED, "sled cannot make sense of it")));
+    // A file size limit is then a failed write with a reason, and the copy is removed.
+    SigSet::from(Signal::SIGXFSZ).thread_block().ok();
     if let Err(error) = copy_dir(db, scratch) {
         finish(EXIT_UNAVAILABLE, &error.to_string());
     }
