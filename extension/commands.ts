@@ -2,16 +2,23 @@
 
 import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import { audit, repair } from "./audit.ts";
+import { doctor } from "./doctor.ts";
 import type { Link } from "./link.ts";
 import { describeChild } from "./ui/rows.ts";
 import { plain } from "./ui/text.ts";
 
+interface Subcommand {
+  description: string;
+  run(ctx: ExtensionCommandContext): Promise<string>;
+}
+
 export function registerCommands(pi: ExtensionAPI, link: Link): void {
-  const subcommands = new Map([
+  const subcommands = new Map<string, Subcommand>([
     ["list", { description: "Retained subagents and unread reports", run: () => list(link) }],
     ["clear", { description: "Drop the finished ones that have been read", run: () => clear(link) }],
     ["audit", { description: "Locks, processes and damage that crashes left behind", run: audit }],
     ["audit repair", { description: "End what dead runs left running, and release their locks", run: repair }],
+    ["doctor", { description: "Versions, storage, and problems in settings and role files", run: doctor }],
   ]);
   pi.registerCommand("subagents", {
     description: "List, clear or audit subagents",
@@ -23,7 +30,7 @@ export function registerCommands(pi: ExtensionAPI, link: Link): void {
       const subcommand = subcommands.get(args.trim().toLowerCase().split(/\s+/).join(" ") || "list");
       try {
         if (!subcommand) throw new Error(`Usage: /subagents [${[...subcommands.keys()].join(" | ")}]`);
-        show(ctx, await subcommand.run(), "info");
+        show(ctx, await subcommand.run(ctx), "info");
       } catch (error) {
         show(ctx, error instanceof Error ? error.message : String(error), "error");
       }

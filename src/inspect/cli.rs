@@ -8,7 +8,7 @@ use nix::sys::stat::{Mode, umask};
 
 use super::moment::Moment;
 use super::output::{self, Output};
-use super::{Done, Verdict, audit, list, locate, log, replay, show, stats, timeline, verify};
+use super::{Done, Verdict, audit, list, locate, log, replay, roles, show, stats, timeline, verify};
 use crate::journal::copy;
 
 /// Shows what Pi's subagents did, and what a crash left behind.
@@ -94,6 +94,13 @@ enum Command {
   pi-sub-inspect audit
   pi-sub-inspect audit --repair --force chat.jsonl.subagent-lock")]
     Audit(audit::Options),
+    /// Show the roles as resolved, with the source of each value
+    #[command(after_help = "Examples:
+  pi-sub-inspect roles --project .
+  pi-sub-inspect roles .claude/agents/reviewer.md")]
+    Roles(roles::Options),
+    #[command(flatten)]
+    ForExtension(roles::ForExtension),
     #[command(hide = true, name = copy::SUBCOMMAND)]
     ExportStore { db: PathBuf, scratch: PathBuf },
 }
@@ -124,6 +131,8 @@ fn run(Cli { command, json, agent_dir }: Cli) -> Done {
         Command::Timeline { which, html } => timeline::run(&journal(which)?, html.as_deref(), out),
         Command::Stats(which) => stats::run(&journal(which)?, out),
         Command::Verify(which) => verify::run(&journal(which)?, out),
+        Command::Roles(options) => roles::run(&agent_dir()?, &options, out),
+        Command::ForExtension(command) => command.run(&agent_dir()?, out),
         Command::Audit(options) => audit::run(&agent_dir()?, &options, out),
     };
     out.flush();

@@ -9,6 +9,7 @@ mod log;
 mod moment;
 mod output;
 mod replay;
+mod roles;
 mod show;
 mod source;
 mod standing;

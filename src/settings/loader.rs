@@ -49,13 +49,14 @@ pub fn load_with(agent_dir: &Path, trusted_project: Option<&Path>, extra: &[Path
             loader.file(&project(".pi/subagents.json"))?;
         }
     }
-    let Loader { chosen, definitions, mut remarks } = loader;
-    let roles = Roles::resolve(definitions, &chosen, &SkillFolders::new(agent_dir, trusted_project), &mut remarks);
-    for list in [&mut remarks.problems, &mut remarks.ignored] {
-        list.sort();
-        list.dedup();
+    Ok(loader.finish(&SkillFolders::new(agent_dir, trusted_project)))
+}
+
+impl Config {
+    /// As with no files at all.
+    pub(super) fn built_in() -> Self {
+        Loader::default().finish(&SkillFolders::default())
     }
-    Ok(Config { settings: Settings::new(chosen), roles, problems: remarks.problems, ignored: remarks.ignored })
 }
 
 #[derive(Default)]
@@ -66,6 +67,16 @@ struct Loader {
 }
 
 impl Loader {
+    fn finish(self, skills: &SkillFolders) -> Config {
+        let Self { chosen, definitions, mut remarks } = self;
+        let roles = Roles::resolve(definitions, &chosen, skills, &mut remarks);
+        for list in [&mut remarks.problems, &mut remarks.ignored] {
+            list.sort();
+            list.dedup();
+        }
+        Config { settings: Settings::new(chosen), roles, problems: remarks.problems, ignored: remarks.ignored }
+    }
+
     fn file(&mut self, place: &Place) -> Result<(), Error> {
         let name = file_name(&place.file);
         if !name.ends_with(".json") {

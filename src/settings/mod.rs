@@ -3,17 +3,25 @@
 
 mod chosen;
 mod document;
+mod edit;
 mod forms;
 mod loader;
 mod model;
+mod overview;
 mod roles;
+#[cfg(test)]
+mod schema;
 mod source;
 mod spelling;
+#[cfg(test)]
+mod tests;
 mod toolset;
 mod values;
 
+pub use edit::{Choice, set_role};
 pub use loader::{Config, load, load_with};
 pub use model::{ModelChoice, ModelName};
+pub use overview::Overview;
 pub use roles::{READ_ONLY_TOOLS, Role, Roles, Skills};
 pub use source::{Problem, Sourced};
 pub use toolset::{InputRouting, Toolset};

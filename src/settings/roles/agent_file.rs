@@ -1,13 +1,14 @@
 //! A Markdown agent file: YAML front matter, then the instructions.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use super::definition::{Definition, Kind};
 use super::keys;
 use crate::settings::document::{self, Entry, fold};
 use crate::settings::forms::{Form, Prose};
 use crate::settings::source::{Place, Problem, Remarks};
-use crate::text;
+use crate::{files, text};
 
 /// A broken file still claims its name, so that no wider role answers to it.
 pub fn read(place: &Place, remarks: &mut Remarks) -> Definition {
@@ -44,7 +45,9 @@ fn parse(text: &str, place: &Place, remarks: &mut Remarks) -> Result<Definition,
         role.instructions = Some(here.gives(lines[first..].join("\n").trim_end().to_owned()));
         role.description.get_or_insert(here.gives(text::one_line(lines[first].trim_start_matches('#'), 200)));
     }
-    if place.file.components().any(|part| part.as_os_str() == ".claude") {
+    // People link Claude Code's files into Pi's folders.
+    let is_claudes = |file: &Path| files::parent(file).ends_with(".claude/agents");
+    if is_claudes(&place.file) || place.file.canonicalize().is_ok_and(|real| is_claudes(&real)) {
         for model in role.model.iter_mut().flat_map(|model| &mut model.value) {
             model.is_optional = model.is_claude_alias();
         }
@@ -80,9 +83,8 @@ fn front_matter(lines: &[&str], place: &Place) -> Result<(Vec<Entry>, usize), Pr
         let yaml: String = lines[open + 1..close].iter().map(|line| rewrite(line) + "\n").collect();
         document::yaml(&("\n".repeat(open + 1) + &yaml), place)
     };
-    let entries = parse(str::to_owned).or_else(|first| {
-        parse(quote_description).map_err(|second| if second.line > first.line { second } else { first })
-    })?;
+    let entries = parse(str::to_owned)
+        .or_else(|first| parse(add_quotes).map_err(|second| if second.line > first.line { second } else { first }))?;
     Ok((entries, close + 1))
 }
 
@@ -92,12 +94,15 @@ fn value_of<'a>(line: &'a str, key: &str) -> Option<&'a str> {
         .map(|(_, value)| value.trim())
 }
 
-/// People write colons in a one-line description, which YAML allows only in quotes.
-fn quote_description(line: &str) -> String {
-    match value_of(line, "description").filter(|value| !value.is_empty() && !value.starts_with(['|', '>'])) {
-        Some(value) => format!("description: {}", serde_json::Value::from(value.split(" # ").next())),
-        None => line.to_owned(),
-    }
+/// People write colons in a one-line description, and `tools: *`. YAML allows both only in quotes.
+fn add_quotes(line: &str) -> String {
+    let description = value_of(line, "description").filter(|value| !value.is_empty() && !value.starts_with(['|', '>']));
+    let (key, value) = match (description, value_of(line, "tools")) {
+        (Some(value), _) => ("description", value),
+        (_, Some(value)) if value.starts_with('*') => ("tools", value),
+        _ => return line.to_owned(),
+    };
+    format!("{key}: {}", serde_json::Value::from(value.split(" # ").next()))
 }
 
 fn name_line(text: &str, place: &Place) -> Vec<Entry> {

@@ -12,19 +12,21 @@ mod skills;
 mod tools;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 pub use definition::{Definition, Kind, role_name};
 pub use role::Role;
 pub use skills::{SkillFolders, Skills};
 pub use tools::READ_ONLY_TOOLS;
 
-use super::source::{Problem, quoted};
+use super::source::{Place, Problem, quoted};
 use crate::text;
 
 #[derive(Debug, Default)]
 pub struct Roles {
     by_name: BTreeMap<String, Result<Role, Problem>>,
     aliases: BTreeMap<String, String>,
+    places: BTreeMap<String, Vec<Place>>,
 }
 
 impl Roles {
@@ -62,6 +64,11 @@ impl Roles {
 
     pub fn aliases_of(&self, name: &str) -> impl Iterator<Item = &str> {
         self.aliases.iter().filter(move |(_, target)| *target == name).map(|(alias, _)| alias.as_str())
+    }
+
+    /// The files that say something of a role, earliest first.
+    pub fn files_of(&self, name: &str) -> impl Iterator<Item = &Path> {
+        self.places.get(name).into_iter().flatten().map(|place| &*place.file)
     }
 
     fn usable(&self) -> impl Iterator<Item = &Role> {

@@ -50,6 +50,7 @@ impl Roles {
         let mut roles = Self { aliases: stacks.aliases, ..Self::default() };
         for (name, stack) in stacks.by_name {
             let role = folder.role(&name, &stack, &roles.aliases, remarks);
+            roles.places.insert(name.clone(), stack.iter().filter_map(|definition| definition.place.clone()).collect());
             roles.by_name.insert(name, role);
         }
         roles.settle_spawn_lists(remarks);
@@ -120,10 +121,10 @@ impl Folder<'_> {
         }
         let (users_role, mut role) = (fold(users)?, fold(stack)?);
         // A project's agent file may take a built-in role's name. Then only what the user wrote binds it.
-        let is_built_in = in_force(users).next().is_some_and(|first| first.kind == Kind::BuiltIn)
-            && !users.iter().any(|definition| definition.kind == Kind::AgentFile);
-        let is_replaced = is_built_in && projects.iter().any(|definition| definition.kind == Kind::AgentFile);
-        remarks.problems.extend(ceiling::hold(&mut role, &users_role, !is_replaced));
+        let has = |stack: &[&Definition], kind| stack.iter().any(|definition| definition.kind == kind);
+        let defaults_bind =
+            has(users, Kind::AgentFile) || (has(users, Kind::BuiltIn) && !has(projects, Kind::AgentFile));
+        remarks.problems.extend(ceiling::hold(&mut role, &users_role, defaults_bind));
         Ok(role)
     }
 

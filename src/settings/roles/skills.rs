@@ -38,6 +38,7 @@ pub enum SkillNames {
     },
 }
 
+#[derive(Default)]
 pub struct SkillFolders {
     folders: Vec<PathBuf>,
     by_name: OnceCell<BTreeMap<String, PathBuf>>,

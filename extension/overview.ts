@@ -1,0 +1,22 @@
+// Generated from src/settings/overview.rs. To refresh it: UPDATE_GENERATED=1 cargo test
+// biome-ignore-all format: generated
+
+export type Overview = { toolset: Toolset, waitAgentEnabled: boolean, userInputRouting: InputRouting, haltOnEscape: boolean, warmStart: boolean, writerLease: boolean, 
+/**
+ * The advertised ones, by name.
+ */
+roles: Array<RoleSummary>, 
+/**
+ * A settings file is broken. The values here are then the defaults, and no launch succeeds.
+ */
+isBroken: boolean, problems: Array<string>, ignored: Array<string>, };
+
+export type RoleSummary = { name: string, 
+/**
+ * One line.
+ */
+description: string, };
+
+export type Toolset = "native" | "roles" | "delegate" | "codex";
+
+export type InputRouting = "host" | "mailbox";

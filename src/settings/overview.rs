@@ -1,0 +1,73 @@
+//! What the extension must know when Pi starts, before there is a daemon.
+
+use std::path::Path;
+
+use serde::Serialize;
+use ts_rs::TS;
+
+use super::{Config, InputRouting, Toolset, load};
+use crate::text;
+
+#[derive(Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Overview {
+    toolset: Toolset,
+    wait_agent_enabled: bool,
+    user_input_routing: InputRouting,
+    halt_on_escape: bool,
+    warm_start: bool,
+    writer_lease: bool,
+    /// The advertised ones, by name.
+    roles: Vec<RoleSummary>,
+    /// A settings file is broken. The values here are then the defaults, and no launch succeeds.
+    is_broken: bool,
+    problems: Vec<String>,
+    ignored: Vec<String>,
+}
+
+#[derive(Serialize, TS)]
+struct RoleSummary {
+    name: String,
+    /// One line.
+    description: String,
+}
+
+impl Overview {
+    pub fn read(agent_dir: &Path, trusted_project: Option<&Path>) -> Self {
+        let loaded = load(agent_dir, trusted_project);
+        let is_broken = loaded.is_err();
+        let Config { settings, roles, problems, ignored } =
+            loaded.unwrap_or_else(|error| Config { problems: vec![error], ..Config::built_in() });
+        let summaries = roles.advertised().map(|role| RoleSummary {
+            name: role.name.clone(),
+            description: text::one_line(&role.description.value, 1000),
+        });
+        Self {
+            toolset: settings.toolset,
+            wait_agent_enabled: settings.wait_agent_enabled,
+            user_input_routing: settings.user_input_routing,
+            halt_on_escape: settings.halt_on_escape,
+            warm_start: settings.warm_start,
+            writer_lease: settings.writer_lease,
+            roles: summaries.collect(),
+            is_broken,
+            problems: problems.iter().map(ToString::to_string).collect(),
+            ignored: ignored.iter().map(ToString::to_string).collect(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_typescript_types_are_current() {
+        let config = ts_rs::Config::new();
+        let types = [Overview::decl, RoleSummary::decl, Toolset::decl, InputRouting::decl];
+        let declarations = types.map(|declare| format!("export {}\n", declare(&config))).join("\n");
+        let header = "// Generated from src/settings/overview.rs. To refresh it: UPDATE_GENERATED=1 cargo test\n\
+            // biome-ignore-all format: generated";
+        crate::testing::assert_generated("extension/overview.ts", format!("{header}\n\n{declarations}").as_bytes());
+    }
+}
