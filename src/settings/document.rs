@@ -44,7 +44,7 @@ pub struct Entry {
 
 /// `maxTurns`, `max_turns` and `Max-Turns` are one key.
 pub fn fold(key: &str) -> String {
-    key.replace(['_', '-', ' '], "").to_lowercase()
+    key.replace(|c: char| c == '_' || c == '-' || c.is_whitespace(), "").to_lowercase()
 }
 
 impl Entry {

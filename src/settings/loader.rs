@@ -10,7 +10,7 @@ use super::{Error, Settings};
 use crate::files;
 
 pub const SETTINGS_FILE: &str = "subagents.json";
-const MAX_AGENT_FILES: usize = 2000;
+const MAX_DEFINITIONS: usize = 2000;
 
 #[derive(Debug)]
 pub struct Config {
@@ -94,11 +94,20 @@ impl Loader {
                 entries::roles(roles, place, Kind::Entry, &mut self.remarks)?
             }
         };
+        self.check_room(definitions.len(), place)?;
         self.definitions.extend(definitions);
         Ok(())
     }
 
+    fn check_room(&self, more: usize, place: &Place) -> Result<(), Error> {
+        if self.definitions.len() + more > MAX_DEFINITIONS {
+            return Err(place.problem(format!("with it there are more than the limit of {MAX_DEFINITIONS} roles")));
+        }
+        Ok(())
+    }
+
     fn folder(&mut self, folder: &Place) -> Result<(), Error> {
+        // Some other program's file that happens to have this name.
         if folder.file.is_file() || files::parent(&folder.file).is_file() {
             return Ok(());
         }
@@ -108,15 +117,13 @@ impl Loader {
         let mut paths: Vec<PathBuf> = listing.unwrap_or_default();
         paths.retain(|path| !file_name(path).starts_with('.'));
         paths.sort();
-        if paths.len() > MAX_AGENT_FILES {
-            return Err(folder.problem(format!("it holds more than the limit of {MAX_AGENT_FILES} files")));
-        }
         let mut definitions = Vec::new();
         for path in paths {
             let (name, place) = (file_name(&path), Place::new(&path, folder.owner));
             if path.is_dir() {
                 self.remarks.ignored.push(place.problem("agent files in subfolders are not read"));
             } else if name.ends_with(".md") && name != "readme.md" && !name.ends_with(".chain.md") {
+                self.check_room(definitions.len() + 1, folder)?;
                 definitions.push(agent_file::read(&place, &mut self.remarks));
             }
         }

@@ -16,6 +16,7 @@ fn tools_in_every_form() {
         ("tools:\n- read\n-\n- grep", "read grep"),
         ("tools: [read, \"grep\"]", "read grep"),
         ("TOOLS: READ", "read"),
+        ("\u{a0}\u{a0}tools: read,\u{a0}grep", "read grep"),
         ("allowed-tools: read", "read"),
         ("description: none named", PI_TOOLS),
         ("", PI_TOOLS),

@@ -165,6 +165,12 @@ fn a_broken_file_is_named_with_line_and_cause() {
 }
 
 #[test]
+fn too_many_roles_are_refused() {
+    let roles: serde_json::Value = (0..2001).map(|n| (format!("r{n}"), serde_json::json!({}))).collect();
+    assert_holds(Home::with([("agent/delegation.json", roles.to_string())]).load().unwrap_err(), "limit of 2000 roles");
+}
+
+#[test]
 fn an_unknown_key_is_listed_as_plain_text() {
     let config = Home::with([("agent/subagents.json", "{\"maxRuning\": 1,\n\"\\u001b[2J\": 1}")]).config();
     assert_holds(&config.ignored[0], "maxRuning: unknown key; did you mean maxRunning?");
