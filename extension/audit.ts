@@ -39,18 +39,22 @@ async function warning(link: Link, signal: AbortSignal): Promise<string | undefi
 }
 
 /** Pi does not put a package's programs on the PATH. */
-function inPiTerms(report: string): string {
+export function inPiTerms(report: string): string {
   return report
     .replaceAll("`pi-sub-inspect audit --repair`", "`/subagents audit repair`")
     .replaceAll("`pi-sub-inspect ", () => `\`${binaryPath("pi-sub-inspect")} `);
 }
 
 function runAudit(flags: string[], signal?: AbortSignal): Promise<string> {
+  return runInspect(["audit", ...flags], signal);
+}
+
+export function runInspect(args: string[], signal?: AbortSignal): Promise<string> {
   // Through the environment, where a directory that does not exist yet is no mistake.
   const env = { ...process.env, PI_CODING_AGENT_DIR: getAgentDir(), NO_COLOR: "1" };
   return new Promise((resolve, reject) => {
     const options = { env, signal, maxBuffer: Number.POSITIVE_INFINITY };
-    execFile(binaryPath("pi-sub-inspect"), ["audit", ...flags], options, (error, stdout, stderr) => {
+    execFile(binaryPath("pi-sub-inspect"), args, options, (error, stdout, stderr) => {
       const hasFindings = error?.code === 1;
       if (error && !hasFindings) reject(new Error(stderr.trim() || error.message));
       else resolve(stdout.trimEnd());

@@ -3,6 +3,7 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { registerAuditWarning } from "./audit.ts";
 import { registerCharging } from "./charging.ts";
+import { registerCleanup } from "./cleanup.ts";
 import { registerCommands } from "./commands.ts";
 import { registerDelivery } from "./delivery.ts";
 import { unsupportedHost } from "./host.ts";
@@ -25,5 +26,6 @@ export default function subagents(pi: ExtensionAPI): void {
   registerCharging(pi, link);
   registerDelivery(pi, link);
   registerCommands(pi, link);
+  registerCleanup(pi);
   registerAuditWarning(pi, link);
 }

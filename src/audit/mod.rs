@@ -3,6 +3,7 @@
 mod examine;
 mod finding;
 mod repair;
+pub mod retention;
 mod summary;
 mod survey;
 mod suspect;

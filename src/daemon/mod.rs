@@ -12,6 +12,7 @@ mod requests;
 mod resume;
 pub mod socket;
 mod start;
+mod sweeper;
 mod waiters;
 pub mod wire;
 

@@ -87,6 +87,7 @@ fn serve(agent_dir: &Path, dir: &Path, user_umask: u32) -> Result<(), journal::E
     let mut engine = Engine::new(agent_dir.canonicalize()?, layout, journal, view, user_umask);
     engine.recover()?;
     announce(&Startup::Socket(listener.path.display().to_string()));
+    super::sweeper::start(agent_dir);
     let code = runtime.block_on(engine.run(listener));
     // Everything acknowledged is synced, and sled's destructor can hang on a failed disk.
     std::process::exit(code)

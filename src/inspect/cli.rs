@@ -8,12 +8,12 @@ use nix::sys::stat::{Mode, umask};
 
 use super::moment::Moment;
 use super::output::{self, Output};
-use super::{Done, Verdict, audit, list, locate, log, replay, roles, show, stats, timeline, verify};
+use super::{Done, Verdict, audit, gc, list, locate, log, replay, roles, show, stats, timeline, verify};
 use crate::journal::copy;
 
 /// Shows what Pi's subagents did, and what a crash left behind.
 ///
-/// Works on live and closed journals, and changes nothing unless given --repair.
+/// Works on live and closed journals, and changes nothing except with `gc` or --repair.
 /// Exits with 0 if all is fine, 1 on findings or damage, and 2 if it could not run.
 #[derive(Parser)]
 #[command(name = "pi-sub-inspect", version, arg_required_else_help = true, max_term_width = 100)]
@@ -94,6 +94,13 @@ enum Command {
   pi-sub-inspect audit
   pi-sub-inspect audit --repair --force chat.jsonl.subagent-lock")]
     Audit(audit::Options),
+    /// Remove journals and sessions past retentionDays or over storageBudgetMb
+    #[command(after_help = "Example:\n  pi-sub-inspect gc --dry-run")]
+    Gc {
+        /// Only show what would be removed
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Show the roles as resolved, with the source of each value
     #[command(after_help = "Examples:
   pi-sub-inspect roles --project .
@@ -133,6 +140,7 @@ fn run(Cli { command, json, agent_dir }: Cli) -> Done {
         Command::Verify(which) => verify::run(&journal(which)?, out),
         Command::Roles(options) => roles::run(&agent_dir()?, &options, out),
         Command::ForExtension(command) => command.run(&agent_dir()?, out),
+        Command::Gc { dry_run } => gc::run(&agent_dir()?, dry_run, out),
         Command::Audit(options) => audit::run(&agent_dir()?, &options, out),
     };
     out.flush();

@@ -3,6 +3,7 @@
 mod audit;
 mod cli;
 mod describe;
+mod gc;
 mod list;
 mod locate;
 mod log;

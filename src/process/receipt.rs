@@ -46,6 +46,11 @@ pub fn write(dir: &Path, receipt: &Receipt) -> io::Result<()> {
     files::if_present(std::fs::remove_file(pulse_path(dir, receipt.run))).map(drop)
 }
 
+/// Whether a supervisor of the run ever started here.
+pub fn has_trace(dir: &Path, run: RunId) -> bool {
+    pulse_path(dir, run).exists() || receipt_path(dir, run).exists()
+}
+
 pub fn standing(dir: &Path, run: RunId, supervisor: Option<&ProcessId>) -> Standing {
     // Looked at first: a supervisor writes its receipt and only then dies.
     let has_pulse = files::is_flocked(&pulse_path(dir, run));

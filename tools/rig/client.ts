@@ -21,6 +21,8 @@ export interface ClientOptions {
   id?: string;
   ledger?: Ledger;
   handleFloor?: number;
+  /** The parent's. */
+  sessionFile?: string;
   /** A command to start the daemon through. */
   wrapper?: string[];
 }
@@ -53,7 +55,7 @@ export class TestClient {
       if ("error" in startup) throw new Error(startup.error);
       const client = new TestClient(box, createConnection(startup.socket), options.id);
       const { ledger = { collected: [], charged: [] } } = options;
-      const session = { id: "session", cwd: box.cwd, file: null };
+      const session = { id: "session", cwd: box.cwd, file: options.sessionFile ?? null };
       const reply = await client.send({
         type: "hello",
         protocol: PROTOCOL,
