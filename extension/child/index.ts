@@ -1,7 +1,7 @@
 // The child half: the probe that the daemon runs before it sends the task, and the allowlist.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionUIContext } from "@earendil-works/pi-coding-agent";
 
 const PROBE = "pi-subagents-probe";
 
@@ -14,6 +14,11 @@ interface Orders {
 export default function child(pi: ExtensionAPI): void {
   let allowed: Set<string> | undefined;
 
+  let restoreDialogs: (() => void) | undefined;
+  pi.on("session_start", (_event, ctx) => {
+    restoreDialogs ??= cancelDialogs(ctx.ui);
+  });
+
   // Nested calls pass through here too, and can reach tools that are not active.
   pi.on("tool_call", ({ toolName }) =>
     allowed?.has(toolName) ? undefined : { block: true, reason: `${toolName} is not among this subagent's tools.` },
@@ -23,6 +28,7 @@ export default function child(pi: ExtensionAPI): void {
     description: "Used by the parent to verify this subagent",
     async handler(args, ctx) {
       if (allowed) return;
+      restoreDialogs?.();
       const { tools, defaultThinking }: Orders = JSON.parse(args);
       allowed = new Set(tools);
       await registration(pi, tools);
@@ -35,6 +41,25 @@ export default function child(pi: ExtensionAPI): void {
       pi.appendEntry(PROBE, { active: pi.getActiveTools() });
     },
   });
+}
+
+/**
+ * Pi reads no input until every `session_start` handler has returned, so one that awaits a dialog would never
+ * start. The dialog still goes out, for the report to mention. All extensions share `ui`, and this one loads first.
+ */
+function cancelDialogs(ui: ExtensionUIContext): () => void {
+  const { confirm, select, input, editor } = ui;
+  const cancelled =
+    <Args extends unknown[], Answer>(ask: (...args: Args) => Promise<unknown>, answer: Answer) =>
+    async (...args: Args) => {
+      ask(...args).catch(() => {});
+      return answer;
+    };
+  ui.confirm = cancelled(confirm, false);
+  ui.select = cancelled(select, undefined);
+  ui.input = cancelled(input, undefined);
+  ui.editor = cancelled(editor, undefined);
+  return () => void Object.assign(ui, { confirm, select, input, editor });
 }
 
 /** Waits for tools that register late. The daemon's startup deadline is the only limit. */

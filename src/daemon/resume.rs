@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::events::Handle;
+use crate::events::{Conversation, Handle};
 use crate::journal::Bodies;
 use crate::process::lock;
-use crate::projections::Child;
+use crate::projections::{Child, Stage};
 use crate::rules::{self, Refusal};
 use crate::text;
 
@@ -29,6 +29,11 @@ impl Earlier {
         let cannot = |why: String| Refusal::new(format!("cannot resume {handle}: {why}"), START_AFRESH);
         let file = child.launch.conversation.file().ok_or_else(|| cannot("it ran with persist: false".into()))?;
         rules::check_resumable(child)?;
+        // Pi writes a header at startup, so the file alone would pass for a conversation.
+        let is_new = matches!(child.launch.conversation, Conversation::New { .. });
+        if is_new && child.stage < Stage::Submitted && !child.has_gaps {
+            return Err(cannot("it ended before it got its task, so no conversation was saved".into()));
+        }
         let read = |text| bodies.get_text(text).map_err(|fault| cannot(format!("the record of its paths is {fault}")));
         Ok(Self { handle, cwd: read(&child.launch.cwd)?, session_file: read(file)?.into() })
     }
