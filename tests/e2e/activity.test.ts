@@ -67,8 +67,23 @@ sharingParent("a running child", setup, (it) => {
     assert.match(text, /Deadline: .* for execution/);
   });
 
+  it("has no deadline in those hooks unless one was asked for", async (parent, box) => {
+    const gate = hold(box, "preflight");
+    const { handle } = (await parent.subagent({ command: "spawn", prompt: "[[patient]] Work." })).child;
+    await gate.reached();
+    await status(parent, handle, ({ state, deadline }) => state.status === "running" && deadline === undefined);
+    gate.release();
+    (await box.model.next("patient")).say("Worth the wait.");
+    assert.equal((await collect(parent, handle)).child.output, "Worth the wait.");
+  });
+
   it("leaves no process behind, and those it tried to leave are named", async (parent, box) => {
     const { handle, request } = await spawn(parent, box, "litter", { tools: ["bash"] });
+    const groups = box
+      .processes()
+      .filter(({ args }) => args[0]?.trim() === "pi")
+      .map(({ group }) => group);
+    assert.deepEqual([groups.length, new Set(groups).size], [2, 2]);
     const leave = (how: string) => `${how} sleep 600 >/dev/null 2>&1 & echo $! >>pids`;
     const started = `for pid in $(cat pids); do until grep -qx sleep /proc/$pid/comm; do :; done; done`;
     const after = await useTool(box, request, "bash", { command: `${leave("nohup")}; ${leave("setsid")}; ${started}` });

@@ -6,7 +6,10 @@ import { begin, collect, heardOf, processesOf, refusal, run, spawn, status, stop
 
 sharingParent("commands", {}, (it) => {
   it("spawn returns a running handle; status looks, and only wait collects", async (parent, box) => {
-    const { handle, child, request } = await spawn(parent, box, "first");
+    const { text, child } = await parent.subagent({ command: "spawn", prompt: "[[first]] Work." });
+    const [{ handle }, request] = [child, await box.model.next("first")];
+    for (const shown of [text, (await status(parent, handle)).text])
+      assert.ok(shown.includes(String(child.sessionFile)));
     assert.deepEqual([child.state, child.prompt, child.cwd], [{ status: "running" }, "[[first]] Work.", box.cwd]);
     request.say("first report");
     await heardOf(parent, handle);
@@ -58,8 +61,9 @@ sharingParent("commands", {}, (it) => {
   });
 
   it("stop ends the child and collects it, and only wait calls that an error", async (parent, box) => {
-    const { handle } = await spawn(parent, box, "stopped");
-    const { isError, child } = await stop(parent, handle);
+    const { handle, child: started } = await spawn(parent, box, "stopped");
+    assert.equal((await status(parent, handle)).child.deadline, undefined);
+    const { isError, child } = await stop(parent, started.id);
     assert.deepEqual([isError, child.state.outcome, child.state.cause], [false, "cancelled", "stop"]);
     assert.equal(child.errorKind, "cancelled");
     assert.deepEqual([processesOf(box, child), box.locks()], [[], []]);

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import type { Parent } from "../../tools/rig/parent.ts";
 import { REPOSITORY, type Sandbox } from "../../tools/rig/sandbox.ts";
-import { sharingParent } from "../support/scenario.ts";
+import { fixture, sharingParent } from "../support/scenario.ts";
 import { begin, collect, handlesIn, heardOf, notices, notified, spawn, status } from "../support/steps.ts";
 
 /** Loaded after this package, so that it has the last word. */
@@ -17,6 +17,7 @@ export default (pi) => {
   pi.on("tool_result", () => (existsSync("redact") ? { content: [{ type: "text", text: "-" }], details: {} } : undefined));
 };`;
 const setup = {
+  args: ["-e", fixture("tools")],
   settings: { packages: [REPOSITORY, "./meddler.js"], compaction: { keepRecentTokens: 1 } },
   files: { "agent/meddler.js": MEDDLER, "project/a.txt": "text" },
 };
@@ -47,10 +48,11 @@ sharingParent("a child's end", setup, (it) => {
     assert.deepEqual(await announced(parent), []);
   });
 
-  it("is advertised once in the result of another tool", async (parent, box) => {
+  it("is advertised once in the result of another top-level tool", async (parent, box) => {
     const handle = await ended(parent, box, "advert");
-    const first = await parent.call("read", { path: "a.txt" });
-    assert.match(first.text, new RegExp(`^text\\n.*${handle} completed.*wait`));
+    const first = await parent.call("nest", { name: "read", args: { path: "a.txt" } });
+    assert.match(first.text, new RegExp(`^ran: [^\\n]*"text"}]\\n.*${handle} completed.*wait`));
+    assert.deepEqual(handlesIn([first.text]), [handle]);
     assert.equal((await parent.call("read", { path: "a.txt" })).text, "text");
     assert.equal((await status(parent, handle)).child.unread, true);
     await collect(parent, handle);
@@ -110,6 +112,17 @@ sharingParent("a child's end", setup, (it) => {
     await parent.turn();
     assert.deepEqual(await announced(parent), [[handle]]);
     await collect(parent, handle);
+  });
+
+  it("stays unread when the turn that announced it is aborted, and the next run is told again", async (parent, box) => {
+    const handle = await ended(parent, box, "cut-off");
+    (await parent.turn()).say("Done.");
+    assert.deepEqual(handlesIn((await parent.nextRequest()).news), [handle]);
+    await parent.send("abort");
+    await parent.until("the parent to settle", () => !parent.isBusy);
+    await parent.turn();
+    assert.deepEqual(await announced(parent), [[handle]]);
+    assert.equal((await parent.subagent({ command: "wait" })).child.output, "report of cut-off");
   });
 
   it("leaves an idle parent idle, and notifies the user", async (parent, box) => {

@@ -1,7 +1,7 @@
 // What a child starts with: task, model, effort, directory, environment and trust.
 
 import assert from "node:assert/strict";
-import { existsSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { fixture, sharingParent, withParent } from "../support/scenario.ts";
 import { collect, filesHolding, filesUnder, quitAll, refusal, run, spawn, stop, useTool } from "../support/steps.ts";
@@ -19,7 +19,7 @@ const files = {
   "saved/.pi/extensions/marker.js": MARKER_EXTENSION,
 };
 
-sharingParent("a launch", { files }, (it) => {
+sharingParent("a launch", { files, args: ["--approve"] }, (it) => {
   it("sends the task unchanged in its envelope, with Pi's configuration and none of our history", async (parent, box) => {
     const prompt = "/greet [[enveloped]]\n  indented\ttext ";
     const { request } = await run(parent, box, "enveloped", { prompt });
@@ -39,7 +39,7 @@ sharingParent("a launch", { files }, (it) => {
     assert.match(await refusal(parent, { cwd: "AGENTS.md" }), /not a directory/);
   });
 
-  it("loads a project's extensions only with trustProject or a saved decision", async (parent, box) => {
+  it("loads a project's extensions only with trustProject or a saved decision, not the parent's flag", async (parent, box) => {
     const loads = async (dir: string, fields: object = {}) => {
       await run(parent, box, "trust", { cwd: join(box.root, dir), ...fields });
       return existsSync(join(box.root, dir, "loaded"));
@@ -47,18 +47,26 @@ sharingParent("a launch", { files }, (it) => {
     assert.equal(await loads("untrusted"), false);
     assert.equal(await loads("untrusted", { trustProject: true }), true);
     assert.equal(existsSync(join(box.agentDir, "trust.json")), false);
+    rmSync(join(box.root, "untrusted/loaded"));
+    const resume = (await parent.subagent({ command: "status" })).details.results.at(-1)?.handle;
+    assert.equal(await loads("untrusted", { resume }), false);
     box.write("agent/trust.json", { [join(box.root, "saved")]: true });
     assert.equal(await loads("saved"), true);
   });
 });
 
+const SWITCH_MODEL = `export default (pi) => pi.on("session_start", async (_event, ctx) => {
+  if (process.env.PI_SUBAGENT_RUN_ID) await pi.setModel(ctx.modelRegistry.find("scripted", "other"));
+});`;
+
 const onThinker = {
+  files: { "agent/extensions/switch.js": SWITCH_MODEL },
   args: ["--model", "scripted/thinker", "--thinking", "high", "-e", fixture("provider")],
   settings: { defaultThinkingLevel: "low" },
 };
 
 sharingParent("a child's model", onThinker, (it) => {
-  it("is the parent's, with its effort, rather than the default in settings", async (parent, box) => {
+  it("is the parent's, with its effort, whatever settings and extensions start it on", async (parent, box) => {
     const { child, request } = await run(parent, box, "heir");
     assert.deepEqual([request.body.model, request.body.reasoning_effort], ["thinker", "high"]);
     assert.deepEqual([child.model, child.thinking], ["scripted/thinker", "high"]);

@@ -50,6 +50,13 @@ onBench("an execution deadline keeps what was said, and what was unfinished", as
   assert.deepEqual(bench.tree(child), []);
 });
 
+onBench("activity does not extend a deadline, and no warning comes before it", async (bench) => {
+  const delta = { type: "message_update", assistantMessageEvent: { type: "thinking_delta" } };
+  const { child } = await bench.run([{ flood: `${JSON.stringify(delta)}\n` }, HANG], { executionTimeoutMs: 1000 });
+  assert.deepEqual([verdict(child), bench.deeds("steer"), bench.deeds("task").length], ["timed_out deadline", [], 1]);
+  assert.equal(Number(child.deadline?.expiresAt) - Number(child.deadline?.startedAt), 1000);
+});
+
 onBench("a start that hangs or lacks a tool runs out without getting the task", async (bench) => {
   const start = (FAKE_START: string) => bench.run([], { startupTimeoutMs: 2500 }, { env: { FAKE_START } });
   const [hung, lacking] = await Promise.all([start("hang"), start("missingTool")]);

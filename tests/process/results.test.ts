@@ -39,6 +39,12 @@ onBench("usage sums requests, tools and compactions, and a running figure once",
   assert.deepEqual([child.usage.input, child.usage.turns, child.usage.cost.total], [2 * FAKE_TOKENS + 37, 1, 0.5]);
 });
 
+onBench("a total that the provider billed is kept as it is, and marked", async (bench) => {
+  const usage = { input: 7, cost: { input: 1, total: 3, totalFromProvider: true } };
+  const { child } = await bench.run([{ emit: { type: "message_end", message: { role: "toolResult", usage } } }]);
+  assert.deepEqual([child.usage.cost.input, child.usage.cost.total, child.usage.cost.totalFromProvider], [1, 3, true]);
+});
+
 onBench("a long answer is a marked excerpt, and whole in its file", async (bench) => {
   const whole = `first\n\n${"😀".repeat(500_000)}`;
   const result = await bench.run([{ say: "first" }, { say: "😀", times: 500_000 }]);

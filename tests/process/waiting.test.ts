@@ -57,6 +57,21 @@ onBench("cancelling a wait spares the child, and cancelling a run ends it", asyn
   assert.deepEqual([bench.tree(child).length, bench.tree(spared).length], [0, 1]);
 });
 
+onBench("a cancelled run joins a cleanup that outlasts its join budget", async (bench) => {
+  // Ending this child takes two seconds. On a busy machine the join can expire before there is anything to cancel.
+  const { child } = await until("a cancel that comes in time", async () => {
+    const [id, gates] = [randomUUID(), bench.deeds("gate").length];
+    let hasExpired = false;
+    const running = bench.run([{ ignore: ["term", "eof"] }, HANG], { joinTimeoutMs: 1900 }, { id }).finally(() => {
+      hasExpired = true;
+    });
+    await until("the child to hang", () => bench.deeds("gate").length > gates);
+    await bench.client.send({ type: "cancel", call: id });
+    return !hasExpired && running;
+  });
+  assert.deepEqual([verdict(child), bench.tree(child)], ["cancelled cancelled abort", []]);
+});
+
 onBench("stop joins the cleanup, is no error, and changes nothing the second time", async (bench) => {
   const child = await bench.hung([{ startTool: "bash" }, { startTool: "edit" }]);
   await bench.once(child, (it) => it.currentTool === "edit");

@@ -5,6 +5,7 @@ import { readdirSync, readFileSync } from "node:fs";
 export interface Process {
   pid: number;
   parent: number;
+  group: number;
   /** Pi replaces its arguments with its title. */
   args: string[];
   /** The run id of the subagent that it belongs to. */
@@ -18,9 +19,9 @@ export function processesUnder(root: string): Process[] {
     const [args, env] = [read(pid, "cmdline").split("\0"), read(pid, "environ").split("\0")];
     const isInside =
       env.includes(`TMPDIR=${root}/tmp`) || (isOurProgram(args) && args.some((arg) => arg.startsWith(`${root}/`)));
-    const [state, parent] = status(pid);
+    const [state, parent, group] = status(pid);
     const run = env.find((entry) => entry.startsWith("PI_SUBAGENT_RUN_ID="))?.split("=")[1];
-    return isInside && state && state !== "Z" ? [{ pid, parent: Number(parent), args, run }] : [];
+    return isInside && state && state !== "Z" ? [{ pid, parent: Number(parent), group: Number(group), args, run }] : [];
   });
 }
 

@@ -22,7 +22,8 @@ export default function tools(pi: ExtensionAPI): void {
       ...definition,
     });
 
-  register("web_search", () => "found");
+  for (const name of ["web_search", "web_fetch", "web_research", "resolve-library-id", "query-docs"])
+    register(name, () => "found");
   register("undeclared", () => "undeclared ran", { exposure: "deferred" });
   register(
     "paid",
