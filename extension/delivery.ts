@@ -1,4 +1,4 @@
-// Tells the model, or else the user, that children have ended. Notices name handles and collect nothing.
+// Tells the model, or else the user, that children have ended or written. Notices name handles and collect nothing.
 
 import type {
   AgentBeforeSettleEvent,
@@ -8,12 +8,11 @@ import type {
   TurnEndEvent,
 } from "@earendil-works/pi-coding-agent";
 import { abandonable } from "./daemon/client.ts";
-import { TOOL_NAME } from "./ledger.ts";
+import { NOTICE, type NoticeDetails, TOOL_NAME } from "./ledger.ts";
 import type { Link } from "./link.ts";
 import { plain } from "./ui/text.ts";
-import type { Announcement, Notice } from "./wire.ts";
+import type { Announcement, Letter, Notice } from "./wire.ts";
 
-const NOTICE = "subagent-notice";
 /** Children that end within this of each other share one wake or notification. */
 const TOGETHER_MS = 200;
 /** How long a first prompt waits for the journal. Later news comes at the next boundary. */
@@ -65,7 +64,9 @@ class Delivery {
     this.#hasMentionedRunning = true;
     const lines = running.length > 0 ? [`Detached subagents still running: ${running.join(", ")}.`] : [];
     if (returned.length > 0) lines.unshift(this.#announce(returned, "return"));
-    return lines.length > 0 ? { message: message(lines.join("\n")) } : undefined;
+    const halted = this.#due().filter(({ tell }) => tell === "withPrompt");
+    if (halted.length > 0) lines.push(this.#announce(halted, "boundary"));
+    return lines.length + this.#link.letters.length > 0 ? { message: this.#message(lines) } : undefined;
   }
 
   advertise(): string | undefined {
@@ -77,9 +78,8 @@ class Delivery {
   atBoundary(event: TurnEndEvent | AgentBeforeSettleEvent, ctx: ExtensionContext): BoundaryResult | undefined {
     // A tool turn that an abort cut short can still call itself completed.
     if (event.outcome !== "completed" || ctx.signal?.aborted) this.#run.isSuppressed = true;
-    const due = this.#run.isSuppressed ? [] : this.#due();
-    if (due.length === 0) return undefined;
-    const notice = { type: "custom_message", ...message(this.#announce(due, "boundary")) } as const;
+    if (this.#run.isSuppressed || this.#due().length + this.#link.letters.length === 0) return undefined;
+    const notice = { type: "custom_message", ...this.#news("boundary") } as const;
     return { entries: [...event.entries, notice], continue: true };
   }
 
@@ -94,13 +94,16 @@ class Delivery {
 
   onSettled(aborted: boolean, ctx: ExtensionContext): void {
     this.#wasAborted = aborted;
+    // Whatever the session does not show by now never got there.
+    if (this.#link.lettersHandedOver.size > 0) this.#link.record();
+    this.#link.lettersHandedOver.clear();
     this.#run = new Run();
     this.checkIdleSoon(ctx);
   }
 
   checkIdleSoon(ctx: ExtensionContext): void {
     this.stop();
-    if (isOneShot(ctx) || this.#untold().length === 0) return;
+    if (isOneShot(ctx) || this.#untold().length + this.#untoldLetters().length === 0) return;
     this.#timer = setTimeout(() => {
       try {
         // No event marks the end of every kind of busyness, compaction for one.
@@ -117,11 +120,16 @@ class Delivery {
   }
 
   #whenIdle(ctx: ExtensionContext): void {
-    const untold = this.#untold();
-    if (!this.#wasAborted && untold.some(({ whenIdle }) => whenIdle === "wake")) {
-      this.#pi.sendMessage(message(this.#announce(this.#due(), "wake")), { triggerTurn: true });
-    } else if (untold.length > 0) {
+    const [untold, letters] = [this.#untold(), this.#untoldLetters()];
+    for (const { id } of letters) this.#told.add(id);
+    if (
+      !this.#wasAborted &&
+      (untold.some(({ whenIdle }) => whenIdle === "wake") || letters.some(({ wakes }) => wakes))
+    ) {
+      this.#pi.sendMessage(this.#news("wake"), { triggerTurn: true });
+    } else if (untold.length + letters.length > 0) {
       const lines = untold.map(({ line, title }) => `Subagent ${line}${title && `: ${title}`}`);
+      lines.push(...letters.map(({ text }) => text));
       ctx.ui.notify(
         plain(lines.join("\n")),
         untold.every(({ outcome }) => outcome === "completed") ? "info" : "warning",
@@ -132,6 +140,24 @@ class Delivery {
 
   #untold(): Notice[] {
     return this.#link.unread.filter(({ id, whenIdle }) => whenIdle !== "nothing" && !this.#told.has(id));
+  }
+
+  #untoldLetters(): Letter[] {
+    return this.#link.letters.filter(({ id }) => !this.#told.has(id));
+  }
+
+  #news(how: Announcement) {
+    const due = this.#due();
+    return this.#message(due.length > 0 ? [this.#announce(due, how)] : []);
+  }
+
+  /** Every letter that is waiting goes with it, and its id lands in the same entry. */
+  #message(lines: string[]) {
+    const { letters } = this.#link;
+    for (const { id } of letters) this.#link.lettersHandedOver.add(id);
+    const content = [...lines, ...letters.map(({ text }) => text)].join("\n");
+    const details: NoticeDetails = { letters: letters.map(({ id }) => id) };
+    return { customType: NOTICE, content, display: true, details };
   }
 
   #due(): Notice[] {
@@ -147,8 +173,9 @@ class Delivery {
       notices.filter((notice) => !returned.includes(notice)),
       how,
     );
-    const lead =
-      returned.length === notices.length ? "Unread from before this session was reopened" : "Subagents finished";
+    const wereHalted = notices.every(({ tell }) => tell === "withPrompt");
+    const ended = wereHalted ? "The user's Escape or navigation stopped these subagents" : "Subagents finished";
+    const lead = returned.length === notices.length ? "Unread from before this session was reopened" : ended;
     return `${lead}: ${notices.map(({ line }) => line).join(", ")}. Use the subagent tool's wait command to read the reports.`;
   }
 
@@ -157,10 +184,6 @@ class Delivery {
     for (const id of ids) this.#told.add(id);
     if (ids.length > 0) this.#link.tell({ type: "announce", ids, how });
   }
-}
-
-function message(content: string) {
-  return { customType: NOTICE, content, display: true };
 }
 
 function isOneShot(ctx: ExtensionContext): boolean {

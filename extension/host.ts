@@ -47,6 +47,7 @@ export function describeHost(pi: ExtensionAPI, ctx: ExtensionToolContext): Host 
     callableTools: ctx.tools.map((tool) => tool.name),
     allTools: pi.getAllTools().map((tool) => tool.name),
     trustedDirs: ctx.mode !== "tui" ? null : ctx.isProjectTrusted() ? [ctx.cwd] : [],
+    trustedProject: ctx.isProjectTrusted() ? ctx.cwd : undefined,
   };
 }
 

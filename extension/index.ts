@@ -7,11 +7,12 @@ import { registerCleanup } from "./cleanup.ts";
 import { registerCommands } from "./commands.ts";
 import { registerDelivery } from "./delivery.ts";
 import { unsupportedHost } from "./host.ts";
+import { registerInput } from "./input.ts";
 import { Link } from "./link.ts";
 import { registerTool } from "./tool.ts";
 
 export default function subagents(pi: ExtensionAPI): void {
-  // Children are leaves. They load this package like any other that the user has installed.
+  // Children have a half of their own, but load this package like any other that the user has installed.
   if (process.env.PI_SUBAGENT_RUN_ID) return;
   const need = unsupportedHost();
   if (need) throw new Error(need);
@@ -25,6 +26,7 @@ export default function subagents(pi: ExtensionAPI): void {
   registerTool(pi, link);
   registerCharging(pi, link);
   registerDelivery(pi, link);
+  registerInput(pi, link);
   registerCommands(pi, link);
   registerCleanup(pi);
   registerAuditWarning(pi, link);

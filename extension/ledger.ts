@@ -8,6 +8,7 @@ export const TOOL_NAME = "subagent";
 export const USAGE_KIND = "subagent";
 /** A custom entry that stands in when another extension has replaced a result's details. */
 export const LEDGER_ENTRY = "subagent-ledger";
+export const NOTICE = "subagent-notice";
 /** Every entry of interest holds this, so that no other needs parsing. */
 const MARK = '"subagent';
 const UUID = /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/;
@@ -17,6 +18,10 @@ type Session = ExtensionContext["sessionManager"];
 
 export interface ChargedDetails {
   subagentCharges?: string[];
+}
+
+export interface NoticeDetails {
+  letters?: string[];
 }
 
 /** The ids of the reports that a result hands over. */
@@ -29,6 +34,7 @@ export function collectedBy(details: Partial<Details> | undefined): string[] {
 export class Ledger {
   readonly collected = new Set<string>();
   readonly charged = new Set<string>();
+  readonly letters = new Set<string>();
   readonly #session: Session;
   #bytesRead = 0;
   #entriesRead = 0;
@@ -85,6 +91,8 @@ export class Ledger {
       const seen = entry.data as Partial<Seen> | undefined;
       addIds(this.collected, seen?.collected);
       addIds(this.charged, seen?.charged);
+    } else if (entry.type === "custom_message" && entry.customType === NOTICE) {
+      addIds(this.letters, (entry.details as NoticeDetails | undefined)?.letters);
     } else if (entry.type === "message" && entry.message.role === "toolResult") {
       const details = entry.message.details as (Partial<Details> & ChargedDetails) | undefined;
       if (entry.message.toolName === TOOL_NAME) addIds(this.collected, collectedBy(details));

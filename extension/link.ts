@@ -8,9 +8,9 @@ import { abandonable, Client } from "./daemon/client.ts";
 import type { Address } from "./daemon/connection.ts";
 import { highestHandleMentioned, LEDGER_ENTRY, Ledger } from "./ledger.ts";
 import { plain } from "./ui/text.ts";
-import { type Charge, type Inbox, type Notice, PROTOCOL, type Reply, type Request } from "./wire.ts";
+import { type Charge, type Inbox, type Letter, type Notice, PROTOCOL, type Reply, type Request } from "./wire.ts";
 
-const EMPTY: Inbox = { unread: [], charges: [], stillRunning: [], losses: [] };
+const EMPTY: Inbox = { unread: [], charges: [], letters: [], stillRunning: [], losses: [] };
 /** Longer than a cleanup may take, so only a frozen daemon reaches it. */
 const STOP_PATIENCE_MS = 15_000;
 
@@ -27,6 +27,10 @@ export class Link {
   readonly #listeners: ((ctx: ExtensionContext) => void)[] = [];
   /** Put into tool results during this turn, and so not yet in the session file. */
   readonly handedOver = { collected: new Set<string>(), charged: new Set<string>() };
+  /** Put into a notice during this run. */
+  readonly lettersHandedOver = new Set<string>();
+  /** Whether the user has typed something that the model has yet to see. */
+  hasInput: () => boolean = () => false;
   #attached: Attached | undefined;
   #inbox = EMPTY;
   #lastWarning = "";
@@ -62,7 +66,11 @@ export class Link {
 
   async request(request: Request, signal?: AbortSignal): Promise<Reply> {
     if (!this.#attached) throw new Error("Subagents are not available: this session has closed or not yet started.");
-    return this.#attached.client.request(request, signal);
+    // A letter that the journal takes for unread would end a wait.
+    if (this.lettersHandedOver.size > 0 && (request.type === "call" || request.type === "drain")) this.record();
+    const reply = this.#attached.client.request(request, signal);
+    if (request.type === "call" && this.hasInput()) this.tell({ type: "yield" });
+    return reply;
   }
 
   /** For news that the next connection would work out again anyway. */
@@ -80,6 +88,15 @@ export class Link {
     return this.#inbox.unread.filter((notice) => !isCollected(notice));
   }
 
+  get letters(): Letter[] {
+    const isRead = ({ id }: Letter) => this.lettersHandedOver.has(id) || this.#attached?.ledger.letters.has(id);
+    return this.#inbox.letters.filter((letter) => !isRead(letter));
+  }
+
+  get isConnected(): boolean {
+    return this.#attached?.client.isConnected ?? false;
+  }
+
   get uncharged(): Charge[] {
     const isCharged = ({ id }: Charge) => this.handedOver.charged.has(id) || this.#attached?.ledger.charged.has(id);
     return this.#inbox.charges.filter((charge) => !isCharged(charge));
@@ -92,7 +109,7 @@ export class Link {
   /** The turn's tool results are in the session now. */
   settleTurn(): void {
     const { collected, charged } = this.handedOver;
-    if (!this.#attached || collected.size + charged.size === 0) return;
+    if (!this.#attached || collected.size + charged.size + this.lettersHandedOver.size === 0) return;
     const { ledger } = this.#attached;
     ledger.refresh();
     const unseen = {
@@ -114,12 +131,15 @@ export class Link {
       [...new Set([...open.map(({ id }) => id), ...handedOver])].filter((id) => ids.has(id));
     const collected = shown(this.#inbox.unread, this.handedOver.collected, ledger.collected);
     const charged = shown(this.#inbox.charges, this.handedOver.charged, ledger.charged);
-    if (collected.length + charged.length > 0) this.tell({ type: "record", seen: { collected, charged } });
+    const letters = shown(this.#inbox.letters, this.lettersHandedOver, ledger.letters);
+    for (const id of letters) this.lettersHandedOver.delete(id);
+    if (collected.length + charged.length + letters.length > 0)
+      this.tell({ type: "record", seen: { collected, charged, letters } });
   }
 
   /** Stops this Pi's undetached children, and waits until they are gone. */
   async stopOwned(): Promise<void> {
-    if (!this.#attached?.client.isConnected) return;
+    if (!this.isConnected) return;
     await abandonable(this.request({ type: "stopOwned" }), AbortSignal.timeout(STOP_PATIENCE_MS), 0).catch(() => {});
   }
 
@@ -142,7 +162,7 @@ export class Link {
       client: this.#clientId,
       session: { id: session.getSessionId(), cwd: ctx.cwd, file: session.getSessionFile() ?? null },
       handleFloor: highestHandleMentioned(session),
-      ledger: { collected: [...ledger.collected], charged: [...ledger.charged] },
+      ledger: { collected: [...ledger.collected], charged: [...ledger.charged], letters: [...ledger.letters] },
     };
   }
 

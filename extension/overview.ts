@@ -3,6 +3,10 @@
 
 export type Overview = { toolset: Toolset, waitAgentEnabled: boolean, userInputRouting: InputRouting, haltOnEscape: boolean, warmStart: boolean, writerLease: boolean, 
 /**
+ * Whether any role has an inbox.
+ */
+hasMessaging: boolean, 
+/**
  * The advertised ones, by name.
  */
 roles: Array<RoleSummary>, 

@@ -14,39 +14,65 @@ const text = (description: string) => ({ type: "string", description });
 const flag = (description: string) => ({ type: "boolean", description });
 const millis = (description: string) => ({ type: "integer", description });
 const names = (description: string) => ({ type: "array", items: { type: "string" }, description });
+const count = { type: "integer" };
+const word = { type: "string" };
+
+const FIELDS = {
+  command: { type: "string", enum: ["run", "spawn", "wait", "status", "steer", "stop"] },
+  prompt: text("run/spawn: the brief"),
+  taskFile: text("A file with the brief, instead of prompt"),
+  tasks: {
+    type: "array",
+    description: "A parallel batch. Items take any launch field; top-level ones are their defaults",
+    items: { type: "object", properties: { prompt: word, agent: word, model: word } },
+  },
+  tools: names("Exact allowlist from your tools. Default: the role's, else read-only ones. [] for none"),
+  model: text("Exact provider/model-id. Default: yours"),
+  thinking: text("off, minimal, low, medium, high, xhigh or max"),
+  cwd: word,
+  isolation: text("shared, worktree (own checkout, merged back when done) or auto"),
+  resume: text("Handle or session file of an ended subagent, to continue it"),
+  context: text("fork: start from this conversation. With resume: session (default), summary or auto"),
+  resultSchema: text("JSON Schema of a structured result"),
+  limits: { type: "object", properties: { requests: count, toolCalls: count, costUsd: { type: "number" } } },
+  persist: flag("false: save no conversation"),
+  trustProject: flag("Load the project's own Pi extensions and settings"),
+  wake: flag("Start a turn when it ends, if you are idle"),
+  detach: flag("Keep running if this Pi exits"),
+  startupTimeoutMs: count,
+  executionTimeoutMs: millis("Stop it after this long"),
+  joinTimeoutMs: millis("run: default 60000"),
+  id: text("status/steer/stop: a handle, sa-N"),
+  ids: names("wait: handles"),
+  all: flag("wait: until every one has ended"),
+  timeoutMs: millis("wait: default 300000"),
+  message: text("steer: the instruction"),
+};
+const MODE = text("steer: followUp is read once its task is done, inbox when it next waits for messages");
 
 /** One flat object, which strict providers accept. Ranges are left to the daemon, whose errors say what to do. */
-export const PARAMETERS = {
-  type: "object",
-  required: ["command"],
-  properties: {
-    command: { type: "string", enum: ["run", "spawn", "wait", "status", "steer", "stop"] },
-    prompt: text("run/spawn: the brief"),
-    tools: names(
-      "Exact allowlist from your tools. Default: read-only ones; name bash, edit or write if needed. [] for none",
-    ),
-    model: text("Exact provider/model-id. Default: yours"),
-    thinking: text("off, minimal, low, medium, high, xhigh or max"),
-    cwd: text("Default: yours"),
-    resume: text("Handle or session file of an ended subagent, to continue its conversation"),
-    persist: flag("false: save no conversation, so no resume"),
-    trustProject: flag("Load the project's own Pi extensions and settings"),
-    wake: flag("Start a turn when it ends, if you are idle by then"),
-    detach: flag("Keep running if this Pi exits"),
-    startupTimeoutMs: millis("Default 30000"),
-    executionTimeoutMs: millis("Stop it after this long. Default: never"),
-    joinTimeoutMs: millis("run: default 60000"),
-    id: text("status/steer/stop: a handle, sa-N"),
-    ids: names("wait: handles"),
-    all: flag("wait: until every one has ended"),
-    timeoutMs: millis("wait: default 300000"),
-    message: text("steer: the instruction"),
-  },
-};
+export function parameters(roles: string, hasMessaging: boolean) {
+  const { command, prompt, ...rest } = FIELDS;
+  const properties = { command, prompt, agent: text(roles), ...rest, ...(hasMessaging ? { mode: MODE } : {}) };
+  return { type: "object", required: ["command"], properties };
+}
 
-export type Arguments = Partial<Record<keyof typeof PARAMETERS.properties, unknown>>;
+export type Arguments = Partial<Record<keyof typeof FIELDS | "agent" | "mode", unknown>>;
 
 /** Models fill optional fields with "" or null, which Pi's validation would reject or coerce. */
 export function withoutBlanks(args: unknown): Arguments {
-  return Object.fromEntries(Object.entries(args ?? {}).filter(([, value]) => value !== "" && value !== null));
+  const given = Object.entries(args ?? {}).map(([name, value]) => [name, tidied(name, value)]);
+  return Object.fromEntries(given.filter(([, value]) => value !== "" && value !== null));
+}
+
+function tidied(name: string, value: unknown): unknown {
+  const inner = (item: unknown) => (isObject(item) ? withoutBlanks(item) : item);
+  // It is declared as text, since strict providers reject an object with free keys.
+  if (name === "resultSchema" && isObject(value)) return Object.keys(value).length > 0 ? JSON.stringify(value) : null;
+  if (name === "tasks" && Array.isArray(value)) return value.map(inner);
+  return name === "limits" ? inner(value) : value;
+}
+
+function isObject(value: unknown): value is object {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
 }

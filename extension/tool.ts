@@ -1,71 +1,45 @@
-// The `subagent` tool. Arguments go to the daemon as they are.
+// The `subagent` tool.
 
-import {
-  type AgentToolResult,
-  type ExtensionAPI,
-  type ExtensionToolContext,
-  getAgentDir,
-  ProjectTrustStore,
-} from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { TUnsafe } from "typebox";
-import { describeHost } from "./host.ts";
-import { collectedBy, TOOL_NAME } from "./ledger.ts";
+import { call } from "./call.ts";
+import { readConfig } from "./config.ts";
+import { describeRoles } from "./description.ts";
+import { TOOL_NAME } from "./ledger.ts";
 import type { Link } from "./link.ts";
-import { type Arguments, DESCRIPTION, PARAMETERS, withoutBlanks } from "./schema.ts";
+import type { Overview } from "./overview.ts";
+import { type Arguments, DESCRIPTION, parameters, withoutBlanks } from "./schema.ts";
 import { renderCall, renderResult } from "./ui/card.ts";
-import { plain } from "./ui/text.ts";
-import type { Command, Details, Reply } from "./wire.ts";
+import type { Details } from "./wire.ts";
 
 export function registerTool(pi: ExtensionAPI, link: Link): void {
-  pi.registerTool<TUnsafe<Arguments>, Details>({
-    name: TOOL_NAME,
-    label: "Subagent",
-    description: DESCRIPTION,
-    promptSnippet: "Delegate tasks to subagents that work in parallel",
-    // Plain JSON Schema, which is all that Pi needs, and saves loading TypeBox.
-    parameters: PARAMETERS as unknown as TUnsafe<Arguments>,
-    exposure: "model-only",
-    prepareArguments: withoutBlanks,
-    renderCall,
-    renderResult,
-    async execute(_id, args, signal, _onUpdate, ctx) {
-      // Pi has checked it against the schema.
-      const command = args.command as Command;
-      const launches = command === "run" || command === "spawn";
-      if (!launches && !link.hasJournal) {
-        const namesOne = args.id !== undefined || (Array.isArray(args.ids) && args.ids.length > 0);
-        if (!namesOne && (command === "status" || command === "wait")) return result(command, "No subagents.", false);
-        return result(command, "unknown subagent\nhint: this session has started none yet", true);
-      }
-      const reply = launches
-        ? await launch(pi, link, args, signal, ctx)
-        : await link.request({ type: "call", args, host: null }, signal);
-      if (reply.type === "refused") return result(command, reply.message, true);
-      if (reply.type !== "result") throw new Error(`the subagent daemon answered with ${reply.type}`);
-      for (const id of collectedBy(reply.details)) link.handedOver.collected.add(id);
-      return { content: [{ type: "text", text: reply.text }], details: reply.details, isError: reply.isError };
-    },
-  });
+  const register = (config?: Overview) =>
+    pi.registerTool<TUnsafe<Arguments>, Details>({
+      name: TOOL_NAME,
+      label: "Subagent",
+      description: DESCRIPTION,
+      promptSnippet: "Delegate tasks to subagents that work in parallel",
+      // Plain JSON Schema, which is all that Pi needs, and saves loading TypeBox.
+      parameters: parameters(
+        describeRoles(config?.roles ?? []),
+        config?.hasMessaging ?? false,
+      ) as unknown as TUnsafe<Arguments>,
+      exposure: "model-only",
+      prepareArguments: withoutBlanks,
+      renderCall,
+      renderResult,
+      execute: (_id, args, signal, _onUpdate, ctx) => call(pi, link, args, signal, ctx),
+    });
+  register();
+  // Only now is it known whether the project's roles count.
+  pi.on("session_start", (_event, ctx) => register(configOf(ctx)));
 }
 
-async function launch(
-  pi: ExtensionAPI,
-  link: Link,
-  args: Arguments,
-  signal: AbortSignal | undefined,
-  ctx: ExtensionToolContext,
-): Promise<Reply> {
-  const host = describeHost(pi, ctx);
-  const reply = await link.request({ type: "call", args, host }, signal);
-  if (reply.type !== "confirmTrust") return reply;
-  const question = plain(`A subagent would load and run the Pi extensions and settings in ${reply.dir}`);
-  const isTrusted =
-    new ProjectTrustStore(getAgentDir()).get(reply.dir) === true ||
-    (await ctx.ui.confirm("Trust this project for a subagent?", question, { signal }));
-  if (isTrusted) return link.request({ type: "call", args, host: { ...host, trustedDirs: [reply.dir] } }, signal);
-  return { type: "refused", message: `the user does not trust ${reply.dir}\nhint: launch it without trustProject` };
-}
-
-function result(command: Command, text: string, isError: boolean): AgentToolResult<Details> {
-  return { content: [{ type: "text", text }], details: { command, results: [] }, isError };
+function configOf(ctx: ExtensionContext): Overview | undefined {
+  try {
+    return readConfig(ctx);
+  } catch {
+    // The programs are missing, and the first call says how to get them.
+    return undefined;
+  }
 }

@@ -10,17 +10,85 @@ export type Envelope = {
  */
 id: string, request: Request, };
 
-export type Request = { "type": "hello", protocol: number, client: string, session: Session, handleFloor: number, ledger: Ledger, } | { "type": "call", args: unknown, host: Host | null, } | { "type": "cancel", call: string, } | { "type": "record", seen: Ledger, } | { "type": "announce", ids: Array<string>, how: Announcement, } | { "type": "lossReported" } | { "type": "clear" } | { "type": "stopOwned" } | { "type": "drain" } | { "type": "snapshot" } | { "type": "export", follow: boolean, };
+export type Request = { "type": "hello", protocol: number, client: string, session: Session, handleFloor: number, ledger: Ledger, } | { "type": "call", args: unknown, host: Host | null, 
+/**
+ * The caller's session entries as JSON lines, for a fork.
+ */
+conversation?: string, } | { "type": "tell", name: string, message: string, mode?: string, } | { "type": "post", message: string, } | { "type": "yield" } | { "type": "cancel", call: string, } | { "type": "record", seen: Ledger, } | { "type": "announce", ids: Array<string>, how: Announcement, } | { "type": "lossReported" } | { "type": "clear" } | { "type": "stopOwned" } | { "type": "halt" } | { "type": "drain" } | { "type": "snapshot" } | { "type": "export", follow: boolean, };
+
+export type ChildEnvelope = { id: string, request: ChildRequest, };
+
+export type ChildRequest = { "type": "call", args: unknown, conversation?: string, } | { "type": "message", args: unknown, } | { "type": "submitResult", value: unknown, } | { "type": "cancel", call: string, } | { "type": "collect", ids: Array<string>, } | { "type": "drain" } | { "type": "checkpoint", at: Checkpoint, };
+
+export type Checkpoint = "beforeRequest" | "beforeTools" | "afterTools" | "transientFailure" | "lastingFailure" | "switchFailed" | "beforeSettling";
+
+export type Directions = { 
+/**
+ * For its model.
+ */
+notes: Array<string>, 
+/**
+ * `provider/model-id`.
+ */
+model: string | null, thinking: string | null, pauseMs: number, };
+
+export type Orders = { 
+/**
+ * The allowlist.
+ */
+tools: Array<string>, 
+/**
+ * No effort was asked for, so the model gets what it would have started with.
+ */
+defaultThinking: boolean, 
+/**
+ * Paragraphs for the system prompt.
+ */
+instructions: Array<string>, 
+/**
+ * The only skills to show, by path.
+ */
+skills: Array<string> | null, resultSchema: Record<string, unknown> | null, spawn: Array<Spawnable>, messaging: boolean, 
+/**
+ * Whether it must ask before it runs tools.
+ */
+countsTools: boolean, };
+
+export type Spawnable = { name: string, description: string, };
+
+export type Interrupter = "input" | "message";
+
+export type Toolset = "native" | "roles" | "delegate" | "codex";
+
+export type Letter = { id: string, 
+/**
+ * With a frame that names the sender.
+ */
+text: string, 
+/**
+ * Whether it starts a turn in an idle parent.
+ */
+wakes: boolean, };
+
+export type Context = "session" | "summary" | "fork";
 
 export type Session = { id: string, cwd: string, file: string | null, };
 
-export type Ledger = { collected: Array<string>, charged: Array<string>, };
+export type Ledger = { collected: Array<string>, charged: Array<string>, letters?: Array<string>, };
 
 export type Host = { cwd: string, env: Record<string, string>, node: string, cli: string, probeExtension: string, extensions: Array<string>, sessionFile: string | null, model: string | null, thinking: string | null, models: Array<Model>, activeTools: Array<string>, callableTools: Array<string>, allTools: Array<string>, 
 /**
  * The directories that the user has agreed to trust; `None` where the user cannot be asked.
  */
-trustedDirs: Array<string> | null, };
+trustedDirs: Array<string> | null, 
+/**
+ * The project whose settings and roles count.
+ */
+trustedProject?: string, 
+/**
+ * The toolset whose defaults hold, if the call was not spelled as in the configured one.
+ */
+spelling?: Toolset, };
 
 export type Model = { 
 /**
@@ -32,17 +100,21 @@ export type Announcement = "boundary" | "toolResult" | "wake" | "return" | "noti
 
 export type Message = { "type": "reply", id: string, reply: Reply, } | { "type": "inbox", inbox: Inbox, } | { "type": "fatal", message: string, };
 
-export type Reply = { "type": "welcome", version: string, pid: number, } | { "type": "result", text: string, details: Details, isError: boolean, } | { "type": "refused", message: string, } | { "type": "confirmTrust", dir: string, } | { "type": "cleared", count: number, } | { "type": "snapshot", snapshot: Snapshot, } | { "type": "done" };
+export type Reply = { "type": "welcome", version: string, pid: number, } | { "type": "result", text: string, details: Details, isError: boolean, } | { "type": "refused", message: string, } | { "type": "confirmTrust", dir: string, } | { "type": "cleared", count: number, } | { "type": "snapshot", snapshot: Snapshot, } | { "type": "text", text: string, } | { "type": "proceed", directions: Directions, } | { "type": "ended" } | { "type": "done" };
 
 export type Command = "run" | "spawn" | "wait" | "status" | "stop" | "steer";
 
 export type Details = { command: Command, results: Array<ChildReport>, waitExpired?: boolean, 
 /**
+ * What ended the wait early.
+ */
+interruptedBy?: Interrupter, 
+/**
  * How many more children were selected than fit.
  */
 omittedResults?: number, };
 
-export type Inbox = { unread: Array<Notice>, charges: Array<Charge>, 
+export type Inbox = { unread: Array<Notice>, charges: Array<Charge>, letters: Array<Letter>, 
 /**
  * Detached children that were running when this client arrived, and still are.
  */
@@ -66,13 +138,25 @@ tell: Tell,
  */
 whenIdle: WhenIdle, };
 
-export type Tell = "atBoundary" | "onReturn" | "never";
+export type Tell = "atBoundary" | "onReturn" | "withPrompt" | "never";
 
 export type WhenIdle = "wake" | "notify" | "nothing";
 
 export type Charge = { id: string, handle: string, provider: string, model: string, usage: Usage, };
 
-export type ChildReport = { id: string, handle: string, prompt?: string, cwd?: string, tools?: Array<string>, model: string, thinking?: string, startedAt: number, state: State, output: string, outputTruncation: Truncation, reportFile?: string, errorMessage?: string, errorKind?: ErrorKind, timeoutPhase?: Phase, stderr: string, usage: ChildUsage, unread: boolean, steering: Array<Steering>, sessionFile?: string, resumedFrom?: string, detached?: boolean, deadline?: Deadline, lastActivityAt?: number, activity?: Activity, currentTool?: string, interruption?: Interruption, cleanup?: Cleanup, cleanupMs?: number, notes?: Array<string>, omittedFields?: Array<OmittedField>, };
+export type ChildReport = { id: string, handle: string, agent?: string, 
+/**
+ * The subagent that launched it, if the session did not.
+ */
+parent?: string, prompt?: string, cwd?: string, tools?: Array<string>, model: string, thinking?: string, startedAt: number, state: State, output: string, outputTruncation: Truncation, reportFile?: string, result?: unknown, 
+/**
+ * Holds the result, if that is too long to be given here.
+ */
+resultFile?: string, errorMessage?: string, errorKind?: ErrorKind, timeoutPhase?: Phase, stderr: string, usage: ChildUsage, unread: boolean, steering: Array<Steering>, sessionFile?: string, resumedFrom?: string, context?: Context, retries?: number, 
+/**
+ * The model it began on, if `model` is another.
+ */
+initialModel?: string, detached?: boolean, deadline?: Deadline, lastActivityAt?: number, activity?: Activity, currentTool?: string, interruption?: Interruption, cleanup?: Cleanup, cleanupMs?: number, notes?: Array<string>, omittedFields?: Array<OmittedField>, };
 
 export type State = { status: Status, outcome?: Outcome, cause?: Cause, stopReason?: string, finishedAt?: number, };
 
@@ -80,7 +164,7 @@ export type Status = "queued" | "running" | "terminal";
 
 export type Outcome = "completed" | "incomplete" | "failed" | "cancelled" | "timed_out";
 
-export type Cause = "stop" | "abort" | "shutdown" | "parent_lost" | "daemon_lost";
+export type Cause = "stop" | "abort" | "shutdown" | "parent_lost" | "daemon_lost" | "limit" | "budget";
 
 export type ErrorKind = "startup" | "provider" | "protocol" | "deadline" | "cancelled" | "cleanup";
 
@@ -91,6 +175,10 @@ export type Activity = "model" | "thinking" | "text" | "tool" | "retry" | "compa
 export type Truncation = { truncated: boolean, originalBytes: number, retainedBytes: number, };
 
 export type Steering = { number: number, 
+/**
+ * `user`, `parent` or a handle, unless it is from whoever launched the child.
+ */
+from?: string, 
 /**
  * Its first words.
  */
@@ -112,7 +200,7 @@ export type CleanupStatus = "confirmed" | "unconfirmed";
 
 export type Proof = "never_started" | "receipt" | "reboot" | "repair";
 
-export type OmittedField = "prompt" | "tools" | "cwd" | "steering" | "notes" | "sessionFile";
+export type OmittedField = "prompt" | "tools" | "cwd" | "steering" | "notes" | "sessionFile" | "result";
 
 export type ChildUsage = { turns: number, input: number, output: number, cacheRead: number, cacheWrite: number, cacheWrite1h?: number, reasoning?: number, imageOutput?: number, totalTokens: number, cost: Cost, };
 

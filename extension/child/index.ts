@@ -2,17 +2,16 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionUIContext } from "@earendil-works/pi-coding-agent";
+import type { Orders } from "../wire.ts";
+import { brief } from "./briefing.ts";
+import { registerCheckpoints } from "./checkpoints.ts";
+import { Line } from "./line.ts";
 
 const PROBE = "pi-subagents-probe";
 
-interface Orders {
-  tools: string[];
-  /** No effort was asked for, so the model gets what it would have started with. */
-  defaultThinking: boolean;
-}
-
 export default function child(pi: ExtensionAPI): void {
-  let allowed: Set<string> | undefined;
+  let orders: Orders | undefined;
+  const line = new Line(pi);
 
   let restoreDialogs: (() => void) | undefined;
   pi.on("session_start", (_event, ctx) => {
@@ -21,16 +20,21 @@ export default function child(pi: ExtensionAPI): void {
 
   // Nested calls pass through here too, and can reach tools that are not active.
   pi.on("tool_call", ({ toolName }) =>
-    allowed?.has(toolName) ? undefined : { block: true, reason: `${toolName} is not among this subagent's tools.` },
+    orders?.tools.includes(toolName)
+      ? undefined
+      : { block: true, reason: `${toolName} is not among this subagent's tools.` },
   );
+  pi.on("before_agent_start", (event) => orders && brief(event, orders));
+  registerCheckpoints(pi, line, () => orders);
 
   pi.registerCommand(PROBE, {
     description: "Used by the parent to verify this subagent",
     async handler(args, ctx) {
-      if (allowed) return;
+      if (orders) return;
       restoreDialogs?.();
-      const { tools, defaultThinking }: Orders = JSON.parse(args);
-      allowed = new Set(tools);
+      orders = JSON.parse(args) as Orders;
+      const { tools, defaultThinking, resultSchema, spawn, messaging } = orders;
+      if (resultSchema || spawn.length > 0 || messaging) (await import("./tools.ts")).registerTools(pi, line, orders);
       await registration(pi, tools);
       if (defaultThinking && ctx.model) {
         const settings = pi.getSettings();

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
+pub use history::plain_launch;
 use history::{History, time_of};
 
 use crate::daemon::contents::Stored;

@@ -23,7 +23,13 @@ impl<K: FnMut(&str) -> Body> History<K> {
             Event::DaemonStarted { process: process(10), version: "0.1.0".into() },
             Event::SessionNamed(session),
             Event::ClientConnected { client: PARENT, process: Some(process(9)), handle_floor: Handle(0) },
-            Event::LimitsSet(Limits { max_running: 4, max_queued: 16 }),
+            Event::LimitsSet(Limits {
+                max_running: 4,
+                max_queued: 16,
+                max_running_per_provider: Some(3),
+                mailbox_capacity: 64,
+                max_message_chars: 8000,
+            }),
         ];
         Self { events, keep, child: Handle(0) }
     }
@@ -33,6 +39,7 @@ impl<K: FnMut(&str) -> Body> History<K> {
         self.events.push(Event::HandlesCleared);
         self.eventful_child();
         self.every_ending();
+        self.team();
         self.damage_and_repair();
         self.work_in_progress();
         self.events
@@ -55,7 +62,8 @@ impl<K: FnMut(&str) -> Body> History<K> {
         let (tools, stderr) = ((self.keep)("read\nbash"), (self.keep)("warning: naïve 漢字"));
         self.admit(|launch| {
             launch.tools = Text::Spilled(tools);
-            launch.conversation = Conversation::Resumed { file: text("/sessions/sa-1.jsonl"), from: Some(Handle(1)) };
+            launch.conversation = Conversation::Resumed { file: text("/sessions/sa-1.jsonl") };
+            launch.origin = Origin::Session(Some(Handle(1)));
             (launch.trust_project, launch.detach, launch.execution_timeout_ms) = (true, true, Some(60_000));
         });
         self.start();
@@ -65,12 +73,19 @@ impl<K: FnMut(&str) -> Body> History<K> {
         self.add([UsageReported(usage())]);
         use SteerReceipt::*;
         for (number, receipt) in (1..).zip([Queued, Handled, Delivered, Undelivered, Unknown]) {
-            let (request, message) = (RequestId(Uuid::from_u128(number.into())), (self.keep)("Check the tests too."));
+            let (request, message) =
+                (RequestId(Uuid::from_u128(number.into())), self.missive(Party::Root, Delivery::Steer));
             self.add([SteerRequested { number, request, message }, SteerAnswered { number, receipt }]);
         }
         let dialog = Note::DialogCancelled { title: text("Allow?") };
         self.add([dialog, Note::LineSkipped { bytes: 1 << 28 }, Note::ExitForced].map(Noted));
-        self.add([RequestFinished { usage: usage(), text: None, stop: StopReason::Error, error: Some(text("429")) }]);
+        self.add([RequestFinished {
+            usage: usage(),
+            text: None,
+            stop: StopReason::Error,
+            error: Some(text("429")),
+            tool_calls: 0,
+        }]);
         for stop in [StopReason::Length, StopReason::Aborted, StopReason::Other] {
             self.answer(stop, "So far,");
         }
@@ -100,6 +115,69 @@ impl<K: FnMut(&str) -> Body> History<K> {
         }
     }
 
+    fn team(&mut self) {
+        let tokens = TokenBudget { limit: 900_000, sampling_weight: 1.5, prefill_weight: 0.5, reminder_at: 90_000 };
+        self.events.push(Event::BudgetSet(Budget { tokens: Some(tokens), cost_usd: Some(100.0) }));
+        let [instructions, recap, schema, result] = ["Lead.", "So far.", "{}", "{\"found\":true}"].map(&mut self.keep);
+        let model = |id| Some(ModelChoice { id: text(id), effort: Some(Effort::High) });
+        self.admit(|launch| {
+            (launch.role, launch.name, launch.origin) =
+                (Some("lead".into()), Some("config".into()), Origin::Summary(Handle(1)));
+            launch.briefing = Briefing {
+                instructions: Some(instructions),
+                recap: Some(recap),
+                skills: Some(text("/skills/review")),
+                result_schema: Some(schema),
+                remarks: Some(text("it started from a summary")),
+            };
+            launch.limits = TaskLimits { requests: Some(20), tool_calls: Some(40), cost_usd: Some(9.5) };
+            launch.policy = Policy {
+                retries: 2,
+                fallback: model("scripted/other"),
+                prewalk: model("scripted/cheap"),
+                reminder_interval_ms: Some(60_000),
+            };
+            launch.team = Team { lead: None, depth: 1, spawn: Some(text("scout")), messaging: true };
+        });
+        let (lead, request) = (self.child, RequestId(Uuid::from_u128(0xa1)));
+        self.start();
+        self.add([FileTouched(text("src/config.rs")), ModelSwitched(SwitchReason::Prewalk), Retried]);
+        self.add([
+            ModelSwitched(SwitchReason::Fallback),
+            ModelSwitchFailed,
+            Reminded(Reminder::Budget),
+            Reminded(Reminder::Time),
+        ]);
+        let letter =
+            Letter { id: request, to: PARENT, from: Party::Child(lead), body: (self.keep)("Which file?"), asks: true };
+        self.events.extend([Event::LetterPosted(letter), Event::LetterRead(request), Event::LetterUnread(request)]);
+        self.add([WaitStarted { request, awaited: Some(Party::Root), expires_at: time_of(900) }]);
+        for (number, delivery) in (1..).zip([Delivery::Inbox, Delivery::FollowUp]) {
+            let (request, message) =
+                (RequestId(Uuid::from_u64_pair(3, number.into())), self.missive(Party::User, delivery));
+            self.add([SteerRequested { number, request, message }]);
+        }
+        self.add([WaitEnded { handed_through: 1 }, ResultSubmitted(result)]);
+        self.add([1, 2].map(|number| SteerAnswered { number, receipt: SteerReceipt::Delivered }));
+        use Resource::*;
+        let spent = [Requests, ToolCalls, Cost, LeadsCost, BudgetTokens, BudgetCost].map(Ending::Exhausted);
+        for ending in spent.into_iter().chain([Ending::ResultMissing]) {
+            self.admit(|launch| {
+                (launch.role, launch.origin) = (Some("scout".into()), Origin::Fork);
+                launch.conversation = Conversation::Copied { file: text("/sessions/fork.jsonl") };
+                launch.team = Team { lead: Some(lead), depth: 2, spawn: None, messaging: false };
+            });
+            self.add([ExecutionEnded(ending), confirmed(Proof::NeverStarted)]);
+        }
+        let latest = std::mem::replace(&mut self.child, lead);
+        self.end(Ending::Completed);
+        self.child = latest;
+    }
+
+    fn missive(&mut self, from: Party, delivery: Delivery) -> Missive {
+        Missive { body: (self.keep)("Check the tests too."), from, delivery, asks: false }
+    }
+
     fn damage_and_repair(&mut self) {
         self.admit(|_| {});
         self.start();
@@ -115,10 +193,10 @@ impl<K: FnMut(&str) -> Body> History<K> {
         self.events.extend([
             Event::DaemonStopped,
             Event::DaemonStarted { process: process(12), version: "0.1.0".into() },
-            Event::ClientConnected { client: PARENT, process: None, handle_floor: Handle(20) },
+            Event::ClientConnected { client: PARENT, process: None, handle_floor: Handle(40) },
             Event::LossReported,
         ]);
-        self.child = Handle(20);
+        self.child = Handle(40);
     }
 
     /// Leaves a lock and an intent in the view.
@@ -134,21 +212,8 @@ impl<K: FnMut(&str) -> Body> History<K> {
 
     fn admit(&mut self, adjust: impl FnOnce(&mut Launch)) {
         self.child.0 += 1;
-        let mut launch = Launch {
-            prompt: (self.keep)("Find where the configuration is parsed."),
-            title: "Find where the configuration is parsed.".into(),
-            cwd: text("/project"),
-            tools: text("read\ngrep"),
-            extensions: text("/extensions/provider.ts"),
-            model: text("scripted/plain"),
-            effort: None,
-            conversation: Conversation::New { file: text(&format!("/sessions/{}.jsonl", self.child)) },
-            trust_project: false,
-            wake: false,
-            detach: false,
-            startup_timeout_ms: 30_000,
-            execution_timeout_ms: None,
-        };
+        let mut launch = plain_launch((self.keep)("Find where the configuration is parsed."));
+        launch.conversation = Conversation::New { file: text(&format!("/sessions/{}.jsonl", self.child)) };
         adjust(&mut launch);
         let id = |kind| Uuid::from_u64_pair(kind, self.child.0);
         self.add([Admitted { run: RunId(id(1)), request: RequestId(id(2)), owner: PARENT, launch: Box::new(launch) }]);
@@ -170,7 +235,13 @@ impl<K: FnMut(&str) -> Body> History<K> {
 
     fn answer(&mut self, stop: StopReason, words: &str) {
         let text = Some(self.said(words));
-        self.add([RequestFinished { usage: usage(), text, stop, error: None }]);
+        self.add([RequestFinished {
+            usage: usage(),
+            text,
+            stop,
+            error: None,
+            tool_calls: (stop == StopReason::ToolUse).into(),
+        }]);
     }
 
     fn end(&mut self, ending: Ending) {
@@ -184,6 +255,35 @@ impl<K: FnMut(&str) -> Body> History<K> {
     /// To the child that was admitted last.
     fn add(&mut self, events: impl IntoIterator<Item = ChildEvent>) {
         self.events.extend(events.into_iter().map(|event| Event::Child(self.child, event)));
+    }
+}
+
+pub fn plain_launch(prompt: Body) -> Launch {
+    Launch {
+        prompt,
+        title: "Find where the configuration is parsed.".into(),
+        cwd: text("/project"),
+        tools: text("read\ngrep"),
+        extensions: text("/extensions/provider.ts"),
+        model: text("scripted/plain"),
+        effort: None,
+        conversation: Conversation::Unsaved,
+        origin: Origin::Fresh,
+        role: None,
+        name: None,
+        briefing: Briefing::default(),
+        limits: TaskLimits::default(),
+        policy: Policy::default(),
+        team: Team { lead: None, depth: 1, spawn: None, messaging: false },
+        isolation: Isolation::Shared,
+        gated: false,
+        fingerprint: prompt.hash,
+        inline_bytes: 50 * 1024,
+        trust_project: false,
+        wake: false,
+        detach: false,
+        startup_timeout_ms: 30_000,
+        execution_timeout_ms: None,
     }
 }
 

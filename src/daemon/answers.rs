@@ -1,9 +1,9 @@
 //! Renders replies, away from the loop: reports need their bodies read.
 
-use super::wire::{Command, Details, Reply};
-use crate::events::SteerReceipt;
-use crate::projections::View;
-use crate::report::{self, Contents, Facts, Outcome, Rendered, Snapshot, Status};
+use super::wire::{Command, Details, Interrupter, Reply};
+use crate::events::{Delivery, Missive, Party, RequestId, SteerReceipt, Text};
+use crate::projections::{Child, Route, View};
+use crate::report::{self, Contents, Facts, Outcome, Rendered, Snapshot, Status, guidance, phrases};
 use crate::{clock, text};
 
 /// How much of each output `status` shows when it lists every child, and `steer` at all.
@@ -12,6 +12,7 @@ const GLIMPSE_BYTES: usize = 160;
 pub enum Answer {
     Ready(Reply),
     Reports(Reports),
+    Talked(Talked),
     Snapshot(Box<View>),
 }
 
@@ -26,6 +27,7 @@ pub enum Remark {
     None,
     Listing,
     Expired,
+    Interrupted(Interrupter),
     Abandoned,
     Steered(u32),
 }
@@ -35,6 +37,7 @@ impl Answer {
         match self {
             Self::Ready(reply) => reply,
             Self::Reports(reports) => reports.render(contents),
+            Self::Talked(talked) => talked.render(contents),
             Self::Snapshot(view) => Reply::Snapshot { snapshot: Snapshot::of(&view, contents) },
         }
     }
@@ -55,13 +58,26 @@ impl Reports {
         let omitted = &children[reports.len()..];
         let is_running = reports.iter().any(|report| report.state.status != Status::Terminal);
         let failed = reports.iter().any(|report| report.state.outcome.is_some_and(|it| it != Outcome::Completed));
+        let is_batch = reports.len() > 1;
         let (lead, is_error) = match (remark, command) {
+            (Remark::Interrupted(Interrupter::Input), _) => {
+                ("The user has written, so the wait ended early. The subagents keep running.", failed)
+            }
+            (Remark::Interrupted(Interrupter::Message), _) => {
+                ("A message for you follows, so the wait ended early. The subagents keep running.", failed)
+            }
+            (Remark::Expired, Command::Run) if is_batch => {
+                ("Some are still running: use wait to collect their reports.", failed)
+            }
             (Remark::Steered(number), _) => steered(children.first(), number),
             (Remark::Abandoned, _) => ("The wait was aborted. The subagents keep running.", true),
             (Remark::Expired, Command::Run) => ("It is still running: use wait to collect its report.", failed),
             (Remark::Expired, _) => ("The wait timed out. The subagents keep running.", failed),
             (Remark::Listing, _) if reports.is_empty() => ("No subagents.", false),
             (_, Command::Wait) if reports.is_empty() => ("No subagent is running or unread.", false),
+            (_, Command::Spawn) if is_running && is_batch => {
+                ("Started in the background. You will be told when all have ended.", false)
+            }
             (_, Command::Spawn) if is_running => ("Started in the background. You will be told when it ends.", false),
             (_, Command::Run | Command::Wait) => ("", failed),
             _ => ("", false),
@@ -76,6 +92,7 @@ impl Reports {
             command,
             results: reports,
             wait_expired: (remark == Remark::Expired).then_some(true),
+            interrupted_by: if let Remark::Interrupted(by) = remark { Some(by) } else { None },
             omitted_results: Some(omitted.len()).filter(|&count| count > 0),
         };
         Reply::Result { text: paragraphs.join("\n\n"), details, is_error }
@@ -84,7 +101,15 @@ impl Reports {
 
 fn steered(facts: Option<&Facts>, number: u32) -> (&'static str, bool) {
     let child = facts.map(|facts| &facts.child);
-    match child.and_then(|child| child.steer(number)?.receipt) {
+    let steer = child.and_then(|child| child.mailbox.get(number));
+    let delivery = steer.map(|steer| steer.message.delivery);
+    match steer.and_then(|steer| steer.receipt) {
+        None if steer.is_some_and(|steer| steer.route == Route::Held) => {
+            ("Steering queued in its inbox: it is read when it next waits for messages.", false)
+        }
+        Some(SteerReceipt::Queued) if delivery == Some(Delivery::FollowUp) => {
+            ("Steering queued, not yet delivered: it is read once the task is done.", false)
+        }
         None if child.is_some_and(|child| child.is_queued()) => {
             ("Steering queued: it is sent once the task starts.", false)
         }
@@ -95,5 +120,41 @@ fn steered(facts: Option<&Facts>, number: u32) -> (&'static str, bool) {
         None | Some(SteerReceipt::Unknown) => {
             ("Steering unknown: it was sent but not acknowledged, and may have taken effect. Do not resend it.", true)
         }
+    }
+}
+
+/// The result of a child's `message` tool.
+pub struct Talked {
+    remark: String,
+    received: Vec<Missive>,
+    launcher: Party,
+}
+
+impl Talked {
+    pub fn of(view: &View, speaker: &Child, request: RequestId, to: Option<Party>, waits: bool) -> Self {
+        let handed = speaker.mailbox.steers.iter().filter(|steer| steer.route == Route::Handed(request));
+        let received: Vec<_> = handed.map(|steer| steer.message).collect();
+        let has_ended = |to| matches!(to, Party::Child(it) if view.handles.get(it).is_none_or(|it| it.ended.is_some()));
+        let remark = match to {
+            Some(to) if !waits => format!("Queued for {}, to be read after its current turn.", phrases::party(to)),
+            Some(to) if received.iter().any(|message| message.from == to) => String::new(),
+            Some(to) if has_ended(to) => format!("{} has ended without answering.", phrases::party(to)),
+            Some(to) if !received.is_empty() => {
+                format!("Sent. {} has not answered yet, but this came:", phrases::party(to))
+            }
+            None if !received.is_empty() => String::new(),
+            _ if speaker.mailbox.is_knocking() => "A message for you follows, so the wait ended early.".into(),
+            Some(_) => "Sent, but no answer came in time. Go on without it, or wait again.".into(),
+            None => "No message came in time.".into(),
+        };
+        Self { remark, received, launcher: speaker.launcher() }
+    }
+
+    fn render(self, contents: &dyn Contents) -> Reply {
+        let open = |message: &Missive| {
+            guidance::to_child(message, self.launcher, &contents.text(&Text::Spilled(message.body)))
+        };
+        let paragraphs = [self.remark.clone()].into_iter().chain(self.received.iter().map(open));
+        Reply::Text { text: paragraphs.filter(|it| !it.is_empty()).collect::<Vec<_>>().join("\n\n") }
     }
 }

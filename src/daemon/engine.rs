@@ -2,19 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::connection::{self, ConnectionId, Outbox, Outgoing, Shared};
-use super::contents::Stored;
 use super::notices::{self, Reader};
 use super::requests::Mail;
 use super::socket::Listener;
-use super::waiters::{Goal, State, Waiters};
-use super::wire::Reply;
+use super::tether::Tether;
+use super::waiters::{Caller, Goal, State, Waiters};
+use super::wire::{Host, Reply};
 use crate::audit::{self, Summary};
-use crate::events::{ClientId, Event, Seq, Timestamp};
+use crate::events::{ClientId, Event, Handle, Seq, Timestamp};
 use crate::executor::{Executor, Signal};
 use crate::journal::{self, Bodies, Journal, Layout};
 use crate::projections::View;
@@ -27,6 +28,8 @@ const BATCH: usize = 256;
 struct Connection {
     outbox: Outbox,
     reader: Option<Reader>,
+    /// Set if this is a child's tether.
+    child: Option<Handle>,
 }
 
 pub struct Engine {
@@ -34,6 +37,10 @@ pub struct Engine {
     pub(super) view: View,
     pub(super) executor: Executor,
     pub(super) waiters: Waiters,
+    /// For each running child that may launch its own: the Pi that launched it. It holds the environment.
+    pub(super) hosts: BTreeMap<Handle, Arc<Host>>,
+    pub(super) shared: Shared,
+    tethers: BTreeMap<Handle, Tether>,
     layout: Layout,
     journal: Journal,
     unsynced: Vec<(Timestamp, Event)>,
@@ -41,7 +48,6 @@ pub struct Engine {
     connections: BTreeMap<ConnectionId, Connection>,
     accepted: u64,
     awaits_starter: bool,
-    shared: Shared,
     mail: mpsc::Receiver<Mail>,
     signals: mpsc::Receiver<Signal>,
 }
@@ -55,6 +61,8 @@ impl Engine {
             view,
             executor: Executor::new(layout.clone(), bodies.clone(), signal, umask),
             waiters: Waiters::default(),
+            hosts: BTreeMap::new(),
+            tethers: BTreeMap::new(),
             shared: Shared { agent_dir, bodies, mail: post, store: journal.reader(), durable: watched },
             layout,
             journal,
@@ -149,10 +157,30 @@ impl Engine {
         self.accepted += 1;
         let id = ConnectionId(self.accepted);
         let outbox = connection::open(id, stream, pid, self.shared.clone());
-        self.connections.insert(id, Connection { outbox, reader: None });
+        self.connections.insert(id, Connection { outbox, reader: None, child: None });
     }
 
-    pub(super) fn client_on(&self, connection: ConnectionId) -> Option<ClientId> {
+    fn on_ask(&mut self, handle: Handle, request: String) {
+        if !self.tethers.contains_key(&handle)
+            && let Some(answer) = self.executor.answerer(handle)
+        {
+            self.accepted += 1;
+            let id = ConnectionId(self.accepted);
+            let (tether, outbox) = Tether::open(id, handle, self.hosts.remove(&handle), answer, self.shared.clone());
+            self.connections.insert(id, Connection { outbox, reader: None, child: Some(handle) });
+            self.tethers.insert(handle, tether);
+        }
+        if let Some(tether) = self.tethers.get(&handle) {
+            tether.pass(request);
+        }
+    }
+
+    pub(super) fn caller_on(&self, connection: ConnectionId) -> Option<Caller> {
+        let child = self.connections.get(&connection)?.child;
+        child.map(Caller::Child).or_else(|| self.client_on(connection).map(Caller::Session))
+    }
+
+    fn client_on(&self, connection: ConnectionId) -> Option<ClientId> {
         Some(self.connections.get(&connection)?.reader?.client)
     }
 
@@ -166,7 +194,7 @@ impl Engine {
             Mail::Request { from, id, action } => {
                 let refused = |refusal: Refusal| Goal::Reply(Reply::Refused { message: refusal.to_string() });
                 let goal = self.act(from, id, action, now).unwrap_or_else(refused);
-                self.waiters.add(from, id, goal);
+                self.waiters.add(from, self.caller_on(from), id, goal);
             }
             Mail::Peek(look) => look(&self.view),
             Mail::Closed(id) => {
@@ -188,16 +216,18 @@ impl Engine {
             Signal::Observed(handle, observation) => {
                 drop(self.submit(Input::Observed(handle, observation), clock::now()))
             }
+            Signal::Asked(handle, request) => self.on_ask(handle, request),
             Signal::ReleaseFailed(handle) => self.executor.mark_stuck(handle),
             Signal::WriteFailed(error) => return Err(error.into()),
         }
         Ok(())
     }
 
-    /// Only launches and steers can be refused.
-    pub(super) fn submit(&mut self, input: Input, now: Timestamp) -> Result<(), Refusal> {
-        self.unsynced.extend(rules::step(&mut self.view, Some(input), now)?.into_iter().map(|event| (now, event)));
-        Ok(())
+    /// Returns what was decided. Only launches and messages can be refused.
+    pub(super) fn submit(&mut self, input: Input, now: Timestamp) -> Result<Vec<Event>, Refusal> {
+        let decided = rules::step(&mut self.view, Some(input), now)?;
+        self.unsynced.extend(decided.iter().map(|event| (now, event.clone())));
+        Ok(decided)
     }
 
     fn sync(&mut self) -> Result<(), journal::Error> {
@@ -214,9 +244,12 @@ impl Engine {
         self.unsynced.extend(rules::step(&mut self.view, None, now).into_iter().flatten().map(|event| (now, event)));
         self.sync()?;
         self.executor.catch_up(&self.view);
+        let is_unfinished = |handle: &Handle| self.view.handles.get(*handle).is_some_and(|child| !child.is_terminal());
+        self.hosts.retain(|handle, _| is_unfinished(handle));
+        self.tethers.retain(|handle, _| is_unfinished(handle));
         let state = State { view: &self.view, executor: &self.executor, now };
-        let contents = Stored { bodies: self.shared.bodies.clone(), may_write: false };
-        for Connection { outbox, reader } in self.connections.values() {
+        let contents = self.shared.contents();
+        for Connection { outbox, reader, .. } in self.connections.values() {
             if let Some(inbox) = reader.map(|reader| notices::inbox(&state, reader, &contents))
                 && *outbox.inbox.borrow() != inbox
             {

@@ -5,14 +5,17 @@ mod answers;
 mod arguments;
 mod connection;
 pub mod contents;
+mod directions;
 mod engine;
+mod intake;
 mod launch;
 mod notices;
 mod requests;
-mod resume;
+mod result_schema;
 pub mod socket;
 mod start;
 mod sweeper;
+mod tether;
 mod waiters;
 pub mod wire;
 

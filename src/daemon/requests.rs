@@ -1,13 +1,14 @@
 //! Turns each request into an input for the rules, and a goal to answer at.
 
 use super::connection::ConnectionId;
+use super::directions;
 use super::engine::Engine;
 use super::launch::Resolved;
-use super::waiters::{Goal, Join, Until};
+use super::waiters::{Caller, Goal, Join, Until};
 use super::wire::{Command, Reply};
-use crate::events::{Announcement, Body, Cause, ClientId, Handle, RequestId, RunId, Timestamp};
+use crate::events::*;
 use crate::projections::{Child, View};
-use crate::rules::{self, Admission, Arrival, Input, Ledger, Refusal};
+use crate::rules::{self, Admission, Arrival, Checkpoint, Input, Ledger, Observation, Refusal, Talk};
 
 pub enum Mail {
     Request {
@@ -26,17 +27,24 @@ pub enum Action {
     Reply(Reply),
     Hello(Box<Arrival>),
     Launch { resolved: Box<Resolved>, join_ms: Option<u64> },
-    Rejoin { handle: Handle, join_ms: Option<u64> },
+    Rejoin { join_ms: Option<u64> },
     Wait { names: Vec<String>, all: bool, timeout_ms: u64 },
     Status(Option<String>),
     Stop(String),
-    Steer { handle: Handle, message: Body },
+    Steer { handle: Handle, message: Missive },
+    Talk(Talk),
+    Post(Body),
+    Yield,
+    Checkpoint(Handle, Checkpoint),
+    SubmitResult(Handle, Body),
+    Collect(Handle, Vec<RunId>),
     Cancel(RequestId),
     Record(Ledger),
     Announce(Vec<RunId>, Announcement),
     LossReported,
     Clear,
     StopOwned,
+    Halt,
     Drain,
     Snapshot,
 }
@@ -49,8 +57,9 @@ impl Engine {
         action: Action,
         now: Timestamp,
     ) -> Result<Goal, Refusal> {
-        let client = self.client_on(from).ok_or_else(|| Refusal::new("the client has not said hello", "reload Pi"));
-        let done = |engine: &mut Self, input| engine.submit(input, now).map(|()| Goal::Reply(Reply::Done));
+        let caller = self.caller_on(from).ok_or_else(|| Refusal::new("the client has not said hello", "reload Pi"));
+        let lead = caller.as_ref().ok().and_then(|caller| caller.lead());
+        let done = |engine: &mut Self, input| engine.submit(input, now).map(|_| Goal::Reply(Reply::Done));
         match action {
             Action::Reply(reply) => Ok(Goal::Reply(reply)),
             Action::Snapshot => Ok(Goal::Snapshot),
@@ -62,34 +71,55 @@ impl Engine {
                 Ok(Goal::Quiet(ending.map(|child| child.handle).collect(), welcome))
             }
             Action::Launch { resolved, join_ms } => {
-                let Resolved { run, launch, plan, limits } = *resolved;
                 // A retry can overtake its original while that is resolved. Only the admitted plan may run.
-                if let Some(handle) = self.view.handles.launched_by(id) {
-                    return Ok(launched(handle, join_ms, now));
+                if self.view.handles.launched_by(id).is_none() {
+                    self.admit(id, self.owner(caller?)?, *resolved, now)?;
                 }
-                let handle = self.view.handles.next();
-                let admission = Admission { run, request: id, owner: client?, launch, limits };
-                self.submit(Input::Launch(Box::new(admission)), now)?;
-                self.executor.hold_plan(handle, plan);
-                Ok(launched(handle, join_ms, now))
+                Ok(launched(&self.view, id, join_ms, now))
             }
-            Action::Rejoin { handle, join_ms } => Ok(launched(handle, join_ms, now)),
+            Action::Rejoin { join_ms } => Ok(launched(&self.view, id, join_ms, now)),
             Action::Wait { names, all, timeout_ms } => {
-                let handles = select(&self.view, &names, client?)?;
+                let handles = select(&self.view, &names, caller?)?;
                 let until = if all { Until::All } else { Until::Any };
-                Ok(Goal::Join(Join { command: Command::Wait, handles, until, expires: Some(now.plus(timeout_ms)) }))
+                Ok(Goal::Join(Join::new(Command::Wait, handles, until, Some(now.plus(timeout_ms)))))
             }
             Action::Status(None) => Ok(Goal::Listing),
-            Action::Status(Some(name)) => Ok(Goal::Show(Command::Status, rules::find(&self.view, &name)?.handle)),
+            Action::Status(Some(name)) => {
+                Ok(Goal::Show(Command::Status, vec![rules::find(&self.view, lead, &name)?.handle]))
+            }
             Action::Stop(name) => {
-                let handle = rules::find(&self.view, &name)?.handle;
-                self.submit(Input::Stop(handle, Cause::Stop), now)?;
-                Ok(Goal::Join(Join { command: Command::Stop, handles: vec![handle], until: Until::All, expires: None }))
+                let handle = rules::find(&self.view, lead, &name)?.handle;
+                self.submit(Input::Stop(vec![handle], Cause::Stop), now)?;
+                Ok(Goal::Join(Join::new(Command::Stop, vec![handle], Until::All, None)))
             }
             Action::Steer { handle, message } => {
                 self.submit(Input::Steer { handle, request: id, message }, now)?;
                 Ok(Goal::Steered { is_abandoned: false })
             }
+            Action::Talk(talk) => {
+                let goal = Goal::Talked {
+                    speaker: talk.speaker,
+                    to: talk.message.map(|(to, _)| to),
+                    waits: talk.wait_ms.is_some(),
+                };
+                self.submit(Input::Talk(talk), now).map(|_| goal)
+            }
+            Action::Post(body) => {
+                let to = self.owner(caller?)?;
+                done(self, Input::Post(Letter { id, to, from: Party::User, body, asks: false }))
+            }
+            Action::Yield => {
+                self.waiters.yield_to_input(from);
+                Ok(Goal::Reply(Reply::Done))
+            }
+            Action::Checkpoint(handle, checkpoint) => {
+                let decided = self.submit(Input::Checkpoint(handle, checkpoint), now)?;
+                Ok(Goal::Reply(directions::reply(&self.view, handle, &decided, &self.shared.contents(), now)))
+            }
+            Action::SubmitResult(handle, body) => {
+                done(self, Input::Observed(handle, Observation::Saw(ChildEvent::ResultSubmitted(body))))
+            }
+            Action::Collect(lead, runs) => done(self, Input::Collect(lead, runs)),
             Action::Cancel(call) => match self.waiters.cancel(from, call) {
                 Some(input) => done(self, input),
                 None => Ok(Goal::Reply(Reply::Done)),
@@ -99,43 +129,89 @@ impl Engine {
             Action::LossReported => done(self, Input::LossReported),
             Action::Clear => {
                 let count = self.view.clearable();
-                self.submit(Input::Clear, now).map(|()| Goal::Reply(Reply::Cleared { count }))
+                self.submit(Input::Clear, now).map(|_| Goal::Reply(Reply::Cleared { count }))
             }
             Action::StopOwned => {
-                let client = client?;
-                let owned = attached(&self.view, client);
-                self.submit(Input::StopOwned(client, Cause::Shutdown), now).map(|()| Goal::Quiet(owned, Reply::Done))
+                let caller = caller?;
+                let owned = attached(&self.view, caller);
+                self.submit(Input::StopOwned(self.owner(caller)?, Cause::Shutdown), now)?;
+                Ok(Goal::Quiet(owned, Reply::Done))
             }
-            Action::Drain => Ok(Goal::Drained(attached(&self.view, client?))),
+            Action::Halt => done(self, Input::StopOwned(self.owner(caller?)?, Cause::Abort)),
+            Action::Drain => Ok(Goal::Drained(attached(&self.view, caller?))),
         }
     }
-}
 
-fn launched(handle: Handle, join_ms: Option<u64>, now: Timestamp) -> Goal {
-    match join_ms.map(|ms| now.plus(ms)) {
-        None => Goal::Show(Command::Spawn, handle),
-        expires => Goal::Join(Join { command: Command::Run, handles: vec![handle], until: Until::All, expires }),
+    /// A lead's children belong to the Pi that the lead belongs to.
+    fn owner(&self, caller: Caller) -> Result<ClientId, Refusal> {
+        match caller {
+            Caller::Session(client) => Ok(client),
+            Caller::Child(lead) => Ok(rules::find(&self.view, None, &lead.to_string())?.owner),
+        }
+    }
+
+    fn admit(
+        &mut self,
+        request: RequestId,
+        owner: ClientId,
+        resolved: Resolved,
+        now: Timestamp,
+    ) -> Result<(), Refusal> {
+        let Resolved { tasks, limits, budget, rejects_duplicates, host } = resolved;
+        let (tasks, plans): (_, Vec<_>) = tasks.into_iter().map(|(run, launch, plan)| ((run, launch), plan)).unzip();
+        self.submit(
+            Input::Launch(Box::new(Admission { request, owner, tasks, limits, budget, rejects_duplicates })),
+            now,
+        )?;
+        for (&handle, plan) in self.view.handles.launched_by(request).unwrap_or_default().iter().zip(plans) {
+            if !plan.orders.spawn.is_empty() {
+                self.hosts.insert(handle, host.clone());
+            }
+            self.executor.hold_plan(handle, plan);
+        }
+        Ok(())
     }
 }
 
-/// Without names: the client's running and unread children.
-fn select(view: &View, names: &[String], client: ClientId) -> Result<Vec<Handle>, Refusal> {
+fn launched(view: &View, request: RequestId, join_ms: Option<u64>, now: Timestamp) -> Goal {
+    let handles = view.handles.launched_by(request).unwrap_or_default().to_vec();
+    match join_ms.map(|ms| now.plus(ms)) {
+        None => Goal::Show(Command::Spawn, handles),
+        expires => Goal::Join(Join::new(Command::Run, handles, Until::All, expires)),
+    }
+}
+
+/// Without names: the caller's running and unread children.
+fn select(view: &View, names: &[String], caller: Caller) -> Result<Vec<Handle>, Refusal> {
     let mut handles = Vec::new();
     for name in names {
-        let handle = rules::find(view, name)?.handle;
+        let handle = rules::find(view, caller.lead(), name)?.handle;
         if !handles.contains(&handle) {
             handles.push(handle);
         }
     }
-    if names.is_empty() {
-        let is_ours = |child: &&Child| view.clients.recipient(child) == Some(client);
-        handles.extend(view.unread().chain(view.handles.unfinished()).filter(is_ours).map(|child| child.handle));
-        handles.sort_unstable();
+    match caller {
+        _ if !names.is_empty() => {}
+        Caller::Session(client) => {
+            let is_ours = |child: &&Child| {
+                view.clients.recipient(child.owner) == Some(client) && child.launch.team.lead.is_none()
+            };
+            handles.extend(view.unread().chain(view.handles.unfinished()).filter(is_ours).map(|child| child.handle));
+            handles.sort_unstable();
+        }
+        Caller::Child(lead) => {
+            let open = view.handles.led_by(lead).filter(|child| !child.is_terminal() || view.is_unread(child));
+            handles.extend(open.map(|child| child.handle));
+        }
     }
     Ok(handles)
 }
 
-fn attached(view: &View, client: ClientId) -> Vec<Handle> {
-    let owned = view.handles.unfinished().filter(|child| child.owner == client && !child.launch.detach);
+/// The unfinished children that end with the caller.
+fn attached(view: &View, caller: Caller) -> Vec<Handle> {
+    let owned = view.handles.unfinished().filter(|child| match caller {
+        Caller::Session(client) => child.owner == client && !child.launch.detach,
+        Caller::Child(lead) => child.launch.team.lead == Some(lead),
+    });
     owned.map(|child| child.handle).collect()
 }

@@ -1,35 +1,61 @@
 //! Requests that have been decided, and are waiting for something durable to answer with.
 
-use super::answers::{Answer, Remark, Reports};
+use super::answers::{Answer, Remark, Reports, Talked};
 use super::connection::ConnectionId;
-use super::wire::{Command, Reply};
-use crate::events::{Cause, Handle, RequestId, Timestamp};
+use super::notices;
+use super::wire::{Command, Interrupter, Reply};
+use crate::events::{Cause, ClientId, Handle, Party, RequestId, Timestamp};
 use crate::executor::Executor;
-use crate::projections::{Child, View};
+use crate::projections::{Child, Route, View};
 use crate::report::Facts;
 use crate::rules::Input;
+
+#[derive(Clone, Copy)]
+pub enum Caller {
+    Session(ClientId),
+    Child(Handle),
+}
+
+impl Caller {
+    pub fn lead(self) -> Option<Handle> {
+        if let Self::Child(handle) = self { Some(handle) } else { None }
+    }
+}
 
 pub enum Goal {
     Reply(Reply),
     /// Reply once these children have ended.
     Quiet(Vec<Handle>, Reply),
-    /// Reply once these children have ended, or could start only after a repair.
+    /// Reply once these children have ended, or could start only after a repair, or a message has come.
     Drained(Vec<Handle>),
-    Show(Command, Handle),
+    Show(Command, Vec<Handle>),
     Listing,
     Join(Join),
     AbandonedWait(Vec<Handle>),
     Steered {
         is_abandoned: bool,
     },
+    Talked {
+        speaker: Handle,
+        to: Option<Party>,
+        waits: bool,
+    },
     Snapshot,
 }
 
 pub struct Join {
-    pub command: Command,
-    pub handles: Vec<Handle>,
-    pub until: Until,
-    pub expires: Option<Timestamp>,
+    command: Command,
+    handles: Vec<Handle>,
+    until: Until,
+    /// `None` joins a cleanup, which nothing interrupts.
+    expires: Option<Timestamp>,
+    has_input: bool,
+}
+
+impl Join {
+    pub fn new(command: Command, handles: Vec<Handle>, until: Until, expires: Option<Timestamp>) -> Self {
+        Self { command, handles, until, expires, has_input: false }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -40,6 +66,7 @@ pub enum Until {
 
 struct Waiter {
     connection: ConnectionId,
+    caller: Option<Caller>,
     request: RequestId,
     goal: Goal,
 }
@@ -48,8 +75,16 @@ struct Waiter {
 pub struct Waiters(Vec<Waiter>);
 
 impl Waiters {
-    pub fn add(&mut self, connection: ConnectionId, request: RequestId, goal: Goal) {
-        self.0.push(Waiter { connection, request, goal });
+    pub fn add(&mut self, connection: ConnectionId, caller: Option<Caller>, request: RequestId, goal: Goal) {
+        self.0.push(Waiter { connection, caller, request, goal });
+    }
+
+    pub fn yield_to_input(&mut self, connection: ConnectionId) {
+        for waiter in self.0.iter_mut().filter(|waiter| waiter.connection == connection) {
+            if let Goal::Join(join) = &mut waiter.goal {
+                join.has_input = true;
+            }
+        }
     }
 
     pub fn forget(&mut self, connection: ConnectionId) {
@@ -63,7 +98,7 @@ impl Waiters {
             Goal::Join(Join { command: Command::Run, handles, expires, .. }) => {
                 // The cleanup is joined, however long the join budget was.
                 *expires = None;
-                Some(Input::Stop(*handles.first()?, Cause::Abort))
+                Some(Input::Stop(handles.clone(), Cause::Abort))
             }
             Goal::Join(Join { command: Command::Wait, handles, .. }) => {
                 *goal = Goal::AbandonedWait(std::mem::take(handles));
@@ -84,7 +119,7 @@ impl Waiters {
     /// Removes and answers those whose goal is met.
     pub fn take_ready(&mut self, state: &State) -> Vec<(ConnectionId, RequestId, Answer)> {
         let ready = self.0.extract_if(.., |waiter| state.meets(waiter));
-        ready.map(|waiter| (waiter.connection, waiter.request, state.answer(waiter.request, waiter.goal))).collect()
+        ready.map(|waiter| (waiter.connection, waiter.request, state.answer(waiter))).collect()
     }
 }
 
@@ -96,9 +131,30 @@ pub struct State<'a> {
 }
 
 impl State<'_> {
-    /// Terminal, and with its session free to be resumed.
+    /// Terminal with all its descendants, and with its session free to be resumed.
     pub fn has_ended(&self, handle: Handle) -> bool {
-        self.view.handles.get(handle).is_none_or(Child::is_terminal) && !self.executor.is_releasing(handle)
+        self.view.handles.get(handle).is_none_or(Child::is_terminal)
+            && !self.executor.is_releasing(handle)
+            && self.view.handles.led_by(handle).all(|child| self.has_ended(child.handle))
+    }
+
+    /// Whether a message will reach the caller's model as soon as its call returns.
+    fn has_message(&self, caller: Option<Caller>) -> bool {
+        caller.is_some_and(|caller| match caller {
+            Caller::Session(client) => notices::letters_for(self.view, client).next().is_some(),
+            Caller::Child(handle) => self.view.handles.get(handle).is_some_and(|child| child.mailbox.is_knocking()),
+        })
+    }
+
+    /// Why the join is over, if it is.
+    fn end_of(&self, join: &Join, caller: Option<Caller>) -> Option<Remark> {
+        match join.expires {
+            _ if self.is_joined(join) => Some(Remark::None),
+            None => None,
+            Some(_) if join.has_input => Some(Remark::Interrupted(Interrupter::Input)),
+            Some(_) if self.has_message(caller) => Some(Remark::Interrupted(Interrupter::Message)),
+            Some(expires) => (expires <= self.now).then_some(Remark::Expired),
+        }
     }
 
     fn is_joined(&self, join: &Join) -> bool {
@@ -112,12 +168,23 @@ impl State<'_> {
             Goal::Drained(handles) => {
                 let is_stalled = self.view.handles.unfinished().all(Child::is_queued);
                 let is_queued = |handle| self.view.handles.get(handle).is_some_and(Child::is_queued);
-                handles.iter().all(|&handle| self.has_ended(handle) || (is_stalled && is_queued(handle)))
+                self.has_message(waiter.caller)
+                    || handles.iter().all(|&handle| self.has_ended(handle) || (is_stalled && is_queued(handle)))
             }
-            Goal::Join(join) => self.is_joined(join) || join.expires.is_some_and(|expires| expires <= self.now),
+            Goal::Join(join) => self.end_of(join, waiter.caller).is_some(),
+            Goal::Talked { speaker, .. } => self
+                .view
+                .handles
+                .get(*speaker)
+                .and_then(|child| child.mailbox.wait)
+                .is_none_or(|wait| wait.request != waiter.request),
             // A queued child may not start for a long time, so its caller is not kept waiting.
             Goal::Steered { is_abandoned: false } => self.steered(waiter.request).is_none_or(|(child, number)| {
-                child.is_queued() || child.steer(number).is_none_or(|steer| steer.receipt.is_some())
+                child.is_queued()
+                    || child
+                        .mailbox
+                        .get(number)
+                        .is_none_or(|steer| steer.receipt.is_some() || steer.route == Route::Held)
             }),
             _ => true,
         }
@@ -128,7 +195,7 @@ impl State<'_> {
         Some((self.view.handles.get(handle)?, number))
     }
 
-    fn answer(&self, request: RequestId, goal: Goal) -> Answer {
+    fn answer(&self, Waiter { caller, request, goal, .. }: Waiter) -> Answer {
         let reports = |command, handles: &[Handle], remark| {
             let children = handles.iter().filter_map(|handle| self.view.handles.get(*handle));
             Answer::Reports(Reports { command, children: children.map(|child| self.facts(child)).collect(), remark })
@@ -136,13 +203,22 @@ impl State<'_> {
         match goal {
             Goal::Reply(reply) | Goal::Quiet(_, reply) => Answer::Ready(reply),
             Goal::Drained(_) => Answer::Ready(Reply::Done),
-            Goal::Show(command, handle) => reports(command, &[handle], Remark::None),
+            Goal::Show(command, handles) => reports(command, &handles, Remark::None),
             Goal::Listing => {
-                let listed: Vec<_> = self.view.listed().map(|child| child.handle).collect();
-                reports(Command::Status, &listed, Remark::Listing)
+                let listed = match caller.and_then(Caller::lead).and_then(|lead| self.view.handles.get(lead)) {
+                    Some(lead) => self.view.handles.subtree(lead).split_off(1),
+                    None => self.view.listed().collect(),
+                };
+                reports(Command::Status, &Vec::from_iter(listed.iter().map(|child| child.handle)), Remark::Listing)
             }
             Goal::Join(join) => {
-                reports(join.command, &join.handles, if self.is_joined(&join) { Remark::None } else { Remark::Expired })
+                reports(join.command, &join.handles, self.end_of(&join, caller).unwrap_or(Remark::None))
+            }
+            Goal::Talked { speaker, to, waits } => {
+                match self.view.handles.get(speaker).filter(|child| child.ended.is_none()) {
+                    Some(child) => Answer::Talked(Talked::of(self.view, child, request, to, waits)),
+                    None => Answer::Ready(Reply::Ended),
+                }
             }
             // Only the unfinished, since a report that is returned counts as collected.
             Goal::AbandonedWait(mut handles) => {

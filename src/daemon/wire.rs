@@ -7,6 +7,7 @@ use ts_rs::TS;
 use uuid::Uuid;
 
 use crate::report::{ChildReport, Outcome, Snapshot, Usage};
+use crate::settings::Toolset;
 
 /// Raised when an older peer could misread a message. A daemon can outlive an upgrade.
 pub const PROTOCOL: u32 = 1;
@@ -42,7 +43,25 @@ pub enum Request {
         #[ts(type = "unknown")]
         args: serde_json::Value,
         host: Option<Box<Host>>,
+        /// The caller's session entries as JSON lines, for a fork.
+        #[serde(default)]
+        #[ts(optional)]
+        conversation: Option<String>,
     },
+    /// A message from the user to a child. `mode` is as for `steer`.
+    Tell {
+        name: String,
+        message: String,
+        #[serde(default)]
+        #[ts(optional)]
+        mode: Option<String>,
+    },
+    /// A message from the user to the session's model. Refused unless children are running.
+    Post {
+        message: String,
+    },
+    /// The user has typed something, so this connection's waits end.
+    Yield,
     /// The caller aborted that call, which is still answered.
     Cancel {
         call: Uuid,
@@ -58,13 +77,80 @@ pub enum Request {
     Clear,
     /// Stops this client's undetached children, and is answered when they are gone.
     StopOwned,
-    /// Answered when this client's undetached children have ended by themselves.
+    /// The user pressed Escape: stops all of this client's children.
+    Halt,
+    /// Answered when this client's undetached children have ended by themselves, or one has written.
     Drain,
     Snapshot,
     /// Turns the connection into a stream of the journal's frames.
     Export {
         follow: bool,
     },
+}
+
+#[derive(Debug, Deserialize, TS)]
+pub struct ChildEnvelope {
+    pub id: Uuid,
+    pub request: ChildRequest,
+}
+
+/// What a child's extension may ask. It names no sender: the pipe that it came through does.
+#[derive(Debug, Deserialize, TS)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum ChildRequest {
+    /// A call of its `subagent` tool.
+    Call {
+        #[ts(type = "unknown")]
+        args: serde_json::Value,
+        #[serde(default)]
+        #[ts(optional)]
+        conversation: Option<String>,
+    },
+    /// A call of its `message` tool.
+    Message {
+        #[ts(type = "unknown")]
+        args: serde_json::Value,
+    },
+    SubmitResult {
+        #[ts(type = "unknown")]
+        value: serde_json::Value,
+    },
+    Cancel {
+        call: Uuid,
+    },
+    /// It has been handed these reports.
+    Collect {
+        ids: Vec<Uuid>,
+    },
+    /// Answered when its own children have ended, or a message has come for it.
+    Drain,
+    Checkpoint {
+        at: Checkpoint,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Checkpoint {
+    BeforeRequest,
+    BeforeTools,
+    AfterTools,
+    TransientFailure,
+    LastingFailure,
+    SwitchFailed,
+    BeforeSettling,
+}
+
+/// What a child is to do before it goes on.
+#[derive(Debug, Default, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Directions {
+    /// For its model.
+    pub notes: Vec<String>,
+    /// `provider/model-id`.
+    pub model: Option<String>,
+    pub thinking: Option<String>,
+    pub pause_ms: u64,
 }
 
 #[derive(Debug, Serialize, Deserialize, TS)]
@@ -74,15 +160,18 @@ pub struct Session {
     pub file: Option<String>,
 }
 
-/// The children whose report or usage the parent's session file shows.
+/// The reports, usage and letters that the parent's session file shows.
 #[derive(Debug, Serialize, Deserialize, TS)]
 pub struct Ledger {
     pub collected: Vec<Uuid>,
     pub charged: Vec<Uuid>,
+    #[serde(default)]
+    #[ts(optional)]
+    pub letters: Option<Vec<Uuid>>,
 }
 
 /// The parent Pi as it is at the moment of a launch.
-#[derive(Debug, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Host {
     pub cwd: String,
@@ -101,9 +190,17 @@ pub struct Host {
     pub all_tools: Vec<String>,
     /// The directories that the user has agreed to trust; `None` where the user cannot be asked.
     pub trusted_dirs: Option<Vec<String>>,
+    /// The project whose settings and roles count.
+    #[serde(default)]
+    #[ts(optional)]
+    pub trusted_project: Option<String>,
+    /// The toolset whose defaults hold, if the call was not spelled as in the configured one.
+    #[serde(default)]
+    #[ts(optional)]
+    pub spelling: Option<Toolset>,
 }
 
-#[derive(Debug, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
 pub struct Model {
     /// `provider/model-id`.
     pub id: String,
@@ -162,6 +259,14 @@ pub enum Reply {
     Snapshot {
         snapshot: Snapshot,
     },
+    Text {
+        text: String,
+    },
+    Proceed {
+        directions: Directions,
+    },
+    /// The child that asked has been ended.
+    Ended,
     Done,
 }
 
@@ -186,8 +291,17 @@ pub struct Details {
     pub command: Command,
     pub results: Vec<ChildReport>,
     pub wait_expired: Option<bool>,
+    /// What ended the wait early.
+    pub interrupted_by: Option<Interrupter>,
     /// How many more children were selected than fit.
     pub omitted_results: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Interrupter {
+    Input,
+    Message,
 }
 
 /// What one client has yet to pass on.
@@ -196,6 +310,7 @@ pub struct Details {
 pub struct Inbox {
     pub unread: Vec<Notice>,
     pub charges: Vec<Charge>,
+    pub letters: Vec<Letter>,
     /// Detached children that were running when this client arrived, and still are.
     pub still_running: Vec<String>,
     /// Damage to the journal that the user has not been told of.
@@ -222,6 +337,8 @@ pub struct Notice {
 pub enum Tell {
     AtBoundary,
     OnReturn,
+    /// The user stopped it, and the next prompt carries the receipt.
+    WithPrompt,
     Never,
 }
 
@@ -231,6 +348,16 @@ pub enum WhenIdle {
     Wake,
     Notify,
     Nothing,
+}
+
+/// A message for the session's model.
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+pub struct Letter {
+    pub id: Uuid,
+    /// With a frame that names the sender.
+    pub text: String,
+    /// Whether it starts a turn in an idle parent.
+    pub wakes: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
@@ -259,6 +386,16 @@ mod tests {
             Startup,
             Envelope,
             Request,
+            ChildEnvelope,
+            ChildRequest,
+            Checkpoint,
+            Directions,
+            crate::executor::Orders,
+            crate::executor::Spawnable,
+            Interrupter,
+            Toolset,
+            Letter,
+            report::Context,
             Session,
             Ledger,
             Host,

@@ -3,11 +3,12 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr, VariantNames};
 
-use super::{Body, ClientId, Effort, Launch, ProcessId, RequestId, RunId, Text, Timestamp, Usage, cited};
+use super::*;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr, VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum ChildEvent {
+    /// The children of a batch share one `request`.
     Admitted {
         run: RunId,
         request: RequestId,
@@ -44,6 +45,7 @@ pub enum ChildEvent {
         text: Option<Said>,
         stop: StopReason,
         error: Option<Text>,
+        tool_calls: u32,
     },
     /// The model request that was in flight when the child ended.
     RequestCut {
@@ -53,15 +55,36 @@ pub enum ChildEvent {
     /// Spent by a tool or a compaction.
     UsageReported(Usage),
     Noted(Note),
+    /// An `edit` or `write` of this path succeeded, for the first time.
+    FileTouched(Text),
+    /// A value that fits its result schema, as JSON. The latest counts.
+    ResultSubmitted(Body),
+    /// It was told to try again after Pi had given up on the provider.
+    Retried,
+    /// It was told to go on with the model that its launch names for this reason.
+    ModelSwitched(SwitchReason),
+    /// It could not, and stays on the one it had.
+    ModelSwitchFailed,
+    Reminded(Reminder),
     /// Asks for the message to be sent, at most once. `number` counts from 1.
     SteerRequested {
         number: u32,
         request: RequestId,
-        message: Body,
+        message: Missive,
     },
     SteerAnswered {
         number: u32,
         receipt: SteerReceipt,
+    },
+    /// It is blocked until a message comes: from `awaited`, if it has asked that party something.
+    WaitStarted {
+        request: RequestId,
+        awaited: Option<Party>,
+        expires_at: Timestamp,
+    },
+    /// It is given the messages held for it, up to this number, at most once.
+    WaitEnded {
+        handed_through: u32,
     },
     DeadlineExpired(Phase),
     /// Asks for the process tree to be ended.
@@ -132,6 +155,18 @@ pub enum StopReason {
     Other,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum SwitchReason {
+    Fallback,
+    Prewalk,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Reminder {
+    Budget,
+    Time,
+}
+
 /// Something the reader of a report should know, which did not end the child.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Note {
@@ -165,6 +200,19 @@ pub enum Ending {
     Broke(Text),
     Stopped(Cause),
     TimedOut(Phase),
+    Exhausted(Resource),
+    ResultMissing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Resource {
+    Requests,
+    ToolCalls,
+    Cost,
+    /// The cost limit of a child above it.
+    LeadsCost,
+    BudgetTokens,
+    BudgetCost,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -230,19 +278,28 @@ pub enum Announcement {
 }
 
 impl ChildEvent {
+    pub fn usage(&self) -> Option<Usage> {
+        match self {
+            Self::RequestFinished { usage, .. } | Self::RequestCut { usage, .. } | Self::UsageReported(usage) => {
+                Some(*usage)
+            }
+            _ => None,
+        }
+    }
+
     pub(super) fn bodies(&self) -> Vec<Body> {
         match self {
-            Self::Admitted { launch, .. } => {
-                let texts = [&launch.cwd, &launch.tools, &launch.extensions, &launch.model];
-                [vec![launch.prompt], cited(texts.into_iter().chain(launch.conversation.file()))].concat()
-            }
+            Self::Admitted { launch, .. } => launch.bodies(),
             Self::RequestFinished { text, error, .. } => {
                 text.iter().map(|said| said.body).chain(cited(error)).collect()
             }
             Self::RequestCut { text, .. } => text.iter().map(|said| said.body).collect(),
-            Self::SteerRequested { message: body, .. } | Self::StderrKept(body) => vec![*body],
+            Self::SteerRequested { message: Missive { body, .. }, .. }
+            | Self::StderrKept(body)
+            | Self::ResultSubmitted(body) => vec![*body],
             Self::ProbeWaiting { tools: text }
             | Self::Noted(Note::DialogCancelled { title: text })
+            | Self::FileTouched(text)
             | Self::ExecutionEnded(Ending::ProviderFailed(text) | Ending::StartupFailed(text) | Ending::Broke(text)) => {
                 cited([text])
             }
@@ -258,6 +315,12 @@ impl ChildEvent {
             | Self::UsageReported(_)
             | Self::Noted(_)
             | Self::SteerAnswered { .. }
+            | Self::Retried
+            | Self::ModelSwitched(_)
+            | Self::ModelSwitchFailed
+            | Self::Reminded(_)
+            | Self::WaitStarted { .. }
+            | Self::WaitEnded { .. }
             | Self::DeadlineExpired(_)
             | Self::ExecutionEnded(_)
             | Self::CleanupConfirmed { .. }

@@ -42,8 +42,8 @@ pub enum Text {
 }
 
 impl Text {
-    /// A launch holds five texts, and its record must stay under 4 KiB.
-    pub const MAX_INLINE_BYTES: usize = 600;
+    /// A launch holds ten texts, and its record must stay under 4 KiB.
+    pub const MAX_INLINE_BYTES: usize = 300;
 }
 
 pub(super) fn cited<'a>(texts: impl IntoIterator<Item = &'a Text>) -> Vec<Body> {

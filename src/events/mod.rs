@@ -8,6 +8,8 @@ mod content;
 mod grant;
 mod ids;
 mod launch;
+mod limits;
+mod talk;
 mod usage;
 
 pub use child::*;
@@ -15,8 +17,10 @@ pub use content::*;
 pub use grant::*;
 pub use ids::*;
 pub use launch::*;
+pub use limits::*;
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
+pub use talk::*;
 pub use usage::*;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr, VariantNames)]
@@ -40,6 +44,13 @@ pub enum Event {
         client: ClientId,
     },
     LimitsSet(Limits),
+    /// A cap that differs from the one before starts again from zero.
+    BudgetSet(Budget),
+    LetterPosted(Letter),
+    /// The parent's session file shows the letter.
+    LetterRead(RequestId),
+    /// It no longer does.
+    LetterUnread(RequestId),
     HandlesCleared,
     /// Stands where a damaged store had `count` records that could not be read.
     RecordsLost {
@@ -63,18 +74,6 @@ pub struct Session {
     pub file: Option<Text>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Limits {
-    pub max_running: u32,
-    pub max_queued: u32,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { max_running: 8, max_queued: 32 }
-    }
-}
-
 impl Event {
     pub fn kind(&self) -> &'static str {
         match self {
@@ -90,7 +89,7 @@ impl Event {
 
     pub fn handle(&self) -> Option<Handle> {
         match self {
-            Self::Child(handle, _) => Some(*handle),
+            Self::Child(handle, _) | Self::LetterPosted(Letter { from: Party::Child(handle), .. }) => Some(*handle),
             _ => None,
         }
     }
@@ -100,7 +99,11 @@ impl Event {
         match self {
             Self::Child(_, event) => event.bodies(),
             Self::SessionNamed(Session { id, project, file }) => cited([id, project].into_iter().chain(file)),
+            Self::LetterPosted(letter) => vec![letter.body],
             Self::DaemonStarted { .. }
+            | Self::BudgetSet(_)
+            | Self::LetterRead(_)
+            | Self::LetterUnread(_)
             | Self::DaemonStopped
             | Self::ClientConnected { .. }
             | Self::ClientLeft { .. }

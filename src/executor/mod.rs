@@ -11,13 +11,14 @@ use std::sync::Arc;
 
 use observer::Observer;
 pub use observer::Signal;
-pub use pi::Plan;
 use pi::{Driver, Order};
+pub use pi::{Orders, Plan, Seed, Spawnable};
 use tokio::sync::{Semaphore, mpsc};
 
 use crate::events::{Ending, Handle, Timestamp};
 use crate::journal::{Bodies, Layout};
 use crate::projections::{Child, Intent, View, intents};
+use crate::report::guidance;
 
 /// Runs blocking work without holding up other children.
 pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
@@ -74,29 +75,36 @@ impl Executor {
         let earlier = std::mem::replace(&mut self.dispatched, owed.clone());
         for (handle, intent) in owed.difference(&earlier) {
             if let Some(child) = view.handles.get(*handle) {
-                self.dispatch(child, *intent);
+                self.dispatch(view, child, *intent);
             }
         }
     }
 
-    fn dispatch(&mut self, child: &Child, intent: Intent) {
+    fn dispatch(&mut self, view: &View, child: &Child, intent: Intent) {
         let observer = || Observer::new(self.site.clone(), child);
         let driver = self.drivers.get(&child.handle);
         match (intent, driver) {
             (Intent::Supervise, _) => {
-                if let Some(plan) = self.plans.remove(&child.handle) {
+                if let Some(mut plan) = self.plans.remove(&child.handle) {
+                    plan.orders.instructions.extend(guidance::roster(view, child));
                     self.drivers.insert(child.handle, Driver::start(plan, observer()));
                 }
             }
             (Intent::Spawn, Some(driver)) => driver.order(Order::Spawn),
-            (Intent::Submit, Some(driver)) => driver.order(Order::Submit(child.launch.prompt)),
+            (Intent::Submit, Some(driver)) => {
+                driver.order(Order::Submit { prompt: child.launch.prompt, recap: child.launch.briefing.recap });
+            }
             (Intent::Steer(number), Some(driver)) => {
-                child.steer(number).into_iter().for_each(|steer| driver.order(Order::Steer(number, steer.message)));
+                if let Some(steer) = child.mailbox.get(number) {
+                    driver.order(Order::Steer { number, message: steer.message, launcher: child.launcher() });
+                }
             }
             (Intent::Terminate, Some(driver)) => {
                 let ending = child.ended.as_ref().map(|ended| &ended.ending);
-                let settled =
-                    matches!(ending, Some(Ending::Completed | Ending::Incomplete(_) | Ending::ProviderFailed(_)));
+                let settled = matches!(
+                    ending,
+                    Some(Ending::Completed | Ending::Incomplete(_) | Ending::ProviderFailed(_) | Ending::ResultMissing)
+                );
                 driver.order(if settled { Order::Dismiss } else { Order::Stop });
             }
             (Intent::Terminate, None) => drop(tokio::spawn(cleanup::confirm(observer(), child.supervisor.clone()))),
@@ -107,6 +115,12 @@ impl Executor {
             // Recovery ends every child that has no driver, so these are never derived.
             (Intent::Spawn | Intent::Submit | Intent::Steer(_), None) => {}
         }
+    }
+
+    /// Passes JSON to the child's extension, for as long as the child lives.
+    pub fn answerer(&self, handle: Handle) -> Option<impl Fn(String) + Send + 'static> {
+        let driver = self.drivers.get(&handle)?.clone();
+        Some(move |answer| driver.order(Order::Answer(answer)))
     }
 
     pub fn mark_stuck(&mut self, handle: Handle) {

@@ -13,6 +13,8 @@ use crate::text;
 #[allow(clippy::large_enum_variant, reason = "nearly every signal is the large one")]
 pub enum Signal {
     Observed(Handle, Observation),
+    /// The child's extension sent this request, as JSON.
+    Asked(Handle, String),
     ReleaseFailed(Handle),
     /// A body could not be written. That is a failed append: nothing more may be acknowledged.
     WriteFailed(io::Error),

@@ -77,6 +77,16 @@ fn describe(at: Timestamp, event: &Event, contents: &dyn Contents) -> String {
         }
         Event::ClientLeft { client } => format!("parent {}", short(client)),
         Event::LimitsSet(limits) => format!("{} may run and {} may wait", limits.max_running, limits.max_queued),
+        Event::BudgetSet(Budget { tokens, cost_usd }) => {
+            let tokens = tokens.map(|tokens| text::count(tokens.limit, "weighted token"));
+            let caps = text::list(tokens.into_iter().chain(cost_usd.map(phrases::dollars)));
+            if caps.is_empty() { "no cap".into() } else { caps }
+        }
+        Event::LetterPosted(letter) => {
+            format!("from {} to parent: {}", phrases::party(letter.from), quote(&letter.body, contents))
+        }
+        Event::LetterRead(_) => "the parent's session holds the message".into(),
+        Event::LetterUnread(_) => "the parent's session no longer holds the message".into(),
         Event::HandlesCleared => "the read handles left the list".into(),
         Event::RecordsLost { count } => format!("{} could not be read", text::count(*count, "record")),
         Event::JournalRebuilt { damage, kept_in } => format!("{damage}; the original is in {kept_in}"),
@@ -85,13 +95,17 @@ fn describe(at: Timestamp, event: &Event, contents: &dyn Contents) -> String {
     }
 }
 
-fn describe_child(at: Timestamp, event: &ChildEvent, contents: &dyn Contents) -> String {
-    use ChildEvent::*;
-    let quote = |body: &Body| match (body.bytes <= MAX_QUOTED_BYTES).then(|| contents.body(body)) {
+fn quote(body: &Body, contents: &dyn Contents) -> String {
+    match (body.bytes <= MAX_QUOTED_BYTES).then(|| contents.body(body)) {
         Some(Ok(content)) => format!("\"{}\"", text::one_line(&content, EXCERPT_BYTES)),
         Some(Err(fault)) => format!("[{fault}]"),
         None => format!("[{} bytes]", body.bytes),
-    };
+    }
+}
+
+fn describe_child(at: Timestamp, event: &ChildEvent, contents: &dyn Contents) -> String {
+    use ChildEvent::*;
+    let quote = |body: &Body| quote(body, contents);
     let said = |said: &Option<Said>| said.map(|said| format!(": {}", quote(&said.body))).unwrap_or_default();
     match event {
         Admitted { launch, .. } => format!("{} on {}", quote(&launch.prompt), contents.text(&launch.model)),
@@ -114,7 +128,20 @@ fn describe_child(at: Timestamp, event: &ChildEvent, contents: &dyn Contents) ->
         RequestCut { usage, text } => format!("unfinished, {}{}", spent(usage), said(text)),
         UsageReported(usage) => format!("a tool or compaction spent {}", spent(usage)),
         Noted(note) => phrases::note(note, contents),
-        SteerRequested { number, message, .. } => format!("#{number} {}", quote(message)),
+        SteerRequested { number, message, .. } => {
+            format!("#{number} from {}: {}", phrases::party(message.from), quote(&message.body))
+        }
+        FileTouched(path) => contents.text(path),
+        ResultSubmitted(body) => quote(body),
+        Retried => "it tries its provider again".into(),
+        ModelSwitched(reason) => format!("it changes model {}", phrases::switch_reason(*reason)),
+        ModelSwitchFailed => "it stays on its model".into(),
+        Reminded(Reminder::Budget) => "the budget is nearly used up".into(),
+        Reminded(Reminder::Time) => "of the time".into(),
+        WaitStarted { awaited: Some(party), .. } => format!("for an answer from {}", phrases::party(*party)),
+        WaitStarted { awaited: None, .. } => "for any message".into(),
+        WaitEnded { handed_through: 0 } => "with no message".into(),
+        WaitEnded { handed_through } => format!("with the messages up to #{handed_through}"),
         SteerAnswered { number, receipt } => format!("#{number} {receipt}"),
         DeadlineExpired(phase) => format!("its time for {phase} ran out"),
         ExecutionEnded(ending) => phrases::ending(ending, contents).unwrap_or_else(|| "it completed".into()),

@@ -51,7 +51,7 @@ struct Shown {
 pub fn run(layout: &Layout, name: &str, out: &Output) -> Done {
     let (Story { view, records, .. }, verdict) =
         source::fold(layout, || Story { name, handle: None, view: View::default(), records: Vec::new() })?;
-    let child = rules::find(&view, name)?;
+    let child = rules::find(&view, None, name)?;
     let contents = source::contents(layout);
     let report = report::render(&[Facts::of(&view, child)], &contents, usize::MAX, view.at).reports.pop();
     let report = report.ok_or_else(|| Refusal::new("its report is too large to show", "use `pi-sub-inspect log`"))?;

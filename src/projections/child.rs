@@ -1,11 +1,13 @@
 //! One child's state.
 
+use super::{Mailbox, Route, Steer};
 use crate::events::*;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Child {
     pub handle: Handle,
     pub run: RunId,
+    pub request: RequestId,
     pub owner: ClientId,
     pub launch: Launch,
     pub stage: Stage,
@@ -21,7 +23,13 @@ pub struct Child {
     pub last_activity_at: Option<Timestamp>,
     pub messages: Vec<Message>,
     pub stop_reason: Option<StopReason>,
-    pub steers: Vec<Steer>,
+    pub mailbox: Mailbox,
+    pub touched: Vec<Text>,
+    pub result: Option<Body>,
+    pub retries: u32,
+    pub switches: Vec<Switch>,
+    pub knows_budget_is_low: bool,
+    pub told_time_at: Option<Timestamp>,
     pub notes: Vec<Note>,
     pub stderr: Option<Body>,
     pub ended: Option<Ended>,
@@ -57,11 +65,10 @@ pub struct Message {
     pub is_answer: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Steer {
-    pub number: u32,
-    pub message: Body,
-    pub receipt: Option<SteerReceipt>,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Switch {
+    pub reason: SwitchReason,
+    pub has_failed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -80,10 +87,18 @@ pub struct Cleanup {
 }
 
 impl Child {
-    pub(super) fn new(handle: Handle, run: RunId, owner: ClientId, launch: Launch, at: Timestamp) -> Self {
+    pub(super) fn new(
+        handle: Handle,
+        run: RunId,
+        request: RequestId,
+        owner: ClientId,
+        launch: Launch,
+        at: Timestamp,
+    ) -> Self {
         Self {
             handle,
             run,
+            request,
             owner,
             effort: launch.effort,
             launch,
@@ -97,7 +112,13 @@ impl Child {
             last_activity_at: None,
             messages: Vec::new(),
             stop_reason: None,
-            steers: Vec::new(),
+            mailbox: Mailbox::default(),
+            touched: Vec::new(),
+            result: None,
+            retries: 0,
+            switches: Vec::new(),
+            knows_budget_is_low: false,
+            told_time_at: None,
             notes: Vec::new(),
             stderr: None,
             ended: None,
@@ -122,14 +143,33 @@ impl Child {
 
     /// The steer that is with the child now. They go one at a time, to keep their order.
     pub fn steer_in_flight(&self) -> Option<&Steer> {
-        self.steers.iter().find(|steer| steer.receipt.is_none()).filter(|_| self.stage == Stage::Working)
+        let is_unanswered = |steer: &&Steer| steer.receipt.is_none() && steer.route == Route::Pushed;
+        self.mailbox.steers.iter().find(is_unanswered).filter(|_| self.stage == Stage::Working)
     }
 
-    pub fn steer(&self, number: u32) -> Option<&Steer> {
-        self.steers.iter().find(|steer| steer.number == number)
+    /// Who launched it.
+    pub fn launcher(&self) -> Party {
+        self.launch.team.lead.map_or(Party::Root, Party::Child)
+    }
+
+    pub fn model_for(&self, reason: SwitchReason) -> Option<&ModelChoice> {
+        match reason {
+            SwitchReason::Fallback => self.launch.policy.fallback.as_ref(),
+            SwitchReason::Prewalk => self.launch.policy.prewalk.as_ref(),
+        }
+    }
+
+    /// The model it is on now.
+    pub fn model(&self) -> &Text {
+        self.switched_to().map_or(&self.launch.model, |model| &model.id)
+    }
+
+    pub fn switched_to(&self) -> Option<&ModelChoice> {
+        self.model_for(self.switches.iter().rfind(|switch| !switch.has_failed)?.reason)
     }
 
     pub(super) fn apply(&mut self, at: Timestamp, event: &ChildEvent) {
+        self.mailbox.apply(event);
         match event {
             ChildEvent::LaunchStarted => (self.stage, self.started_at) = (Stage::Launching, at),
             ChildEvent::SupervisorStarted(id) => (self.stage, self.supervisor) = (Stage::Supervised, Some(id.clone())),
@@ -140,7 +180,7 @@ impl Child {
             ChildEvent::ProbeWaiting { tools } => self.awaited_tools = Some(tools.clone()),
             ChildEvent::ProbePassed { effort } => (self.effort, self.awaited_tools) = (*effort, None),
             ChildEvent::TaskSubmitted => {
-                (self.stage, self.deadline) = (Stage::Submitted, None);
+                (self.stage, self.deadline, self.told_time_at) = (Stage::Submitted, None, Some(at));
                 (self.activity, self.last_activity_at) = (Some(Activity::default()), Some(at));
             }
             ChildEvent::TaskAccepted => self.stage = Stage::Working,
@@ -157,14 +197,13 @@ impl Child {
                 self.messages.extend(text.map(|said| Message { said, is_answer: false }));
             }
             ChildEvent::Noted(note) => self.notes.push(note.clone()),
-            ChildEvent::SteerRequested { number, message, .. } => {
-                self.steers.push(Steer { number: *number, message: *message, receipt: None });
-            }
-            ChildEvent::SteerAnswered { number, receipt } => {
-                if let Some(steer) = self.steers.iter_mut().rfind(|steer| steer.number == *number) {
-                    steer.receipt = Some(*receipt);
-                }
-            }
+            ChildEvent::FileTouched(path) => self.touched.push(path.clone()),
+            ChildEvent::ResultSubmitted(body) => self.result = Some(*body),
+            ChildEvent::Retried => self.retries += 1,
+            ChildEvent::ModelSwitched(reason) => self.switches.push(Switch { reason: *reason, has_failed: false }),
+            ChildEvent::ModelSwitchFailed => self.switches.last_mut().into_iter().for_each(|it| it.has_failed = true),
+            ChildEvent::Reminded(Reminder::Budget) => self.knows_budget_is_low = true,
+            ChildEvent::Reminded(Reminder::Time) => self.told_time_at = Some(at),
             ChildEvent::ExecutionEnded(ending) => {
                 self.ended = Some(Ended { at: self.orphaned_at.unwrap_or(at), ending: ending.clone() });
             }
@@ -178,6 +217,10 @@ impl Child {
             }
             ChildEvent::Admitted { .. }
             | ChildEvent::LockAcquired
+            | ChildEvent::SteerRequested { .. }
+            | ChildEvent::SteerAnswered { .. }
+            | ChildEvent::WaitStarted { .. }
+            | ChildEvent::WaitEnded { .. }
             | ChildEvent::UsageReported(_)
             | ChildEvent::DeadlineExpired(_)
             | ChildEvent::LockReleased

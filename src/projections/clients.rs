@@ -1,6 +1,5 @@
 //! The Pis that have the session open.
 
-use super::Child;
 use crate::events::{ClientId, ProcessId, Timestamp};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,9 +23,9 @@ impl Clients {
         self.iter().any(|client| client.id == id)
     }
 
-    /// Who gets a child's notices and usage: its owner or, once that is gone, the longest present.
-    pub fn recipient(&self, child: &Child) -> Option<ClientId> {
-        if self.contains(child.owner) { Some(child.owner) } else { self.0.first().map(|client| client.id) }
+    /// Who gets the notices, usage and letters meant for `owner`: once that is gone, the longest present.
+    pub fn recipient(&self, owner: ClientId) -> Option<ClientId> {
+        if self.contains(owner) { Some(owner) } else { self.0.first().map(|client| client.id) }
     }
 
     pub(super) fn connect(&mut self, id: ClientId, process: Option<ProcessId>) {

@@ -9,7 +9,9 @@ use crate::events::{ChildEvent, Handle, RequestId, RunId, Timestamp};
 pub struct Handles {
     children: BTreeMap<Handle, Box<Child>>,
     by_run: BTreeMap<RunId, Handle>,
-    launches: BTreeMap<RequestId, Handle>,
+    launches: BTreeMap<RequestId, Vec<Handle>>,
+    /// The children that each lead has launched.
+    teams: BTreeMap<Handle, Vec<Handle>>,
     steers: BTreeMap<RequestId, (Handle, u32)>,
     /// Not yet proven gone. Kept apart so that a step costs nothing for the finished.
     open: BTreeSet<Handle>,
@@ -25,8 +27,28 @@ impl Handles {
         self.get(*self.by_run.get(&run)?)
     }
 
-    pub fn launched_by(&self, request: RequestId) -> Option<Handle> {
-        self.launches.get(&request).copied()
+    /// In the order of their tasks.
+    pub fn launched_by(&self, request: RequestId) -> Option<&[Handle]> {
+        self.launches.get(&request).map(Vec::as_slice)
+    }
+
+    pub fn led_by(&self, lead: Handle) -> impl Iterator<Item = &Child> {
+        self.teams.get(&lead).into_iter().flatten().filter_map(|handle| self.get(*handle))
+    }
+
+    /// The child and all below it, leads first.
+    pub fn subtree<'a>(&'a self, top: &'a Child) -> Vec<&'a Child> {
+        [top].into_iter().chain(self.led_by(top.handle).flat_map(|child| self.subtree(child))).collect()
+    }
+
+    /// The child's lead, that one's lead, and so on.
+    pub fn leads_of<'a>(&'a self, child: &'a Child) -> impl Iterator<Item = &'a Child> {
+        std::iter::successors(Some(child), |child| self.get(child.launch.team.lead?)).skip(1)
+    }
+
+    /// The child, the one that it continues, and so on.
+    pub fn chain<'a>(&'a self, child: &'a Child) -> impl Iterator<Item = &'a Child> {
+        std::iter::successors(Some(child), |child| self.get(child.launch.follows()?))
     }
 
     pub fn steered_by(&self, request: RequestId) -> Option<(Handle, u32)> {
@@ -73,9 +95,11 @@ impl Handles {
     pub(super) fn apply(&mut self, handle: Handle, at: Timestamp, event: &ChildEvent) -> Option<&Child> {
         self.reserve_through(handle);
         if let ChildEvent::Admitted { run, request, owner, launch } = event {
-            self.children.insert(handle, Box::new(Child::new(handle, *run, *owner, (**launch).clone(), at)));
+            let child = Child::new(handle, *run, *request, *owner, (**launch).clone(), at);
+            self.children.insert(handle, Box::new(child));
             self.by_run.insert(*run, handle);
-            self.launches.insert(*request, handle);
+            self.launches.entry(*request).or_default().push(handle);
+            launch.team.lead.into_iter().for_each(|lead| self.teams.entry(lead).or_default().push(handle));
             self.open.insert(handle);
         }
         let child = self.children.get_mut(&handle)?;

@@ -24,7 +24,8 @@ impl Listing {
     }
 
     pub fn update(&mut self, child: &Child, inbox: &Inbox) {
-        if !(child.is_proven_gone() && inbox.is_collected(child.handle)) {
+        let is_read = inbox.is_collected(child.handle) || child.launch.team.lead.is_some();
+        if !(child.is_proven_gone() && is_read) {
             self.read.remove(&child.handle);
             self.pinned.insert(child.handle);
         } else if self.pinned.remove(&child.handle) {

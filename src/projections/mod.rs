@@ -2,24 +2,30 @@
 //!
 //! Every fold is total. A salvaged journal has gaps, so any event may arrive without its cause.
 
+mod budget;
 mod child;
 mod clients;
 mod handles;
 mod inbox;
 mod intents;
+mod letters;
 mod listing;
 mod locks;
 mod losses;
+mod mailbox;
 mod usage;
 
+pub use budget::{Purse, reaches};
 pub use child::*;
 pub use clients::Clients;
 pub use handles::Handles;
 pub use inbox::Inbox;
 pub use intents::{Intent, intents};
+pub use letters::Letters;
 use listing::Listing;
 pub use locks::Locks;
 pub use losses::{Losses, Rebuild};
+pub use mailbox::{Mailbox, Route, Steer, Wait};
 pub use usage::{Spend, Spending};
 
 use crate::events::{Event, Handle, Limits, Seq, Session, Timestamp};
@@ -36,6 +42,8 @@ pub struct View {
     pub inbox: Inbox,
     pub locks: Locks,
     pub spending: Spending,
+    pub purse: Purse,
+    pub letters: Letters,
     pub losses: Losses,
     listing: Listing,
     /// Like `at`, but not moved by a rebuild, which comes between one daemon and the next.
@@ -52,6 +60,7 @@ impl View {
         }
         match event {
             Event::Child(handle, event) => {
+                self.purse.apply(event);
                 let Some(child) = self.handles.apply(*handle, at, event) else { return };
                 self.inbox.apply(*handle, event);
                 self.locks.apply(child, event);
@@ -69,7 +78,11 @@ impl View {
                 self.handles.reserve_through(*handle_floor);
             }
             Event::ClientLeft { client } => self.clients.leave(*client),
-            Event::LimitsSet(limits) => self.limits = *limits,
+            Event::LimitsSet(limits) => self.limits = limits.clone(),
+            Event::BudgetSet(budget) => self.purse = self.purse.under(*budget),
+            Event::LetterPosted(letter) => self.letters.post(*letter),
+            Event::LetterRead(id) => self.letters.mark(*id, true),
+            Event::LetterUnread(id) => self.letters.mark(*id, false),
             Event::HandlesCleared => self.listing.clear_read(),
             Event::RecordsLost { count } => {
                 self.losses.add_records(*count);
@@ -92,12 +105,14 @@ impl View {
         self.listing.read_count()
     }
 
+    /// The reports that the session has yet to collect. A descendant's is for its lead.
     pub fn unread(&self) -> impl Iterator<Item = &Child> {
-        self.children(self.inbox.uncollected()).filter(|child| child.is_terminal())
+        self.children(self.inbox.uncollected()).filter(|child| child.is_terminal() && child.launch.team.lead.is_none())
     }
 
     pub fn is_unread(&self, child: &Child) -> bool {
-        child.is_terminal() && !self.inbox.is_collected(child.handle)
+        let has_reader = self.handles.leads_of(child).all(|lead| lead.ended.is_none());
+        child.is_terminal() && has_reader && !self.inbox.is_collected(child.handle)
     }
 
     /// Children whose usage is final and not yet in the parent's totals.

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::events::{ChildEvent, Handle, Usage};
+use crate::events::{ChildEvent, Handle, StopReason, Usage};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Spend {
     pub usage: Usage,
     /// Finished model requests.
     pub turns: u64,
+    pub tool_calls: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -36,7 +37,12 @@ impl Spending {
 
     pub(super) fn apply(&mut self, handle: Handle, event: &ChildEvent) {
         match event {
-            ChildEvent::RequestFinished { usage, .. } => self.add(handle, *usage, 1),
+            // Pi also ends a request that was aborted before it was sent.
+            ChildEvent::RequestFinished { usage, text: None, stop: StopReason::Aborted, .. } if usage.is_zero() => {}
+            ChildEvent::RequestFinished { usage, tool_calls, .. } => {
+                self.add(handle, *usage, 1);
+                self.spent.entry(handle).or_default().tool_calls += u64::from(*tool_calls);
+            }
             ChildEvent::RequestCut { usage, .. } | ChildEvent::UsageReported(usage) => self.add(handle, *usage, 0),
             ChildEvent::Charged => drop(self.uncharged.remove(&handle)),
             ChildEvent::ChargeRevoked => drop(self.uncharged.insert(handle)),

@@ -13,6 +13,9 @@ pub const MAX_REPORTS: usize = 48;
 /// Room for "Partial output:", the truncation marker and the separators between reports.
 const OUTPUT_FRAME_BYTES: usize = 96;
 
+/// What a report takes once all that can be shed has been.
+const METADATA_BYTES: usize = 1536;
+
 pub struct Rendered {
     /// A prefix of the children asked for. The caller says what became of the rest.
     pub reports: Vec<ChildReport>,
@@ -61,6 +64,11 @@ fn fit(report: &mut ChildReport, facts: &Facts, contents: &dyn Contents, share: 
     }
     if size(report, now) <= share {
         return;
+    }
+    // Half a value is no value. The prose around it is worth less, so it goes only if it cannot fit by itself.
+    if report.result.as_ref().is_some_and(|result| result.to_string().len() > share.saturating_sub(METADATA_BYTES)) {
+        omit(report, OmittedField::Result, |report| report.result.take().is_some());
+        report.result_file = contents.report_file(facts.child.run, facts.child.result.as_slice());
     }
     attach_file(report);
     let output = std::mem::take(&mut report.output);

@@ -1,8 +1,8 @@
 //! From a child's state to its report, before any budget is applied.
 
 use super::*;
-use crate::events::{self, Ending, Said, SteerReceipt};
-use crate::projections::{Child, Spend, Stage, View};
+use crate::events::{self, Ending, Origin, Resource, Said, SteerReceipt};
+use crate::projections::{Child, Spend, Stage, Steer, View};
 use crate::text;
 
 /// A longer prompt is listed in `omittedFields`: the caller wrote it, and the report needs the room.
@@ -38,8 +38,8 @@ fn task_outcome(ending: &Ending) -> Outcome {
         Ending::Completed => Outcome::Completed,
         Ending::Incomplete(_) => Outcome::Incomplete,
         Ending::ProviderFailed(_) | Ending::StartupFailed(_) | Ending::Broke(_) => Outcome::Failed,
-        Ending::Stopped(events::Cause::DaemonLost) => Outcome::Failed,
-        Ending::Stopped(_) => Outcome::Cancelled,
+        Ending::Stopped(events::Cause::DaemonLost) | Ending::ResultMissing => Outcome::Failed,
+        Ending::Stopped(_) | Ending::Exhausted(_) => Outcome::Cancelled,
         Ending::TimedOut(_) => Outcome::TimedOut,
     }
 }
@@ -49,10 +49,26 @@ fn error_kind(ending: &Ending) -> Option<ErrorKind> {
         Ending::Completed | Ending::Incomplete(_) => None,
         Ending::ProviderFailed(_) => Some(ErrorKind::Provider),
         Ending::StartupFailed(_) => Some(ErrorKind::Startup),
-        Ending::Broke(_) | Ending::Stopped(events::Cause::DaemonLost) => Some(ErrorKind::Protocol),
-        Ending::Stopped(_) => Some(ErrorKind::Cancelled),
+        Ending::Broke(_) | Ending::Stopped(events::Cause::DaemonLost) | Ending::ResultMissing => {
+            Some(ErrorKind::Protocol)
+        }
+        Ending::Stopped(_) | Ending::Exhausted(_) => Some(ErrorKind::Cancelled),
         Ending::TimedOut(_) => Some(ErrorKind::Deadline),
     }
+}
+
+/// Who ended it, if it did not end by itself.
+pub fn cause(ending: &Ending) -> Option<Cause> {
+    Some(match ending {
+        Ending::Stopped(events::Cause::Stop) => Cause::Stop,
+        Ending::Stopped(events::Cause::Abort) => Cause::Abort,
+        Ending::Stopped(events::Cause::Shutdown) => Cause::Shutdown,
+        Ending::Stopped(events::Cause::ParentLost) => Cause::ParentLost,
+        Ending::Stopped(events::Cause::DaemonLost) => Cause::DaemonLost,
+        Ending::Exhausted(Resource::BudgetTokens | Resource::BudgetCost) => Cause::Budget,
+        Ending::Exhausted(_) => Cause::Limit,
+        _ => return None,
+    })
 }
 
 /// A completed child's answers; otherwise everything it said, since all of it may be evidence.
@@ -65,8 +81,9 @@ pub fn report_parts(child: &Child) -> Vec<Said> {
 pub(super) fn build(facts: &Facts, contents: &dyn Contents, max_output: usize) -> ChildReport {
     let Facts { child, spend, unread } = facts;
     let launch = &child.launch;
-    let mut notes: Vec<_> = child.notes.iter().map(|note| phrases::note(note, contents)).collect();
-    let (output, output_truncation) = output(child, contents, max_output, &mut notes);
+    let mut notes = phrases::remarks(child, contents);
+    let (output, output_truncation) = output(child, contents, max_output.min(launch.inline_bytes as usize), &mut notes);
+    let result = child.result.filter(|_| child.ended.as_ref().is_some_and(|ended| ended.ending == Ending::Completed));
     let prompt = Some(&launch.prompt).filter(|body| body.bytes <= MAX_PROMPT_BYTES);
     let prompt = prompt.and_then(|body| contents.body(body).ok()).map(|prompt| prompt.to_string());
     let current = child.activity.as_ref().filter(|_| child.ended.is_none());
@@ -74,17 +91,21 @@ pub(super) fn build(facts: &Facts, contents: &dyn Contents, max_output: usize) -
     let mut report = ChildReport {
         id: child.run.to_string(),
         handle: child.handle.to_string(),
+        agent: launch.role.clone(),
+        parent: launch.team.lead.map(|lead| lead.to_string()),
         omitted_fields: prompt.is_none().then(|| vec![OmittedField::Prompt]),
         prompt,
         cwd: Some(contents.text(&launch.cwd)),
         tools: Some(contents.text(&launch.tools).lines().map(str::to_owned).collect()),
-        model: contents.text(&launch.model),
-        thinking: child.effort.map(|effort| effort.to_string()),
+        model: contents.text(child.model()),
+        thinking: child.switched_to().map_or(child.effort, |model| model.effort).map(|effort| effort.to_string()),
         started_at: child.started_at.0,
         state: State { status, outcome: None, cause: None, stop_reason: None, finished_at: None },
         output,
         output_truncation,
         report_file: None,
+        result: result.and_then(|body| serde_json::from_str(&contents.body(&body).ok()?).ok()),
+        result_file: None,
         error_message: None,
         error_kind: None,
         timeout_phase: None,
@@ -93,10 +114,15 @@ pub(super) fn build(facts: &Facts, contents: &dyn Contents, max_output: usize) -
         unread: *unread,
         steering: steering(child, contents),
         session_file: launch.conversation.file().map(|file| contents.text(file)),
-        resumed_from: match launch.conversation {
-            events::Conversation::Resumed { from, .. } => from.map(|handle| handle.to_string()),
-            _ => None,
+        resumed_from: launch.follows().map(|handle| handle.to_string()),
+        context: match launch.origin {
+            Origin::Fresh => None,
+            Origin::Session(_) => Some(Context::Session),
+            Origin::Summary(_) => Some(Context::Summary),
+            Origin::Fork => Some(Context::Fork),
         },
+        retries: Some(child.retries).filter(|retries| *retries > 0),
+        initial_model: child.switched_to().map(|_| contents.text(&launch.model)),
         detached: launch.detach.then_some(true),
         deadline: child.deadline.map(|deadline| Deadline {
             phase: deadline.phase.into(),
@@ -119,11 +145,11 @@ pub(super) fn build(facts: &Facts, contents: &dyn Contents, max_output: usize) -
 fn conclude(report: &mut ChildReport, child: &Child, contents: &dyn Contents) {
     let (Some(ended), Some(cleanup)) = (&child.ended, &child.cleanup) else { return };
     let ending = &ended.ending;
-    let was_cut = matches!(ending, Ending::Stopped(_) | Ending::TimedOut(_) | Ending::Broke(_));
+    let was_cut = matches!(ending, Ending::Stopped(_) | Ending::TimedOut(_) | Ending::Broke(_) | Ending::Exhausted(_));
     report.state = State {
         status: Status::Terminal,
         outcome: outcome(child),
-        cause: if let Ending::Stopped(cause) = ending { Some((*cause).into()) } else { None },
+        cause: cause(ending),
         stop_reason: child.stop_reason.filter(|_| !was_cut).map(|reason| reason.to_string()),
         finished_at: Some(ended.at.0),
     };
@@ -181,13 +207,15 @@ fn output(child: &Child, contents: &dyn Contents, max_bytes: usize, notes: &mut 
 
 fn steering(child: &Child, contents: &dyn Contents) -> Vec<Steering> {
     let in_flight = child.steer_in_flight().map(|steer| steer.number);
-    let latest = &child.steers[child.steers.len().saturating_sub(MAX_STEERS)..];
-    let entry = |steer: &crate::projections::Steer| {
+    let steers = &child.mailbox.steers;
+    let latest = &steers[steers.len().saturating_sub(MAX_STEERS)..];
+    let entry = |steer: &Steer| {
         let sent = child.stage == Stage::Working && Some(steer.number) == in_flight;
         let unanswered = if sent { SteerReceipt::Unknown } else { SteerReceipt::Queued };
         Steering {
             number: steer.number,
-            message: text::clip(&contents.text(&Text::Spilled(steer.message)), 120),
+            from: Some(steer.message.from).filter(|from| *from != child.launcher()).map(phrases::party),
+            message: text::clip(&contents.text(&Text::Spilled(steer.message.body)), 120),
             status: steer.receipt.unwrap_or(unanswered).into(),
         }
     };

@@ -2,6 +2,7 @@
 
 mod budget;
 mod build;
+pub mod guidance;
 pub mod phrases;
 mod prose;
 mod shape;
@@ -10,7 +11,7 @@ mod snapshot;
 use std::sync::Arc;
 
 pub use budget::{MAX_REPORTS, Rendered, render};
-pub use build::{Facts, outcome, report_parts};
+pub use build::{Facts, cause, outcome, report_parts};
 pub use shape::*;
 pub use snapshot::*;
 

@@ -1,8 +1,8 @@
 //! The words for stored facts, shared by reports and by `pi-sub-inspect`.
 
 use super::{Activity, Contents};
-use crate::events::{Cause, Doubt, Ending, Leftovers, Note, Phase, Shortfall};
-use crate::projections::Rebuild;
+use crate::events::{Cause, Doubt, Ending, Leftovers, Note, Party, Phase, Resource, Shortfall, SwitchReason};
+use crate::projections::{Child, Rebuild, Switch};
 use crate::text;
 
 /// Why a child did not complete; `None` if it did.
@@ -16,20 +16,62 @@ pub fn ending(ending: &Ending, contents: &dyn Contents) -> Option<String> {
         Ending::Incomplete(Shortfall::NoAnswer) => "it finished without an answer",
         Ending::Incomplete(Shortfall::Intercepted) => "one of its extensions took over the task or aborted it",
         Ending::Stopped(Cause::Stop) => "it was stopped",
-        Ending::Stopped(Cause::Abort) => "the call that ran it was aborted",
+        Ending::Stopped(Cause::Abort) => "the user aborted the call or turn that it ran in",
         Ending::Stopped(Cause::Shutdown) => "its parent quit, reloaded or left the conversation",
         Ending::Stopped(Cause::ParentLost) => "its parent died",
         Ending::Stopped(Cause::DaemonLost) => "the subagent daemon died",
+        Ending::Exhausted(Resource::Requests) => "it reached its limit of requests",
+        Ending::Exhausted(Resource::ToolCalls) => "its next tool calls would have passed its limit of toolCalls",
+        Ending::Exhausted(Resource::Cost) => "it reached its limit of costUsd",
+        Ending::Exhausted(Resource::LeadsCost) => "a subagent above it reached its limit of costUsd",
+        Ending::Exhausted(Resource::BudgetTokens) => "the session's token budget (budgetLimit) is used up",
+        Ending::Exhausted(Resource::BudgetCost) => "the session's dollar budget (maxCostUsd) is used up",
+        Ending::ResultMissing => "it finished without a valid submit_result",
         Ending::TimedOut(Phase::Startup) => "it was not ready by its startup deadline",
         Ending::TimedOut(Phase::Execution) => "it passed its execution deadline",
     };
     Some(fixed.to_owned())
 }
 
+/// A terminal child's handle, and how it ended.
+pub fn verdict(child: &Child) -> Option<String> {
+    let cause = super::cause(&child.ended.as_ref()?.ending).map(|cause| format!(" ({cause})"));
+    Some(format!("{} {}{}", child.handle, super::outcome(child)?, cause.unwrap_or_default()))
+}
+
 pub fn doubt(doubt: Doubt) -> &'static str {
     match doubt {
         Doubt::SupervisorLost => "its supervisor died without a receipt",
         Doubt::Overdue => "its supervisor has not finished",
+    }
+}
+
+pub fn party(party: Party) -> String {
+    match party {
+        Party::Root => "parent".into(),
+        Party::User => "user".into(),
+        Party::Child(handle) => handle.to_string(),
+    }
+}
+
+/// All that the reader of a report should know besides the outcome.
+pub fn remarks(child: &Child, contents: &dyn Contents) -> Vec<String> {
+    let resolved = child.launch.briefing.remarks.as_ref().map(|remarks| contents.text(remarks)).unwrap_or_default();
+    let retried = (child.retries > 0)
+        .then(|| format!("it was retried {} after provider failures", text::count(child.retries, "time")));
+    let switch = |&Switch { reason, has_failed }| {
+        let model = contents.text(&child.model_for(reason)?.id);
+        let (verb, why) = (if has_failed { "could not switch" } else { "switched" }, switch_reason(reason));
+        Some(format!("it {verb} to {model} {why}"))
+    };
+    let (switches, notes) = (child.switches.iter().filter_map(switch), child.notes.iter().map(|it| note(it, contents)));
+    resolved.lines().map(str::to_owned).chain(retried).chain(switches).chain(notes).collect()
+}
+
+pub fn switch_reason(reason: SwitchReason) -> &'static str {
+    match reason {
+        SwitchReason::Fallback => "as a fallback, after its provider failed",
+        SwitchReason::Prewalk => "after its first edit (prewalk)",
     }
 }
 

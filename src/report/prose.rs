@@ -24,6 +24,13 @@ pub fn describe(report: &ChildReport, now: Timestamp) -> String {
     if report.error_message.is_some() && !report.stderr.trim().is_empty() {
         lines.push(format!("Stderr:\n{}", text::both_ends(report.stderr.trim(), MAX_STDERR_BYTES)));
     }
+    lines.extend(report.result.iter().map(|result| format!("Result: {result}")));
+    if report.omitted_fields.iter().flatten().any(|field| *field == OmittedField::Result) {
+        lines.push(format!(
+            "Result: too long to show here; see {}",
+            report.result_file.as_deref().unwrap_or("its status")
+        ));
+    }
     if report.output_truncation.original_bytes > 0 && !report.output.is_empty() {
         lines.push(format!("{}\n{}", if is_whole { "" } else { "Partial output:" }, report.output));
     }
@@ -38,10 +45,15 @@ pub fn describe(report: &ChildReport, now: Timestamp) -> String {
 fn headline(report: &ChildReport, now: Timestamp) -> String {
     let ChildReport { handle, state, usage, .. } = report;
     let elapsed = text::duration(state.finished_at.map_or(now, Timestamp).since(Timestamp(report.started_at)));
-    let mut tags = vec![report.model.clone()];
+    let mut tags: Vec<_> = report.agent.iter().chain([&report.model]).cloned().collect();
     tags.extend(report.thinking.clone().filter(|effort| effort != "off"));
     tags.extend((usage.turns > 0).then(|| text::count(usage.turns, "turn")));
     tags.extend((usage.tokens.cost.total > 0.0).then(|| phrases::dollars(usage.tokens.cost.total)));
+    tags.extend(report.parent.iter().map(|lead| format!("under {lead}")));
+    tags.extend(report.resumed_from.iter().map(|earlier| match report.context {
+        Some(Context::Summary) => format!("from a summary of {earlier}"),
+        _ => format!("in the session of {earlier}"),
+    }));
     tags.extend(report.detached.map(|_| "detached".to_owned()));
     tags.extend(report.unread.then(|| "unread".to_owned()));
     let tags = text::list(tags);
@@ -91,7 +103,10 @@ fn warnings(report: &ChildReport) -> Vec<String> {
     lines.extend(cleanup.leftovers.iter().map(|names| format!("Ended leftover processes: {}", text::list(names))));
     if cleanup.status == CleanupStatus::Unconfirmed {
         lines.push(format!("Cleanup is unconfirmed, so its slot and session stay reserved: run {REPAIR_COMMAND}"));
-    } else if report.interruption.is_some() && report.session_file.is_some() {
+    } else if report.interruption.is_some()
+        && report.session_file.is_some()
+        && report.state.cause != Some(Cause::Budget)
+    {
         lines.push(format!("To continue it, use resume: \"{}\"", report.handle));
     }
     lines

@@ -23,7 +23,6 @@ macro_rules! mirror {
     };
 }
 
-mirror!(Cause from Cause { Stop, Abort, Shutdown, ParentLost, DaemonLost });
 mirror!(Phase from Phase { Startup, Execution });
 mirror!(Activity from ActivityKind { Model, Thinking, Text, Tool, Retry, Compaction });
 mirror!(SteerStatus from SteerReceipt { Queued, Handled, Delivered, Undelivered, Unknown });
@@ -36,6 +35,9 @@ mirror!(Proof from Proof { NeverStarted, Receipt, Reboot, Repair });
 pub struct ChildReport {
     pub id: String,
     pub handle: String,
+    pub agent: Option<String>,
+    /// The subagent that launched it, if the session did not.
+    pub parent: Option<String>,
     pub prompt: Option<String>,
     pub cwd: Option<String>,
     pub tools: Option<Vec<String>>,
@@ -46,6 +48,10 @@ pub struct ChildReport {
     pub output: String,
     pub output_truncation: Truncation,
     pub report_file: Option<String>,
+    #[ts(optional, type = "unknown")]
+    pub result: Option<serde_json::Value>,
+    /// Holds the result, if that is too long to be given here.
+    pub result_file: Option<String>,
     pub error_message: Option<String>,
     pub error_kind: Option<ErrorKind>,
     pub timeout_phase: Option<Phase>,
@@ -55,6 +61,10 @@ pub struct ChildReport {
     pub steering: Vec<Steering>,
     pub session_file: Option<String>,
     pub resumed_from: Option<String>,
+    pub context: Option<Context>,
+    pub retries: Option<u32>,
+    /// The model it began on, if `model` is another.
+    pub initial_model: Option<String>,
     pub detached: Option<bool>,
     pub deadline: Option<Deadline>,
     pub last_activity_at: Option<i64>,
@@ -88,6 +98,27 @@ pub enum Status {
     Terminal,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Cause {
+    Stop,
+    Abort,
+    Shutdown,
+    ParentLost,
+    DaemonLost,
+    Limit,
+    Budget,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum Context {
+    Session,
+    Summary,
+    Fork,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, TS, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -119,9 +150,13 @@ pub struct Truncation {
     pub retained_bytes: u64,
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[ts(optional_fields)]
 pub struct Steering {
     pub number: u32,
+    /// `user`, `parent` or a handle, unless it is from whoever launched the child.
+    pub from: Option<String>,
     /// Its first words.
     pub message: String,
     pub status: SteerStatus,
@@ -173,6 +208,7 @@ pub enum OmittedField {
     Steering,
     Notes,
     SessionFile,
+    Result,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]

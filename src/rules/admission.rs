@@ -1,34 +1,86 @@
 //! Who gets a handle, and who gets a slot.
 
-use super::{REPAIR_COMMAND, Refusal};
+use super::{REPAIR_COMMAND, Refusal, allowance, settlement};
 use crate::events::*;
 use crate::projections::{Child, View};
 
+/// One launch or a batch, admitted whole or not at all.
 #[derive(Clone, Debug)]
 pub struct Admission {
-    pub run: RunId,
     pub request: RequestId,
     pub owner: ClientId,
-    pub launch: Launch,
+    pub tasks: Vec<(RunId, Launch)>,
     pub limits: Limits,
+    pub budget: Budget,
+    pub rejects_duplicates: bool,
 }
 
 pub(super) fn admit(view: &View, admission: Admission) -> Result<Vec<Event>, Refusal> {
-    let Admission { run, request, owner, launch, limits } = admission;
+    let Admission { request, owner, mut tasks, limits, budget, rejects_duplicates } = admission;
     if view.handles.launched_by(request).is_some() {
         return Ok(Vec::new());
     }
-    if !view.clients.contains(owner) {
+    let lead = tasks.first().and_then(|(_, launch)| launch.team.lead);
+    let is_there = match lead {
+        Some(lead) => view.handles.get(lead).is_some_and(|lead| lead.ended.is_none()),
+        None => view.clients.contains(owner),
+    };
+    if !is_there {
         return Err(Refusal::new("the parent session has closed", "launch it again from a live session"));
     }
-    if let Some(file) = launch.conversation.file() {
-        let writers = view.handles.open().filter(|child| child.launch.conversation.file() == Some(file));
-        writers.into_iter().try_for_each(check_resumable)?;
+    allowance::check_budget(&view.purse.under(budget))?;
+    // A session resumed by its path is still the same chain, with the same counters.
+    for (_, launch) in tasks.iter_mut().filter(|(_, launch)| launch.origin == Origin::Session(None)) {
+        let last = view.handles.all().rfind(|child| child.launch.conversation.file() == launch.conversation.file());
+        launch.origin = Origin::Session(last.map(|child| child.handle));
     }
-    check_room(view, limits)?;
-    let admitted = ChildEvent::Admitted { run, request, owner, launch: Box::new(launch) };
-    let changed = (limits != view.limits).then_some(Event::LimitsSet(limits));
-    Ok(changed.into_iter().chain([Event::Child(view.handles.next(), admitted)]).collect())
+    let launches: Vec<_> = tasks.iter().map(|(_, launch)| launch).collect();
+    for (index, launch) in launches.iter().enumerate() {
+        let checked = check_task(view, launch, &launches[..index], rejects_duplicates);
+        checked.map_err(|refusal| refusal.about_task(index, launches.len()))?;
+    }
+    match lead {
+        Some(_) => check_free_slots(view, &limits, &launches)?,
+        None => check_room(view, &limits, launches.len())?,
+    }
+    let new_limits = (limits != view.limits).then_some(Event::LimitsSet(limits));
+    let new_budget = (budget != view.purse.budget).then_some(Event::BudgetSet(budget));
+    let handles = (view.handles.next().0..).map(Handle);
+    let admitted = tasks.into_iter().zip(handles).flat_map(|((run, launch), handle)| {
+        let admitted = ChildEvent::Admitted { run, request, owner, launch: Box::new(launch) };
+        // A lead holds a slot while it waits, so those it launches never stand in the queue.
+        super::about(handle, [admitted].into_iter().chain(lead.map(|_| ChildEvent::LaunchStarted)))
+    });
+    Ok(new_limits.into_iter().chain(new_budget).chain(admitted).collect())
+}
+
+/// `ahead` are the tasks before it in its batch.
+fn check_task(view: &View, launch: &Launch, ahead: &[&Launch], rejects_duplicates: bool) -> Result<(), Refusal> {
+    if let Some(file) = launch.conversation.file() {
+        let shares_file = |other: &Launch| other.conversation.file() == Some(file);
+        view.handles.open().filter(|child| shares_file(&child.launch)).try_for_each(check_resumable)?;
+        if ahead.iter().any(|other| shares_file(other)) {
+            return Err(Refusal::new("an earlier task resumes the same session", "resume it in one task only"));
+        }
+    }
+    allowance::check_carried(view, launch)?;
+    if !rejects_duplicates || launch.follows().is_some() {
+        return Ok(());
+    }
+    if ahead.iter().any(|other| other.fingerprint == launch.fingerprint) {
+        return Err(Refusal::new("it is a duplicate of an earlier task", "give each task once"));
+    }
+    let stands = |child: &&Child| child.ended.as_ref().is_none_or(|ended| ended.ending == Ending::Completed);
+    match view.handles.all().rev().filter(stands).find(|child| child.launch.fingerprint == launch.fingerprint) {
+        Some(Child { handle, ended, .. }) => Err(Refusal::new(
+            format!(
+                "this is a duplicate of {handle}, which {}",
+                if ended.is_some() { "has completed" } else { "is running" }
+            ),
+            format!("use the report of {handle}, or resume it with a further step"),
+        )),
+        None => Ok(()),
+    }
 }
 
 /// Whether another child may take over this one's conversation.
@@ -49,27 +101,73 @@ pub fn check_resumable(child: &Child) -> Result<(), Refusal> {
     }
 }
 
-fn check_room(view: &View, Limits { max_running, max_queued }: Limits) -> Result<(), Refusal> {
-    let open = view.handles.open().count();
+fn check_room(view: &View, &Limits { max_running, max_queued, .. }: &Limits, wanted: usize) -> Result<(), Refusal> {
+    let room = ((max_running + max_queued) as usize).saturating_sub(view.handles.open().count());
     let unconfirmed = view.handles.open().filter(|child| child.is_terminal()).count();
     let repair = format!("run {REPAIR_COMMAND} to free the slots held by unconfirmed cleanups");
     if unconfirmed >= max_running as usize {
         // Queueing would wait for ever.
         return Err(Refusal::new(format!("all {max_running} slots are held by unconfirmed cleanups"), repair));
     }
-    if open >= (max_running + max_queued) as usize {
+    if wanted > room {
+        let state = if room == 0 { "is full".to_owned() } else { format!("has room for {room}, not {wanted}") };
         let advice = "wait for a subagent or stop one, then try again";
         return Err(Refusal::new(
-            format!("the queue is full: {max_running} may run and {max_queued} may wait"),
+            format!("the queue {state}: {max_running} may run and {max_queued} may wait"),
             if unconfirmed > 0 { format!("{advice}; or {repair}") } else { advice.to_owned() },
         ));
     }
     Ok(())
 }
 
+fn check_free_slots(view: &View, limits: &Limits, launches: &[&Launch]) -> Result<(), Refusal> {
+    let mut slots = Slots::of(view, limits);
+    if launches.iter().all(|launch| slots.take(launch)) {
+        return Ok(());
+    }
+    Err(Refusal::new(
+        "there are not enough free slots, and a subagent's own subagents are never queued",
+        "do the work yourself, or wait for one of yours to end",
+    ))
+}
+
+/// First in, first started, except that a busy provider holds up only its own.
 pub(super) fn fill_slots(view: &View) -> Vec<Event> {
-    let taken = view.handles.open().filter(|child| !child.is_queued()).count();
-    let free = (view.limits.max_running as usize).saturating_sub(taken);
-    let next = view.handles.open().filter(|child| child.is_queued()).take(free);
+    let queued = view.handles.open().filter(|child| child.is_queued());
+    if let Some(resource) = view.purse.exhausted() {
+        return settlement::end_all(queued, &Ending::Exhausted(resource));
+    }
+    let mut slots = Slots::of(view, &view.limits);
+    let next = queued.filter(|child| slots.take(&child.launch));
     next.map(|child| Event::Child(child.handle, ChildEvent::LaunchStarted)).collect()
+}
+
+struct Slots<'a> {
+    limits: &'a Limits,
+    /// The provider of each that is taken.
+    taken: Vec<&'a str>,
+}
+
+impl<'a> Slots<'a> {
+    fn of(view: &'a View, limits: &'a Limits) -> Self {
+        let holders = view.handles.open().filter(|child| !child.is_queued());
+        Self { limits, taken: holders.map(|child| provider(child.model())).collect() }
+    }
+
+    fn take(&mut self, launch: &'a Launch) -> bool {
+        let provider = provider(&launch.model);
+        let is_busy = |most: u32| self.taken.iter().filter(|taken| **taken == provider).count() >= most as usize;
+        let is_free = self.taken.len() < self.limits.max_running as usize
+            && !self.limits.max_running_per_provider.is_some_and(is_busy);
+        self.taken.extend(is_free.then_some(provider));
+        is_free
+    }
+}
+
+/// Models with names too long to be held in an event count as one provider's.
+fn provider(model: &Text) -> &str {
+    match model {
+        Text::Inline(id) => id.split('/').next().unwrap_or_default(),
+        Text::Spilled(_) => "",
+    }
 }

@@ -2,7 +2,7 @@
 
 use super::{Ledger, ledger, settlement};
 use crate::events::*;
-use crate::projections::View;
+use crate::projections::{Child, View};
 
 #[derive(Clone, Debug)]
 pub struct Arrival {
@@ -36,5 +36,7 @@ pub(super) fn disconnect(view: &View, client: ClientId) -> Vec<Event> {
 }
 
 pub(super) fn stop_owned(view: &View, client: ClientId, cause: Cause) -> Vec<Event> {
-    settlement::stop(view.handles.open().filter(|child| child.owner == client && !child.launch.detach), cause)
+    // Escape is the user's word, and holds for detached children too.
+    let is_exempt = |child: &Child| child.launch.detach && cause != Cause::Abort;
+    settlement::stop(view.handles.open().filter(|child| child.owner == client && !is_exempt(child)), cause)
 }

@@ -1,6 +1,6 @@
 //! What the passing of time decides.
 
-use super::{about, settlement};
+use super::{about, messaging, settlement};
 use crate::events::*;
 use crate::projections::{Child, Deadline, View};
 
@@ -22,7 +22,9 @@ pub(super) fn expire(view: &View, now: Timestamp) -> Vec<Event> {
 
 /// When `advance` next has something to decide, if no input comes first.
 pub fn next_due(view: &View) -> Option<Timestamp> {
-    armed(view).map(|(_, deadline)| deadline.expires_at).chain(awaited_clients(view).map(|(_, due)| due)).min()
+    let waits = messaging::waits(view).map(|(_, wait)| wait.expires_at);
+    let clients = awaited_clients(view).map(|(_, due)| due);
+    armed(view).map(|(_, deadline)| deadline.expires_at).chain(clients).chain(waits).min()
 }
 
 fn armed(view: &View) -> impl Iterator<Item = (&Child, Deadline)> {

@@ -10,6 +10,7 @@ use crate::projections::{Child, View};
 pub struct Ledger {
     pub collected: BTreeSet<RunId>,
     pub charged: BTreeSet<RunId>,
+    pub letters: BTreeSet<RequestId>,
 }
 
 /// `seen` is part of the session file, so it can only add.
@@ -18,16 +19,27 @@ pub(super) fn record(view: &View, seen: &Ledger) -> Vec<Event> {
     // Each collection can push a handle out of the listing, and that must be the oldest.
     named.sort_by_key(|child| child.handle);
     let adds = |event: &ChildEvent| matches!(event, ChildEvent::Collected | ChildEvent::Charged);
-    named.into_iter().flat_map(|child| about(child.handle, differences(view, child, seen).filter(adds))).collect()
+    let reports = named.into_iter().flat_map(|child| about(child.handle, differences(view, child, seen).filter(adds)));
+    reports
+        .chain(seen.letters.iter().filter(|id| view.letters.is_unread(**id)).map(|id| Event::LetterRead(*id)))
+        .collect()
 }
 
 /// `ledger` is the whole session file. Pi does not sync it, so it can have lost what we recorded.
 pub(super) fn reconcile(view: &View, ledger: &Ledger) -> Vec<Event> {
-    view.handles.all().flat_map(|child| about(child.handle, differences(view, child, ledger))).collect()
+    let correction = |&Letter { id, .. }| match (ledger.letters.contains(&id), view.letters.is_unread(id)) {
+        (true, true) => Some(Event::LetterRead(id)),
+        (false, false) => Some(Event::LetterUnread(id)),
+        _ => None,
+    };
+    let reports = view.handles.all().flat_map(|child| about(child.handle, differences(view, child, ledger)));
+    reports.chain(view.letters.all().iter().filter_map(correction)).collect()
 }
 
 fn differences(view: &View, child: &Child, ledger: &Ledger) -> impl Iterator<Item = ChildEvent> + use<> {
     let collection = match (ledger.collected.contains(&child.run), view.inbox.is_collected(child.handle)) {
+        // A descendant's report is for its lead, whoever else has looked at it.
+        _ if child.launch.team.lead.is_some() => None,
         (true, false) => Some(ChildEvent::Collected),
         (false, true) => Some(ChildEvent::CollectionRevoked),
         _ => None,

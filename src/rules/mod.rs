@@ -1,24 +1,31 @@
 //! Decisions: from the view, an input and the time, to events. Pure, like the view.
 
 mod admission;
+mod allowance;
+mod checkpoint;
 mod clients;
 mod deadlines;
 mod ledger;
 mod lookup;
+mod messaging;
 mod recovery;
 mod refusal;
 mod settlement;
 #[cfg(test)]
 mod simulation;
 mod steering;
+mod team;
 
 pub use admission::{Admission, check_resumable};
+pub use checkpoint::Checkpoint;
 pub use clients::Arrival;
 pub use deadlines::next_due;
 pub use ledger::Ledger;
 pub use lookup::find;
+pub use messaging::{Talk, check_length, correspondents, recipient};
 pub use refusal::{REPAIR_COMMAND, Refusal};
 pub use settlement::Observation;
+pub use team::has_drained;
 
 use crate::events::*;
 use crate::projections::View;
@@ -37,15 +44,21 @@ pub enum Input {
     Steer {
         handle: Handle,
         request: RequestId,
-        message: Body,
+        message: Missive,
     },
+    Talk(Talk),
+    /// The user typed this for the session's model while it was busy.
+    Post(Letter),
+    Checkpoint(Handle, Checkpoint),
     /// The caller gave up on a steer.
     WithdrawSteer(RequestId),
-    Stop(Handle, Cause),
+    Stop(Vec<Handle>, Cause),
     /// Stops a client's undetached children.
     StopOwned(ClientId, Cause),
     /// These were seen in the parent's session file.
     Record(Ledger),
+    /// A lead has been handed these reports.
+    Collect(Handle, Vec<RunId>),
     Announce(Vec<RunId>, Announcement),
     Clear,
     LossReported,
@@ -77,9 +90,15 @@ fn decide(view: &View, input: Input, now: Timestamp) -> Result<Vec<Event>, Refus
         Input::Launch(admission) => admission::admit(view, *admission)?,
         Input::Steer { handle, request, message } => steering::request(view, handle, request, message, now)?,
         Input::WithdrawSteer(request) => steering::withdraw(view, request),
-        Input::Stop(handle, cause) => settlement::stop(view.handles.get(handle), cause),
+        Input::Talk(talk) => messaging::talk(view, talk, now)?,
+        Input::Post(letter) => messaging::route_input(view, letter)?,
+        Input::Checkpoint(handle, checkpoint) => {
+            view.handles.get(handle).map(|child| checkpoint::pass(view, child, checkpoint, now)).unwrap_or_default()
+        }
+        Input::Stop(handles, cause) => settlement::stop(handles.iter().filter_map(|it| view.handles.get(*it)), cause),
         Input::StopOwned(client, cause) => clients::stop_owned(view, client, cause),
         Input::Record(seen) => ledger::record(view, &seen),
+        Input::Collect(lead, runs) => team::collect(view, lead, &runs),
         Input::Announce(runs, how) => ledger::announce(view, &runs, how),
         Input::Clear => (view.clearable() > 0).then_some(Event::HandlesCleared).into_iter().collect(),
         Input::LossReported => view.losses.unreported().first().map(|_| Event::LossReported).into_iter().collect(),
@@ -91,9 +110,15 @@ fn decide(view: &View, input: Input, now: Timestamp) -> Result<Vec<Event>, Refus
     })
 }
 
+/// The first rule that has something to say. The next looks at the view that this leaves.
 fn advance(view: &View, now: Timestamp) -> Vec<Event> {
-    let expired = deadlines::expire(view, now);
-    if expired.is_empty() { admission::fill_slots(view) } else { expired }
+    let rules: [&dyn Fn() -> Vec<Event>; 4] = [
+        &|| deadlines::expire(view, now),
+        &|| team::end_leaderless(view),
+        &|| messaging::end_waits(view, now),
+        &|| admission::fill_slots(view),
+    ];
+    rules.iter().map(|rule| rule()).find(|events| !events.is_empty()).unwrap_or_default()
 }
 
 fn about(handle: Handle, events: impl IntoIterator<Item = ChildEvent>) -> Vec<Event> {

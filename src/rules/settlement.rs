@@ -1,8 +1,10 @@
 //! From what the executor saw to what is recorded, and how a child ends: once, by the first cause.
 
-use super::{about, deadlines, steering};
+use super::{about, allowance, deadlines, steering};
 use crate::events::*;
 use crate::projections::{Child, Stage, View};
+
+const MAX_TOUCHED: usize = 200;
 
 #[derive(Clone, Debug)]
 pub enum Observation {
@@ -28,7 +30,11 @@ pub(super) fn observe(view: &View, child: &Child, observation: Observation, now:
 }
 
 pub(super) fn stop<'a>(children: impl IntoIterator<Item = &'a Child>, cause: Cause) -> Vec<Event> {
-    children.into_iter().flat_map(|child| about(child.handle, end(child, Ending::Stopped(cause)))).collect()
+    end_all(children, &Ending::Stopped(cause))
+}
+
+pub(super) fn end_all<'a>(children: impl IntoIterator<Item = &'a Child>, ending: &Ending) -> Vec<Event> {
+    children.into_iter().flat_map(|child| about(child.handle, end(child, ending.clone()))).collect()
 }
 
 pub(super) fn end(child: &Child, ending: Ending) -> Vec<ChildEvent> {
@@ -52,6 +58,8 @@ fn judge(child: &Child, error: Option<Text>) -> Ending {
         }
         Some(StopReason::Length) => Ending::Incomplete(Shortfall::TokenLimit),
         Some(StopReason::Aborted) => Ending::Incomplete(Shortfall::Intercepted),
+        _ if child.result.is_some() => Ending::Completed,
+        _ if child.launch.briefing.result_schema.is_some() => Ending::ResultMissing,
         Some(StopReason::Stop) if child.messages.iter().any(|message| message.is_answer) => Ending::Completed,
         Some(StopReason::Stop | StopReason::ToolUse | StopReason::Other) | None => {
             Ending::Incomplete(Shortfall::NoAnswer)
@@ -69,6 +77,10 @@ fn record(view: &View, child: &Child, fact: ChildEvent, now: Timestamp) -> Vec<C
             vec![fact, deadlines::arm(Phase::Startup, child.launch.startup_timeout_ms, now)]
         }
         ChildEvent::ProbePassed { .. } if is_at(Stage::Starting) => {
+            // Others may have spent it while this one was starting.
+            if let Some(resource) = allowance::forbids_request(view, child) {
+                return end(child, Ending::Exhausted(resource));
+            }
             let deadline = child.launch.execution_timeout_ms.map(|ms| deadlines::arm(Phase::Execution, ms, now));
             [fact, ChildEvent::TaskSubmitted].into_iter().chain(deadline).collect()
         }
@@ -78,6 +90,12 @@ fn record(view: &View, child: &Child, fact: ChildEvent, now: Timestamp) -> Vec<C
             vec![fact]
         }
         ChildEvent::ActivityObserved { .. } if is_open && child.stage >= Stage::Submitted => vec![fact],
+        ChildEvent::FileTouched(path)
+            if is_open && child.touched.len() < MAX_TOUCHED && !child.touched.contains(path) =>
+        {
+            vec![fact]
+        }
+        ChildEvent::ResultSubmitted(_) if child.ended.is_none() => vec![fact],
         ChildEvent::LockAcquired
         | ChildEvent::ProcessSpawned(_)
         | ChildEvent::RequestFinished { .. }

@@ -5,32 +5,34 @@ use crate::events::*;
 use crate::projections::{Child, Steer, View};
 use crate::text;
 
-const MAX_WAITING: usize = 64;
-
 pub(super) fn request(
     view: &View,
     handle: Handle,
     request: RequestId,
-    message: Body,
+    message: Missive,
     now: Timestamp,
 ) -> Result<Vec<Event>, Refusal> {
     let Some(child) = view.handles.get(handle).filter(|_| view.handles.steered_by(request).is_none()) else {
         return Ok(Vec::new());
     };
+    let is_peer = matches!(message.from, Party::Child(_)) && message.from != child.launcher();
+    let verb = if is_peer { "write to" } else { "steer" };
     if let Some(ended) = &child.ended {
-        return Err(Refusal::new(
-            format!("cannot steer {handle}: it finished {} ago", text::duration(now.since(ended.at))),
-            format!("wait for its report, or continue it with resume: \"{handle}\""),
-        ));
+        let fact = format!("cannot {verb} {handle}: it finished {} ago", text::duration(now.since(ended.at)));
+        let resume = format!("wait for its report, or continue it with resume: \"{handle}\"");
+        return Err(Refusal::new(fact, if is_peer { "go on without it".to_owned() } else { resume }));
     }
-    if child.steers.iter().filter(|steer| is_waiting(steer)).count() >= MAX_WAITING {
-        return Err(Refusal::new(
-            format!("cannot steer {handle}: {MAX_WAITING} messages are already waiting for it"),
-            "let it catch up, or stop it",
-        ));
+    if message.delivery == Delivery::Inbox && !child.launch.team.messaging {
+        let fact = format!("{handle} has no inbox, since its role has no messaging");
+        return Err(Refusal::new(fact, "use mode steer or followUp"));
     }
-    let number = child.steers.last().map_or(1, |last| last.number + 1);
-    Ok(about(handle, [ChildEvent::SteerRequested { number, request, message }]))
+    let capacity = view.limits.mailbox_capacity;
+    if child.mailbox.steers.iter().filter(|steer| steer.is_unread()).count() >= capacity as usize {
+        let fact =
+            format!("cannot {verb} {handle}: its mailbox is full, {capacity} messages are already waiting for it");
+        return Err(Refusal::new(fact, if is_peer { "let it catch up" } else { "let it catch up, or stop it" }));
+    }
+    Ok(about(handle, [ChildEvent::SteerRequested { number: child.mailbox.latest() + 1, request, message }]))
 }
 
 /// Once sent, a message cannot be recalled.
@@ -48,7 +50,7 @@ pub(super) fn supersedes(child: &Child, number: u32, receipt: SteerReceipt) -> b
         SteerReceipt::Undelivered => 2,
         SteerReceipt::Handled | SteerReceipt::Delivered => 3,
     };
-    child.steer(number).is_some_and(|steer| steer.receipt.map(certainty) < Some(certainty(receipt)))
+    child.mailbox.get(number).is_some_and(|steer| steer.receipt.map(certainty) < Some(certainty(receipt)))
 }
 
 /// When execution ends, what has not been sent never will be.
@@ -58,19 +60,16 @@ pub(super) fn drop_unsent(child: &Child) -> impl Iterator<Item = ChildEvent> {
 
 /// When the child is gone, nobody saw what became of the rest.
 pub(super) fn give_up(child: &Child) -> impl Iterator<Item = ChildEvent> {
-    child.steers.iter().filter(|steer| is_waiting(steer)).map(|steer| answer(steer, SteerReceipt::Unknown))
+    child.mailbox.steers.iter().filter(|steer| steer.is_unread()).map(|steer| answer(steer, SteerReceipt::Unknown))
 }
 
 fn unsent(child: &Child) -> impl Iterator<Item = &Steer> {
     let in_flight = child.steer_in_flight().map(|steer| steer.number);
     child
+        .mailbox
         .steers
         .iter()
         .filter(move |steer| steer.receipt.is_none() && Some(steer.number) != in_flight && !child.has_gaps)
-}
-
-fn is_waiting(steer: &Steer) -> bool {
-    matches!(steer.receipt, None | Some(SteerReceipt::Queued))
 }
 
 fn answer(steer: &Steer, receipt: SteerReceipt) -> ChildEvent {

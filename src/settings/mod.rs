@@ -1,5 +1,4 @@
 //! Settings and roles, read afresh for each launch. Knows nothing of the journal.
-#![allow(dead_code, unused_imports, reason = "launches do not use every setting yet")]
 
 mod chosen;
 mod document;
@@ -22,7 +21,7 @@ pub use edit::{Choice, set_role};
 pub use loader::{Config, load, load_with};
 pub use model::{ModelChoice, ModelName};
 pub use overview::Overview;
-pub use roles::{READ_ONLY_TOOLS, Role, Roles, Skills};
+pub use roles::{READ_ONLY_TOOLS, Role, Skills};
 pub use source::{Problem, Sourced};
 pub use toolset::{InputRouting, Toolset};
 pub use values::Settings;

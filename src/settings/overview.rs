@@ -17,6 +17,8 @@ pub struct Overview {
     halt_on_escape: bool,
     warm_start: bool,
     writer_lease: bool,
+    /// Whether any role has an inbox.
+    has_messaging: bool,
     /// The advertised ones, by name.
     roles: Vec<RoleSummary>,
     /// A settings file is broken. The values here are then the defaults, and no launch succeeds.
@@ -49,6 +51,7 @@ impl Overview {
             halt_on_escape: settings.halt_on_escape,
             warm_start: settings.warm_start,
             writer_lease: settings.writer_lease,
+            has_messaging: roles.all().any(|(_, role)| role.is_ok_and(|role| role.messaging.value)),
             roles: summaries.collect(),
             is_broken,
             problems: problems.iter().map(ToString::to_string).collect(),

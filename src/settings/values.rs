@@ -12,7 +12,6 @@ use crate::events::{Effort, Limits};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     pub limits: Limits,
-    pub max_running_per_provider: Option<u32>,
     pub wake: bool,
     pub detach: bool,
     pub warm_start: bool,
@@ -35,8 +34,6 @@ pub struct Settings {
     pub retention_days: Option<u32>,
     pub storage_budget_mb: Option<u64>,
     pub max_depth: u32,
-    pub mailbox_capacity: u32,
-    pub max_message_chars: u32,
     pub time_reminder_interval_seconds: Option<u32>,
     pub user_input_routing: InputRouting,
     pub halt_on_escape: bool,
@@ -68,8 +65,10 @@ impl Settings {
             limits: Limits {
                 max_running: given(&chosen.max_running).unwrap_or(defaults.max_running),
                 max_queued: given(&chosen.max_queued).unwrap_or(Limits::default().max_queued),
+                max_running_per_provider: given(&chosen.max_running_per_provider).flatten(),
+                mailbox_capacity: given(&chosen.mailbox_capacity).unwrap_or(Limits::default().mailbox_capacity),
+                max_message_chars: given(&chosen.max_message_chars).unwrap_or(Limits::default().max_message_chars),
             },
-            max_running_per_provider: given(&chosen.max_running_per_provider).flatten(),
             wake: given(&chosen.wake).unwrap_or(defaults.wake),
             detach: given(&chosen.detach).unwrap_or(false),
             warm_start: given(&chosen.warm_start).unwrap_or(true),
@@ -91,8 +90,6 @@ impl Settings {
             retention_days: given(&chosen.retention_days).unwrap_or(Some(30)),
             storage_budget_mb: given(&chosen.storage_budget_mb).unwrap_or(Some(1500)),
             max_depth: given(&chosen.max_depth).unwrap_or(defaults.max_depth),
-            mailbox_capacity: given(&chosen.mailbox_capacity).unwrap_or(64),
-            max_message_chars: given(&chosen.max_message_chars).unwrap_or(8000),
             time_reminder_interval_seconds: given(&chosen.time_reminder_interval_seconds).flatten(),
             user_input_routing: given(&chosen.user_input_routing).unwrap_or(defaults.user_input_routing),
             halt_on_escape: given(&chosen.halt_on_escape).unwrap_or(defaults.halt_on_escape),

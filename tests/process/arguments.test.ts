@@ -57,7 +57,7 @@ onBench("a bad call is refused by name, and records and starts nothing", async (
     );
   }
   box.write("agent/subagents.json", { maxRunning: 65 });
-  assert.match(await client.refusal(launch({})), /subagents\.json: maxRunning is 65/);
+  assert.match(await client.refusal(launch({})), /subagents\.json, line 1: maxRunning is 65/);
   assert.deepEqual(await client.snapshot(), before);
   assert.deepEqual(box.supervisors(), []);
 });

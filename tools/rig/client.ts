@@ -39,7 +39,7 @@ export class TestClient {
   readonly id: string;
   readonly closed: Promise<unknown>;
   daemonPid = 0;
-  inbox: Inbox = { unread: [], charges: [], stillRunning: [], losses: [] };
+  inbox: Inbox = { unread: [], charges: [], letters: [], stillRunning: [], losses: [] };
   /** The daemon's last words. */
   fatal: string | undefined;
   readonly socket: Socket;

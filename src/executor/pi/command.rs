@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use super::{Orders, Seed};
 use crate::events::{Effort, RunId};
 use crate::process::RUN_MARKER;
 use crate::process::supervisor::Go;
@@ -23,12 +24,14 @@ pub struct Plan {
     pub cwd: PathBuf,
     /// The probe's extension comes first, so that its refusal comes before any other hook.
     pub extensions: Vec<String>,
-    pub tools: Vec<String>,
+    pub orders: Orders,
     /// The parent's other tools.
     pub unselected_tools: Vec<String>,
     pub model: String,
     pub effort: Option<Effort>,
     pub session_file: Option<PathBuf>,
+    pub seed: Option<Seed>,
+    pub depth: u32,
     pub trust_project: bool,
     pub parent_pid: Option<i32>,
 }
@@ -38,31 +41,31 @@ impl Plan {
         let mut env = self.env.clone();
         env.retain(|name, _| !SESSION_VARIABLES.contains(&name.as_str()));
         env.insert(RUN_MARKER.into(), run.to_string());
-        env.insert("PI_SUBAGENT_DEPTH".into(), "1".into());
+        env.insert("PI_SUBAGENT_DEPTH".into(), self.depth.to_string());
         // The parent's may be relative to another directory.
         env.insert("PI_CODING_AGENT_DIR".into(), self.agent_dir.display().to_string());
         Go { program: self.node.clone(), args: self.args(), cwd: self.cwd.clone(), env, umask }
     }
 
     fn args(&self) -> Vec<String> {
-        let mut args = vec![self.cli.clone()];
+        let (mut args, tools) = (vec![self.cli.clone()], self.orders.all_tools());
         let mut add = |words: &[&str]| args.extend(words.iter().map(|word| (*word).to_owned()));
         add(&["--mode", "rpc"]);
         match &self.session_file {
             Some(file) => add(&["--session", &file.display().to_string()]),
             None => add(&["--no-session"]),
         }
-        if self.tools.is_empty() {
+        if tools.is_empty() {
             add(&["--no-tools"]);
         } else {
-            add(&["--tools", &self.tools.join(",")]);
+            add(&["--tools", &tools.join(",")]);
         }
         // `--tools` alone leaves MCP tools within reach of nested calls, unless it names one.
         let mut excluded: Vec<_> = self.unselected_tools.iter().map(String::as_str).collect();
-        if !self.tools.iter().any(|tool| tool.starts_with(MCP_PREFIX)) {
+        if !tools.iter().any(|tool| tool.starts_with(MCP_PREFIX)) {
             excluded.retain(|tool| !tool.starts_with(MCP_PREFIX));
             excluded.push("mcp__*");
-            if !self.tools.iter().any(|tool| MCP_RESOURCE_TOOLS.contains(&tool.as_str())) {
+            if !tools.iter().any(|tool| MCP_RESOURCE_TOOLS.contains(&tool.as_str())) {
                 add(&["--no-mcp"]);
             }
         }

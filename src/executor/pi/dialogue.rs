@@ -8,14 +8,16 @@ use super::progress::{Pulse, Tracker};
 use super::records::{self, Record};
 use super::steering::{Receipt, Steers};
 use super::streams::Commands;
-use crate::events::{Body, ChildEvent, Note, SteerReceipt};
-use crate::executor::{Observer, off_thread};
+use crate::events::{Body, ChildEvent, Delivery, Missive, Note, Party, SteerReceipt};
+use crate::executor::{Observer, Signal, off_thread};
+use crate::report::guidance;
 use crate::rules::Observation;
 use crate::text::{self, json_lines::Line};
 
-/// Without these, Pi would take a leading `/` for a command, a skill or a template.
+/// Without it, Pi would take a leading `/` for a command, a skill or a template.
 const TASK_ENVELOPE: &str = "Task:\n";
-pub const STEER_ENVELOPE: &str = "Steering instruction:\n";
+/// The child extension's command, which takes the daemon's answers.
+const ANSWER: &str = "pi-subagents-answer";
 const MAX_NOTES: usize = 16;
 /// A longer line is parsed on another thread.
 const LARGE_LINE_BYTES: usize = 256 * 1024;
@@ -77,22 +79,28 @@ impl Dialogue {
         }
     }
 
-    pub async fn submit(&mut self, prompt: Body) {
-        match self.observer.site.bodies.get(&prompt) {
-            Ok(prompt) => {
-                self.ask(Asked::Task, json!({ "type": "prompt", "message": format!("{TASK_ENVELOPE}{prompt}") }))
-            }
+    pub async fn submit(&mut self, prompt: Body, recap: Option<Body>) {
+        let parts: Result<Vec<_>, _> =
+            [prompt].iter().chain(&recap).map(|it| self.observer.site.bodies.get(it)).collect();
+        match parts.map(|parts| parts.join("\n\n")) {
+            Ok(task) => self.ask(Asked::Task, json!({ "type": "prompt", "message": format!("{TASK_ENVELOPE}{task}") })),
             Err(fault) => self.observer.failed(format!("its stored prompt is {fault}")).await,
         }
     }
 
-    pub async fn steer(&mut self, number: u32, message: Body) {
-        let Ok(message) = self.observer.site.bodies.get(&message) else {
+    pub async fn steer(&mut self, number: u32, message: Missive, launcher: Party) {
+        let Ok(text) = self.observer.site.bodies.get(&message.body) else {
             return self.receipts([(number, SteerReceipt::Undelivered)]).await;
         };
-        let message = format!("{STEER_ENVELOPE}{message}");
-        self.steers.sent(number, &message);
-        self.ask(Asked::Steer(number), json!({ "type": "steer", "message": message }));
+        let text = guidance::to_child(&message, launcher, &text);
+        self.steers.sent(number, &text);
+        let command = if message.delivery == Delivery::FollowUp { "follow_up" } else { "steer" };
+        self.ask(Asked::Steer(number), json!({ "type": command, "message": text }));
+    }
+
+    /// Pi runs an extension's command at once, whatever the model is doing.
+    pub fn answer(&self, answer: &str) {
+        self.send(json!({ "type": "prompt", "message": format!("/{ANSWER} {answer}") }));
     }
 
     pub async fn receipts(&self, receipts: impl IntoIterator<Item = Receipt>) {
@@ -154,7 +162,8 @@ impl Dialogue {
                     self.observer.saw(ChildEvent::ProbeWaiting { tools }).await;
                 }
             }
-            Record::SteeringQueue(queue) => self.steers.on_queue(&queue),
+            Record::Asked(request) => self.observer.signal(Signal::Asked(self.observer.handle, request)).await,
+            Record::Queues(queues) => self.steers.on_queues(&queues),
             Record::UserMessage(message) => {
                 let delivered = self.steers.on_user_message(&message);
                 self.receipts(delivered).await;

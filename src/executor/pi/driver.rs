@@ -1,7 +1,5 @@
 //! One child's processes, from its supervisor's start to the confirmation of its cleanup.
 
-use std::fs::File;
-use std::os::unix::fs::OpenOptionsExt;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
@@ -9,18 +7,18 @@ use tokio::process::ChildStdout;
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::Plan;
 use super::dialogue::Dialogue;
 use super::progress::Pulse;
 use super::streams::{Commands, Stderr};
-use crate::events::{Body, ChildEvent, Doubt, Leftovers, Note, ProcessId, Proof, SteerReceipt, Timestamp};
+use super::{Plan, session};
+use crate::events::{
+    Body, ChildEvent, Doubt, Leftovers, Missive, Note, Party, ProcessId, Proof, SteerReceipt, Timestamp,
+};
 use crate::executor::lifeline::{Lifeline, Streams};
 use crate::executor::{Observer, cleanup, off_thread};
-use crate::files;
 use crate::process::identity::{self, Whereabouts};
 use crate::process::supervisor::News;
 use crate::process::{lock, table};
-use crate::rules::Refusal;
 use crate::text::json_lines::{Line, LineReader};
 
 const MAX_LINE_BYTES: usize = 128 << 20;
@@ -35,13 +33,23 @@ const DRAIN_LIMIT: Duration = Duration::from_secs(1);
 
 pub enum Order {
     Spawn,
-    Submit(Body),
-    Steer(u32, Body),
+    Submit {
+        prompt: Body,
+        recap: Option<Body>,
+    },
+    Steer {
+        number: u32,
+        message: Missive,
+        launcher: Party,
+    },
+    /// The daemon's answer to something that the child's extension asked.
+    Answer(String),
     /// It has finished: let it shut down in order.
     Dismiss,
     Stop,
 }
 
+#[derive(Clone)]
 pub struct Driver {
     orders: mpsc::UnboundedSender<Order>,
     pulse: Pulse,
@@ -126,7 +134,8 @@ async fn clear_to_spawn(
             parent_pid: plan.parent_pid,
             supervisor: supervisor.clone(),
         };
-        if let Err(refusal) = off_thread(move || take_session(&file, &holder)).await {
+        let (seed, cwd) = (plan.seed.clone(), plan.cwd.clone());
+        if let Err(refusal) = off_thread(move || session::take(&file, &holder, seed.as_ref(), &cwd)).await {
             observer.failed(refusal.to_string()).await;
             return None;
         }
@@ -137,14 +146,6 @@ async fn clear_to_spawn(
         _ = orders.recv() => None,
         turn = observer.site.cold_starts.clone().acquire_owned() => turn.ok(),
     }
-}
-
-fn take_session(file: &std::path::Path, holder: &lock::Holder) -> Result<(), Refusal> {
-    let unwritable = |error| Refusal::new(format!("cannot write {}: {error}", file.display()), "check the disk");
-    files::create_private_dir(files::parent(file)).map_err(unwritable)?;
-    lock::acquire(&lock::path_for(file), holder)?;
-    // Pi fills in an empty file, and would otherwise create one that others can read.
-    File::options().create(true).append(true).mode(0o600).open(file).map(drop).map_err(unwritable)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -212,9 +213,10 @@ impl Run {
     async fn obey(&mut self, order: Order) {
         match order {
             Order::Spawn => {}
-            Order::Submit(prompt) => self.dialogue.submit(prompt).await,
-            Order::Steer(number, message) => {
-                self.dialogue.steer(number, message).await;
+            Order::Submit { prompt, recap } => self.dialogue.submit(prompt, recap).await,
+            Order::Answer(answer) => self.dialogue.answer(&answer),
+            Order::Steer { number, message, launcher } => {
+                self.dialogue.steer(number, message, launcher).await;
                 self.set(Timer::SteerUnanswered(number), ANSWER_LIMIT);
             }
             Order::Dismiss => self.dismiss(),

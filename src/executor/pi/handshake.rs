@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Plan;
+use super::{Orders, Plan};
 use crate::events::Effort;
 use crate::text;
 
@@ -36,7 +36,7 @@ pub struct Handshake {
     check: Check,
     model: String,
     effort: Option<Effort>,
-    tools: Vec<String>,
+    orders: Orders,
     active_tools: Option<Vec<String>>,
 }
 
@@ -44,8 +44,8 @@ impl Handshake {
     /// Also returns the first command. An unregistered `/command` would go to the model, so it
     /// looks for the probe.
     pub fn begin(plan: &Plan) -> (Self, Value) {
-        let (model, tools) = (plan.model.clone(), plan.tools.clone());
-        let handshake = Self { check: Check::ProbeLoaded, model, effort: plan.effort, tools, active_tools: None };
+        let (model, orders) = (plan.model.clone(), plan.orders.clone());
+        let handshake = Self { check: Check::ProbeLoaded, model, effort: plan.effort, orders, active_tools: None };
         (handshake, json!({ "type": "get_commands" }))
     }
 
@@ -90,7 +90,7 @@ impl Handshake {
                 (Check::EffortSet, json!({ "type": "set_thinking_level", "level": effort.to_string() }))
             }
             (Check::ModelSet | Check::EffortSet, _) => {
-                let orders = json!({ "tools": self.tools, "defaultThinking": self.effort.is_none() });
+                let orders = json!(Orders { tools: self.orders.all_tools(), ..self.orders.clone() });
                 (Check::Probed, json!({ "type": "prompt", "message": format!("/{PROBE} {orders}") }))
             }
             (Check::Probed, _) => {
@@ -107,9 +107,10 @@ impl Handshake {
     fn verify_tools(&mut self) -> Result<(), String> {
         let mut active = self.active_tools.take().ok_or("the child's probe did not report its tools")?;
         active.sort();
-        self.tools.sort();
-        if active != self.tools {
-            return Err(format!("the child has the tools [{}], not [{}]", text::list(active), text::list(&self.tools)));
+        let mut ordered = self.orders.all_tools();
+        ordered.sort();
+        if active != ordered {
+            return Err(format!("the child has the tools [{}], not [{}]", text::list(active), text::list(ordered)));
         }
         Ok(())
     }

@@ -4,10 +4,14 @@ mod command;
 mod dialogue;
 mod driver;
 mod handshake;
+mod orders;
 mod progress;
 mod records;
+mod session;
 mod steering;
 mod streams;
 
 pub use command::Plan;
 pub use driver::{Driver, Order};
+pub use orders::{Orders, Spawnable};
+pub use session::Seed;

@@ -58,12 +58,18 @@ impl Draft {
     }
 }
 
+/// A tool call that has started and not ended. Ids can be empty or repeat.
+struct Call {
+    id: String,
+    name: String,
+    target: Option<String>,
+}
+
 pub struct Tracker {
     observer: Observer,
     pulse: Pulse,
     kind: ActivityKind,
-    /// Ids and names. Ids can be empty or repeat.
-    tools: Vec<(String, String)>,
+    tools: Vec<Call>,
     draft: Draft,
     recorded: Activity,
     recorded_at: Timestamp,
@@ -90,13 +96,19 @@ impl Tracker {
         match progress {
             Progress::RequestStarted => self.kind = ActivityKind::Model,
             Progress::Streamed { block, usage } => self.stream(block, usage),
-            Progress::RequestFinished { text, usage, stop, error } => self.finish(text, usage, stop, error).await,
-            Progress::ToolStarted { id, name } if self.tools.len() < MAX_TRACKED => {
-                self.tools.push((text::clip(&id, 256), text::one_line(&name, 128)));
+            Progress::RequestFinished { text, usage, stop, error, tool_calls } => {
+                self.finish(text, usage, stop, error, tool_calls).await;
             }
-            Progress::ToolEnded { id } => {
+            Progress::ToolStarted { id, name, target } if self.tools.len() < MAX_TRACKED => {
+                let target = target.map(|path| text::one_line(&path, 1024));
+                self.tools.push(Call { id: text::clip(&id, 256), name: text::one_line(&name, 128), target });
+            }
+            Progress::ToolEnded { id, has_failed } => {
                 let id = text::clip(&id, 256);
-                self.tools.iter().position(|(started, _)| *started == id).map(|at| self.tools.remove(at));
+                let call = self.tools.iter().position(|call| call.id == id).map(|at| self.tools.remove(at));
+                if let Some(path) = call.and_then(|call| call.target).filter(|_| !has_failed) {
+                    self.observer.saw(ChildEvent::FileTouched(self.observer.text(&path).await)).await;
+                }
                 self.kind = ActivityKind::Model;
             }
             Progress::Spent(usage) => self.spend(usage).await,
@@ -133,7 +145,7 @@ impl Tracker {
         }
     }
 
-    async fn finish(&mut self, text: String, usage: Usage, stop: StopReason, error: Option<String>) {
+    async fn finish(&mut self, text: String, usage: Usage, stop: StopReason, error: Option<String>, tool_calls: u32) {
         let draft = std::mem::take(&mut self.draft);
         // An aborted stream reports zeros, although its updates showed what it had cost.
         let usage = if usage.is_zero() { draft.usage } else { usage };
@@ -146,7 +158,7 @@ impl Tracker {
             Some(error) => Some(self.observer.text(error).await),
             None => None,
         };
-        self.observer.saw(ChildEvent::RequestFinished { usage, text, stop, error }).await;
+        self.observer.saw(ChildEvent::RequestFinished { usage, text, stop, error, tool_calls }).await;
     }
 
     async fn spend(&self, usage: Usage) {
@@ -178,7 +190,7 @@ impl Tracker {
     fn activity(&self) -> Activity {
         Activity {
             kind: if self.tools.is_empty() { self.kind } else { ActivityKind::Tool },
-            tool: self.tools.last().map(|(_, name)| name.clone()),
+            tool: self.tools.last().map(|call| call.name.clone()),
             active_tools: self.tools.len() as u32,
         }
     }

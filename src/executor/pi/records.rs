@@ -9,14 +9,29 @@ use crate::events::{Cost, StopReason, Usage};
 
 /// How many places in a polluted line are tried as the start of a record.
 const MAX_RESYNCS: usize = 8;
+/// The status key under which the child's extension asks the daemon. Unlike a socket, that keeps a
+/// question behind the events that came before it, and needs no proof of who is asking.
+const ASK: &str = "pi-subagents-ask";
 
 #[derive(Debug, PartialEq)]
 pub enum Record {
-    Response { id: String, result: Result<Value, String> },
-    Dialog { id: String, title: String },
-    CustomEntry { kind: String, data: Value },
+    Response {
+        id: String,
+        result: Result<Value, String>,
+    },
+    Dialog {
+        id: String,
+        title: String,
+    },
+    CustomEntry {
+        kind: String,
+        data: Value,
+    },
     UserMessage(String),
-    SteeringQueue(Vec<String>),
+    /// A request of the child's extension, as JSON.
+    Asked(String),
+    /// The steering and the follow-up messages that Pi holds.
+    Queues([Vec<String>; 2]),
     Settled,
     Progress(Progress),
 }
@@ -33,13 +48,17 @@ pub enum Progress {
         usage: Usage,
         stop: StopReason,
         error: Option<String>,
+        tool_calls: u32,
     },
     ToolStarted {
         id: String,
         name: String,
+        /// The file that it is to change.
+        target: Option<String>,
     },
     ToolEnded {
         id: String,
+        has_failed: bool,
     },
     Spent(Usage),
     Backoff,
@@ -95,6 +114,12 @@ struct Fields<'a> {
     method: Field<'a>,
     title: Field<'a>,
     steering: Field<'a>,
+    follow_up: Field<'a>,
+    status_key: Field<'a>,
+    status_text: Field<'a>,
+    args: Field<'a>,
+    path: Field<'a>,
+    is_error: Field<'a>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -114,10 +139,13 @@ impl<'a> Field<'a> {
         self.0.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
     }
 
+    fn blocks(self) -> Option<Vec<Fields<'a>>> {
+        serde_json::from_str(self.0?.get()).ok()
+    }
+
     /// The visible text of a message's content.
     fn text(self) -> String {
-        let blocks: Option<Vec<Fields>> = self.0.and_then(|raw| serde_json::from_str(raw.get()).ok());
-        let Some(blocks) = blocks else { return self.string() };
+        let Some(blocks) = self.blocks() else { return self.string() };
         let texts = blocks.iter().filter(|block| block.r#type.string() == "text").map(|block| block.text.string());
         texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
     }
@@ -167,6 +195,9 @@ fn interpret(record: &Fields) -> Option<Record> {
             };
             return Some(Record::Response { id: record.id.get()?, result });
         }
+        "extension_ui_request" if record.status_key.string() == ASK => {
+            return record.status_text.get().map(Record::Asked);
+        }
         "extension_ui_request" => {
             let blocks = matches!(record.method.string().as_str(), "confirm" | "select" | "input" | "editor");
             return blocks.then(|| Record::Dialog { id: record.id.string(), title: record.title.string() });
@@ -181,7 +212,9 @@ fn interpret(record: &Fields) -> Option<Record> {
                 _ => return None,
             }
         }
-        "queue_update" => return record.steering.get().map(Record::SteeringQueue),
+        "queue_update" => {
+            return Some(Record::Queues([record.steering.get()?, record.follow_up.get().unwrap_or_default()]));
+        }
         "agent_settled" => return Some(Record::Settled),
         "message_end" => return finished(&record.message.fields()),
         "message_update" => {
@@ -189,9 +222,13 @@ fn interpret(record: &Fields) -> Option<Record> {
         }
         "turn_start" => Progress::RequestStarted,
         "tool_execution_start" => {
-            Progress::ToolStarted { id: record.tool_call_id.string(), name: record.tool_name.string() }
+            let name = record.tool_name.string();
+            let target = matches!(name.as_str(), "edit" | "write").then(|| record.args.fields().path.get()).flatten();
+            Progress::ToolStarted { id: record.tool_call_id.string(), name, target }
         }
-        "tool_execution_end" => Progress::ToolEnded { id: record.tool_call_id.string() },
+        "tool_execution_end" => {
+            Progress::ToolEnded { id: record.tool_call_id.string(), has_failed: record.is_error.get() == Some(true) }
+        }
         "auto_retry_start" | "summarization_retry_scheduled" => Progress::Backoff,
         "compaction_start" | "summarization_retry_attempt_start" => Progress::CompactionStarted,
         "compaction_end" => {
@@ -219,6 +256,8 @@ fn finished(message: &Fields) -> Option<Record> {
                 _ => StopReason::Other,
             },
             error: message.error_message.get(),
+            tool_calls: message.content.blocks().iter().flatten().filter(|it| it.r#type.string() == "toolCall").count()
+                as u32,
         }),
         _ => return None,
     })
@@ -256,7 +295,8 @@ mod tests {
             "content":[{{"type":"toolCall","arguments":{nested}}},{{"type":"text","text":"yes"}}]}}}}"#
         );
         let usage = Usage { output: 2, ..Usage::default() };
-        let expected = Progress::RequestFinished { text: "yes".into(), usage, stop: StopReason::Stop, error: None };
+        let expected =
+            Progress::RequestFinished { text: "yes".into(), usage, stop: StopReason::Stop, error: None, tool_calls: 1 };
         assert_eq!(parse(&line), Some(Record::Progress(expected)));
     }
 }

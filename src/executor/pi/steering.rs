@@ -8,6 +8,8 @@ struct Sent {
     number: u32,
     /// The text as Pi queued it, which an input hook may have changed.
     text: Hash,
+    /// Its first line, as sent.
+    envelope: String,
     is_acknowledged: bool,
 }
 
@@ -15,7 +17,8 @@ struct Sent {
 pub struct Steers {
     /// Not yet seen in the conversation, oldest first.
     sent: Vec<Sent>,
-    queue_length: usize,
+    /// Of the steering queue and of the follow-up queue.
+    queue_lengths: [usize; 2],
     /// An idle Pi still answers "queued", and never runs the message.
     is_settled: bool,
 }
@@ -24,15 +27,20 @@ pub type Receipt = (u32, SteerReceipt);
 
 impl Steers {
     pub fn sent(&mut self, number: u32, text: &str) {
-        self.sent.push(Sent { number, text: Hash::of(text.as_bytes()), is_acknowledged: false });
+        let envelope = text.lines().next().unwrap_or_default().to_owned();
+        self.sent.push(Sent { number, text: Hash::of(text.as_bytes()), envelope, is_acknowledged: false });
     }
 
-    pub fn on_queue(&mut self, queue: &[String]) {
-        let has_grown = queue.len() > std::mem::replace(&mut self.queue_length, queue.len());
-        // Another extension's message can join the queue too, so ours is recognised by its envelope.
-        let added = queue.last().filter(|text| has_grown && text.contains(super::dialogue::STEER_ENVELOPE));
-        if let (Some(text), Some(sent)) = (added, self.sent.last_mut().filter(|sent| !sent.is_acknowledged)) {
-            sent.text = Hash::of(text.as_bytes());
+    pub fn on_queues(&mut self, queues: &[Vec<String>; 2]) {
+        for (queue, length) in queues.iter().zip(&mut self.queue_lengths) {
+            let added = queue.last().filter(|_| queue.len() > *length);
+            *length = queue.len();
+            // Another extension's message can join a queue too, so ours is recognised by its envelope.
+            if let (Some(text), Some(sent)) = (added, self.sent.last_mut().filter(|sent| !sent.is_acknowledged))
+                && text.contains(&sent.envelope)
+            {
+                sent.text = Hash::of(text.as_bytes());
+            }
         }
     }
 
@@ -61,7 +69,7 @@ impl Steers {
         self.is_settled = true;
         // If the queue is shorter than our list, something entered the conversation unrecognised.
         let stranded: Vec<_> = self.sent.iter().filter(|sent| sent.is_acknowledged).map(|sent| sent.number).collect();
-        let is_certain = stranded.len() <= self.queue_length;
+        let is_certain = stranded.len() <= self.queue_lengths.iter().sum();
         let receipt = if is_certain { SteerReceipt::Undelivered } else { SteerReceipt::Unknown };
         stranded.into_iter().map(|number| (number, receipt)).collect()
     }

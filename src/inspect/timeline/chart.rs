@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::events::{ActivityKind, ChildEvent, Ending, Event, Handle, Timestamp};
+use crate::events::{ActivityKind, ChildEvent, Event, Handle, Timestamp};
 use crate::journal::{Fold, Record};
 use crate::projections::{Child, Stage, View};
 use crate::report::{self, Cause, Contents, Outcome};
@@ -159,10 +159,7 @@ impl Recorder {
             task: child.launch.title.clone(),
             model: contents.text(&child.launch.model),
             outcome: report::outcome(child),
-            cause: match child.ended.as_ref().map(|ended| &ended.ending) {
-                Some(Ending::Stopped(cause)) => Some((*cause).into()),
-                _ => None,
-            },
+            cause: child.ended.as_ref().and_then(|ended| report::cause(&ended.ending)),
             cost: self.view.spending.of(child.handle).usage.cost.total,
             spans: self.closed.remove(&child.handle).unwrap_or_default(),
         };

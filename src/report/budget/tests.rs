@@ -9,6 +9,7 @@ use super::*;
 use crate::events::{self, Body, ChildEvent, Ending, Event, Handle, Hash, Keeping, RunId, Said, Text};
 use crate::journal::BodyFault;
 use crate::projections::View;
+use crate::testing;
 
 const NOW: Timestamp = Timestamp(1_800_000_000_000);
 /// Between them, every width in UTF-8 and in a JSON string.
@@ -74,19 +75,14 @@ impl Batch {
         let id = uuid::Uuid::from_u128(self.rng.u128(..));
         let request = events::RequestId(id);
         let launch = Box::new(events::Launch {
-            prompt: self.some_body(12_000),
-            title: String::new(),
             cwd: Text::Inline(self.path()),
             tools: Text::Inline("mcp__server__tool\n".repeat(self.rng.usize(..=64))),
             extensions: Text::Inline(String::new()),
             model: Text::Inline(format!("provider/{}", self.words(100))),
             effort: None,
             conversation: events::Conversation::New { file: Text::Inline(format!("{}{id}.jsonl", self.path())) },
-            trust_project: false,
-            wake: false,
             detach: self.rng.bool(),
-            startup_timeout_ms: 1,
-            execution_timeout_ms: None,
+            ..testing::plain_launch(self.some_body(12_000))
         });
         let activity = events::Activity { tool: Some(self.words(127)), active_tools: 1, ..Default::default() };
         let mut history = vec![
@@ -99,11 +95,21 @@ impl Batch {
         for answer in &answers {
             let text = Some(Said { body: self.keep(answer), original_bytes: answer.len() as u64 });
             let usage = events::Usage { input: self.rng.u64(..1 << 40), ..Default::default() };
-            history.push(ChildEvent::RequestFinished { usage, text, stop: events::StopReason::Stop, error: None });
+            history.push(ChildEvent::RequestFinished {
+                usage,
+                text,
+                stop: events::StopReason::Stop,
+                error: None,
+                tool_calls: 0,
+            });
         }
         self.said.push(answers.join(SEPARATOR));
         for number in 1..=self.rng.choice([0, 0, 1, 40]).unwrap() {
-            history.push(ChildEvent::SteerRequested { number, request, message: self.some_body(300) });
+            history.push(ChildEvent::SteerRequested {
+                number,
+                request,
+                message: testing::steering(self.some_body(300)),
+            });
         }
         for _ in 0..self.rng.choice([0, 0, 1, 16]).unwrap() {
             history.push(ChildEvent::Noted(events::Note::DialogCancelled { title: Text::Inline(self.words(199)) }));
@@ -157,7 +163,7 @@ fn metadata_is_whole_or_listed_as_omitted(place: &str, report: &ChildReport, fac
     ] {
         assert_eq!(*shown, Some(batch.text(whole)).filter(|_| !omitted.contains(&field)), "{place}: {field:?}");
     }
-    let lacks_steering = report.steering.is_empty() && !facts.child.steers.is_empty();
+    let lacks_steering = report.steering.is_empty() && !facts.child.mailbox.steers.is_empty();
     assert_eq!(omitted.contains(&OmittedField::Steering), lacks_steering, "{place}");
     assert_eq!(
         omitted.contains(&OmittedField::Notes),

@@ -3,6 +3,7 @@
 use super::world::{World, body, longest_text};
 use crate::events::*;
 use crate::rules::{self, Admission, Input};
+use crate::testing;
 
 type Action = fn(&mut World);
 
@@ -58,11 +59,15 @@ fn launch(world: &mut World) {
     let earlier = from.and_then(|handle| world.view.handles.get(handle)?.launch.conversation.file().cloned());
     let conversation = match (world.rng.u8(..5), earlier) {
         (0, _) => Conversation::Unsaved,
-        (1 | 2, Some(file)) => Conversation::Resumed { file, from },
+        (1 | 2, Some(file)) => Conversation::Resumed { file },
         _ => Conversation::New { file: longest_text(&run.to_string()) },
     };
     let launch = Launch {
-        prompt: body(&mut world.rng),
+        origin: if matches!(conversation, Conversation::Resumed { .. }) {
+            Origin::Session(from)
+        } else {
+            Origin::Fresh
+        },
         title: "t".repeat(100),
         cwd: longest_text("/project"),
         tools: longest_text("read"),
@@ -75,13 +80,18 @@ fn launch(world: &mut World) {
         detach: world.one_in(3),
         startup_timeout_ms: world.rng.u64(1..30_000),
         execution_timeout_ms: world.rng.bool().then(|| world.rng.u64(1..20_000)),
+        ..testing::plain_launch(body(&mut world.rng))
     };
-    request_once(world, Input::Launch(Box::new(Admission { run, request, owner, launch, limits: world.limits })));
+    let (tasks, limits, budget) = (vec![(run, launch)], world.limits.clone(), Budget::default());
+    request_once(
+        world,
+        Input::Launch(Box::new(Admission { request, owner, tasks, limits, budget, rejects_duplicates: false })),
+    );
 }
 
 fn steer(world: &mut World) {
     let Some(handle) = some_child(world) else { return };
-    let (request, message) = (RequestId(world.uuid()), body(&mut world.rng));
+    let (request, message) = (RequestId(world.uuid()), testing::steering(body(&mut world.rng)));
     request_once(world, Input::Steer { handle, request, message });
 }
 
@@ -102,7 +112,7 @@ fn retry(world: &mut World) {
     let was_answered = matches!(&input, Input::Launch(it) if world.acknowledged.contains_key(&it.request));
     if let Input::Launch(admission) = &mut input {
         // The daemon resolves it afresh.
-        admission.run = RunId(world.uuid());
+        admission.tasks.iter_mut().for_each(|(run, _)| *run = RunId(world.uuid()));
     }
     let result = world.submit(input);
     assert!(result.is_ok() || !was_answered, "a launch was refused after it was acknowledged: {result:?}");
@@ -116,7 +126,7 @@ fn withdraw(world: &mut World) {
 
 fn stop(world: &mut World) {
     let cause = world.rng.choice([Cause::Stop, Cause::Abort]).unwrap();
-    some_child(world).into_iter().for_each(|handle| world.tell(Input::Stop(handle, cause)));
+    some_child(world).into_iter().for_each(|handle| world.tell(Input::Stop(vec![handle], cause)));
 }
 
 fn pass_time(world: &mut World) {
@@ -165,7 +175,7 @@ fn tidy(world: &mut World) {
 }
 
 fn change_limits(world: &mut World) {
-    world.limits = Limits { max_running: world.rng.u32(1..5), max_queued: world.rng.u32(..4) };
+    world.limits = Limits { max_running: world.rng.u32(1..5), max_queued: world.rng.u32(..4), ..Limits::default() };
 }
 
 fn kill_supervisor(world: &mut World) {
@@ -226,7 +236,7 @@ pub fn wind_down(world: &mut World) {
     }
     arrive(world);
     for handle in world.view.handles.unfinished().map(|child| child.handle).collect::<Vec<_>>() {
-        world.tell(Input::Stop(handle, Cause::Stop));
+        world.tell(Input::Stop(vec![handle], Cause::Stop));
     }
     world.commit();
     for round in 0.. {

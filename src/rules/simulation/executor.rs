@@ -169,7 +169,7 @@ impl Run {
         match rng.u8(..20) {
             0..6 => {
                 let (stop, error) = (rng.choice(stops).unwrap(), Some(longest_text("503")));
-                self.saw(ChildEvent::RequestFinished { usage, text, stop, error });
+                self.saw(ChildEvent::RequestFinished { usage, text, stop, error, tool_calls: 0 });
             }
             6..9 => self.news.push_back(Observation::Settled { error: None }),
             9 => self.saw(ChildEvent::ActivityObserved { activity, seen_at: now }),

@@ -47,7 +47,7 @@ pub fn stored(event: &Event) -> Event {
 impl Watch {
     pub fn see(&mut self, at: Timestamp, event: &Event, machine: &Machine) {
         match event {
-            Event::LimitsSet(limits) => self.limits = *limits,
+            Event::LimitsSet(limits) => self.limits = limits.clone(),
             Event::ClientConnected { handle_floor, .. } => self.highest = self.highest.max(*handle_floor),
             Event::Child(handle, event) => {
                 is_true(*handle, event, machine);
@@ -61,7 +61,7 @@ impl Watch {
     }
 
     fn admission(&mut self, handle: Handle, event: &ChildEvent) {
-        let Limits { max_running, max_queued } = self.limits;
+        let Limits { max_running, max_queued, .. } = self.limits;
         match event {
             ChildEvent::Admitted { request, launch, .. } => {
                 assert!(handle > self.highest, "{handle} is reused");
@@ -190,13 +190,16 @@ pub fn at_rest(world: &World) {
     assert_eq!(world.machine.locks, []);
     assert_eq!(view.uncharged().count(), 0);
     for (request, handle) in &world.acknowledged {
-        assert_eq!(view.handles.launched_by(*request), Some(*handle), "an acknowledged launch is lost");
+        assert_eq!(view.handles.launched_by(*request), Some(&[*handle][..]), "an acknowledged launch is lost");
     }
     for (handle, story) in &world.watch.stories {
         let child = view.handles.get(*handle).unwrap();
         assert!(story.is_proven);
         let is_open = |receipt| matches!(receipt, None | Some(SteerReceipt::Queued));
-        assert!(!child.steers.iter().any(|steer| is_open(steer.receipt)), "a steer of {handle} is left hanging");
+        assert!(
+            !child.mailbox.steers.iter().any(|steer| is_open(steer.receipt)),
+            "a steer of {handle} is left hanging"
+        );
         let (mut collections, mut charges) = (0, Vec::new());
         for entry in &world.session_file.0 {
             match *entry {

@@ -74,7 +74,7 @@ impl World {
     pub fn take_inbox(&mut self, client: ClientId) {
         self.commit();
         let (view, seen) = (&self.view, self.session_file.ledger());
-        let is_ours = |child: &&Child| view.clients.recipient(child) == Some(client);
+        let is_ours = |child: &&Child| view.clients.recipient(child.owner) == Some(client);
         let reports = view.unread().filter(is_ours).filter(|child| !seen.collected.contains(&child.run));
         let charges = view.uncharged().filter(is_ours).filter(|child| !seen.charged.contains(&child.run));
         let charge = |child: &Child| Entry::Charged(child.run, view.spending.of(child.handle).usage.input);

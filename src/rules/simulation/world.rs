@@ -42,7 +42,7 @@ impl World {
             machine: Machine::default(),
             parents: Vec::new(),
             session_file: SessionFile::default(),
-            limits: Limits { max_running: 3, max_queued: 2 },
+            limits: Limits { max_running: 3, max_queued: 2, ..Limits::default() },
             requests: Vec::new(),
             acknowledged: BTreeMap::new(),
             watch: Watch::default(),
@@ -82,7 +82,7 @@ impl World {
         self.machine.catch_up(&self.view);
         for request in &self.requests {
             if let Input::Launch(admission) = request
-                && let Some(handle) = self.view.handles.launched_by(admission.request)
+                && let Some(&[handle, ..]) = self.view.handles.launched_by(admission.request)
             {
                 let first = *self.acknowledged.entry(admission.request).or_insert(handle);
                 assert_eq!(handle, first, "a retried launch got another handle");

@@ -10,33 +10,25 @@ use crate::events::{Conversation, Handle};
 use crate::journal::Bodies;
 use crate::process::lock;
 use crate::projections::{Child, Stage};
-use crate::rules::{self, Refusal};
+use crate::rules::Refusal;
 use crate::text;
 
 const MAX_HEADER_BYTES: u64 = 64 * 1024;
-const START_AFRESH: &str = "start a new subagent, and put what it needs in the prompt";
+const START_AFRESH: &str = "use context summary with a handle, or start a new subagent";
 
-/// A finished child, as a place to continue from.
-pub struct Earlier {
-    pub handle: Handle,
-    pub cwd: String,
-    pub session_file: PathBuf,
+pub fn session_of(child: &Child, bodies: &Bodies) -> Result<PathBuf, Refusal> {
+    let cannot = |why: String| Refusal::new(format!("cannot resume {}: {why}", child.handle), START_AFRESH);
+    let file = child.launch.conversation.file().ok_or_else(|| cannot("it ran with persist: false".into()))?;
+    // Pi writes a header at startup, so the file alone would pass for a conversation.
+    let is_new = matches!(child.launch.conversation, Conversation::New { .. });
+    if is_new && child.stage < Stage::Submitted && !child.has_gaps {
+        return Err(cannot("it ended before it got its task, so no conversation was saved".into()));
+    }
+    Ok(bodies.get_text(file).map_err(|fault| cannot(format!("the record of its paths is {fault}")))?.into())
 }
 
-impl Earlier {
-    pub fn of(child: &Child, bodies: &Bodies) -> Result<Self, Refusal> {
-        let handle = child.handle;
-        let cannot = |why: String| Refusal::new(format!("cannot resume {handle}: {why}"), START_AFRESH);
-        let file = child.launch.conversation.file().ok_or_else(|| cannot("it ran with persist: false".into()))?;
-        rules::check_resumable(child)?;
-        // Pi writes a header at startup, so the file alone would pass for a conversation.
-        let is_new = matches!(child.launch.conversation, Conversation::New { .. });
-        if is_new && child.stage < Stage::Submitted && !child.has_gaps {
-            return Err(cannot("it ended before it got its task, so no conversation was saved".into()));
-        }
-        let read = |text| bodies.get_text(text).map_err(|fault| cannot(format!("the record of its paths is {fault}")));
-        Ok(Self { handle, cwd: read(&child.launch.cwd)?, session_file: read(file)?.into() })
-    }
+pub fn is_saved(file: &Path) -> bool {
+    header_cwd(file).is_ok()
 }
 
 /// Whether `resume` names a child rather than a file.

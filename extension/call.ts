@@ -1,0 +1,68 @@
+// One call of the `subagent` tool, in whatever spelling it came. Arguments go to the daemon as they are.
+
+import {
+  type AgentToolResult,
+  type ExtensionAPI,
+  type ExtensionToolContext,
+  getAgentDir,
+  ProjectTrustStore,
+} from "@earendil-works/pi-coding-agent";
+import { conversationFor } from "./fork.ts";
+import { describeHost } from "./host.ts";
+import { collectedBy } from "./ledger.ts";
+import type { Link } from "./link.ts";
+import type { Arguments } from "./schema.ts";
+import { plain } from "./ui/text.ts";
+import type { Command, Details, Reply } from "./wire.ts";
+
+export async function call(
+  pi: ExtensionAPI,
+  link: Link,
+  args: Arguments,
+  signal: AbortSignal | undefined,
+  ctx: ExtensionToolContext,
+): Promise<AgentToolResult<Details>> {
+  // Pi has checked it against the schema.
+  const command = args.command as Command;
+  const launches = command === "run" || command === "spawn";
+  if (!launches && !link.hasJournal) {
+    const namesOne = args.id !== undefined || (Array.isArray(args.ids) && args.ids.length > 0);
+    if (!namesOne && (command === "status" || command === "wait")) return result(command, "No subagents.", false);
+    return result(command, "unknown subagent\nhint: this session has started none yet", true);
+  }
+  const reply = launches
+    ? await launch(pi, link, args, signal, ctx)
+    : await link.request({ type: "call", args, host: null }, signal);
+  if (reply.type === "refused") return result(command, reply.message, true);
+  if (reply.type !== "result") throw new Error(`the subagent daemon answered with ${reply.type}`);
+  for (const id of collectedBy(reply.details)) link.handedOver.collected.add(id);
+  return { content: [{ type: "text", text: reply.text }], details: reply.details, isError: reply.isError };
+}
+
+async function launch(
+  pi: ExtensionAPI,
+  link: Link,
+  args: Arguments,
+  signal: AbortSignal | undefined,
+  ctx: ExtensionToolContext,
+): Promise<Reply> {
+  const host = describeHost(pi, ctx);
+  const request = { type: "call", args, host, conversation: conversationFor(args, ctx) } as const;
+  // The tasks of a batch can each name another project.
+  for (;;) {
+    const reply = await link.request(request, signal);
+    if (reply.type !== "confirmTrust") return reply;
+    const question = plain(`A subagent would load and run the Pi extensions and settings in ${reply.dir}`);
+    const isTrusted =
+      new ProjectTrustStore(getAgentDir()).get(reply.dir) === true ||
+      (await ctx.ui.confirm("Trust this project for a subagent?", question, { signal }));
+    if (!isTrusted) {
+      return { type: "refused", message: `the user does not trust ${reply.dir}\nhint: launch it without trustProject` };
+    }
+    host.trustedDirs?.push(reply.dir);
+  }
+}
+
+function result(command: Command, text: string, isError: boolean): AgentToolResult<Details> {
+  return { content: [{ type: "text", text }], details: { command, results: [] }, isError };
+}

@@ -1,0 +1,75 @@
+// Asks the daemon before the child spends anything more, and does as it is directed.
+
+import { setTimeout as sleep } from "node:timers/promises";
+import { type AssistantMessage, isRetryableAssistantError } from "@earendil-works/pi-ai";
+import type { BoundaryResult, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Checkpoint, Directions, Orders } from "../wire.ts";
+import type { Line } from "./line.ts";
+
+const NOTE = "subagent-note";
+
+type Thinking = Parameters<ExtensionAPI["setThinkingLevel"]>[0];
+type Entries = NonNullable<BoundaryResult["entries"]>;
+
+export function registerCheckpoints(pi: ExtensionAPI, line: Line, orders: () => Orders | undefined): void {
+  // The daemon clears the first request when it sends the task.
+  let isCleared = true;
+  let lastAnswer: AssistantMessage | undefined;
+
+  /** `undefined` if the child has been ended. */
+  async function pass(ctx: ExtensionContext, at: Checkpoint): Promise<Directions | undefined> {
+    const reply = await line.ask(ctx, { type: "checkpoint", at });
+    if (reply.type === "proceed") return reply.directions;
+    ctx.abort();
+    return undefined;
+  }
+
+  async function switchModel(ctx: ExtensionContext, { model, thinking }: Directions): Promise<boolean> {
+    if (model === null) return true;
+    const target = ctx.modelRegistry.getAvailable().find(({ provider, id }) => `${provider}/${id}` === model);
+    if (!target || !(await pi.setModel(target).catch(() => false))) {
+      await pass(ctx, "switchFailed");
+      return false;
+    }
+    if (thinking !== null) pi.setThinkingLevel(thinking as Thinking);
+    return true;
+  }
+
+  pi.on("turn_start", async (_event, ctx) => {
+    if (orders() && !isCleared) await pass(ctx, "beforeRequest");
+    isCleared = !orders();
+  });
+
+  pi.on("tool_call", async (event, ctx) => {
+    if (!orders()?.countsTools || event.parentToolCallId || (await pass(ctx, "beforeTools"))) return undefined;
+    return { block: true, reason: "This subagent was stopped before the call could run." };
+  });
+
+  pi.on("turn_end", async (event, ctx) => {
+    if (event.message.role === "assistant") lastAnswer = event.message;
+    if (!orders() || event.toolResults.length === 0 || ctx.signal?.aborted) return undefined;
+    const directions = await pass(ctx, "afterTools");
+    if (!directions) return undefined;
+    isCleared = true;
+    await switchModel(ctx, directions);
+    return directions.notes.length > 0 ? { entries: withNotes(event.entries, directions) } : undefined;
+  });
+
+  pi.on("agent_before_settle", async (event, ctx) => {
+    let directions: Directions | undefined;
+    if (orders() && event.outcome === "error" && lastAnswer) {
+      directions = await pass(ctx, isRetryableAssistantError(lastAnswer) ? "transientFailure" : "lastingFailure");
+    } else if (event.outcome === "completed" && orders()?.spawn.length && !ctx.hasPendingMessages()) {
+      // Its children would end with it, so it hears from them first.
+      await line.ask(ctx, { type: "drain" });
+      directions = await pass(ctx, "beforeSettling");
+    }
+    if (!directions?.notes.length || !(await switchModel(ctx, directions))) return undefined;
+    await sleep(directions.pauseMs);
+    return { entries: withNotes(event.entries, directions), continue: true };
+  });
+}
+
+function withNotes(entries: Entries, { notes }: Directions): Entries {
+  return [...entries, { type: "custom_message", customType: NOTE, content: notes.join("\n"), display: true }];
+}

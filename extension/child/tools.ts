@@ -1,0 +1,98 @@
+// The tools that a child has by its orders. The daemon checks every call, whatever is registered here.
+
+import type { AgentToolResult, ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import type { TUnsafe } from "typebox";
+import { describeRoles } from "../description.ts";
+import { conversationFor } from "../fork.ts";
+import { collectedBy, TOOL_NAME } from "../ledger.ts";
+import { DESCRIPTION, parameters, withoutBlanks } from "../schema.ts";
+import type { Details, Orders, Reply } from "../wire.ts";
+import type { Line } from "./line.ts";
+
+type Fields = Record<string, unknown>;
+export type ChildTool = ToolDefinition<TUnsafe<Fields>, Details | undefined>;
+
+/** A lead's children end with it and are never woken for. */
+const SESSION_ONLY = ["wake", "detach", "trustProject"];
+
+export function registerTools(pi: ExtensionAPI, line: Line, orders: Orders): void {
+  if (orders.resultSchema) pi.registerTool(submitResult(line, orders.resultSchema));
+  if (orders.spawn.length > 0) pi.registerTool(subagent(line, orders));
+  if (orders.messaging) pi.registerTool(message(line));
+}
+
+function submitResult(line: Line, schema: Fields): ChildTool {
+  return {
+    name: "submit_result",
+    label: "Submit result",
+    description: `Hand in the task's result. The task fails without it. value must fit this JSON Schema: ${JSON.stringify(schema)}`,
+    promptSnippet: "Hand in the task's result; required before you finish",
+    // The schema is not the parameter's own: providers differ in what they accept there, and Pi would coerce values.
+    parameters: object({ value: { description: "The result", ...kindOf(schema) } }, ["value"]),
+    exposure: "model-only",
+    async execute(_id, { value }, signal, _onUpdate, ctx) {
+      const reply = await line.ask(ctx, { type: "submitResult", value }, signal);
+      return result(reply.type === "done" ? { type: "text", text: "Accepted. End with a short summary." } : reply);
+    },
+  };
+}
+
+/** Without a type, models tend to send an object as a string of JSON. */
+function kindOf({ type }: Fields): Fields {
+  return type === "object" ? { type, additionalProperties: true } : type === "array" ? { type, items: {} } : {};
+}
+
+function subagent(line: Line, orders: Orders): ChildTool {
+  const { properties, required } = parameters(describeRoles(orders.spawn), true);
+  return {
+    name: TOOL_NAME,
+    label: "Subagent",
+    description: `${DESCRIPTION}\nA launch needs agent. Your subagents end when you do.`,
+    parameters: object(
+      Object.fromEntries(Object.entries(properties).filter(([name]) => !SESSION_ONLY.includes(name))),
+      required,
+    ),
+    exposure: "model-only",
+    prepareArguments: withoutBlanks,
+    async execute(_id, args, signal, _onUpdate, ctx) {
+      const reply = await line.ask(ctx, { type: "call", args, conversation: conversationFor(args, ctx) }, signal);
+      const ids = reply.type === "result" ? collectedBy(reply.details) : [];
+      if (ids.length > 0) await line.ask(ctx, { type: "collect", ids });
+      return result(reply);
+    },
+  };
+}
+
+function message(line: Line): ChildTool {
+  return {
+    name: "message",
+    label: "Message",
+    description:
+      "Write to your parent or another subagent, who reads it after its current turn. With wait, also block until the answer comes; wait without text only receives. Your final report needs no message.",
+    parameters: object({
+      to: { type: "string", description: "parent (default) or a handle" },
+      text: { type: "string" },
+      wait: { type: "boolean" },
+      timeoutMs: { type: "integer", description: "For wait. Default 300000" },
+    }),
+    exposure: "model-only",
+    prepareArguments: withoutBlanks,
+    execute: async (_id, args, signal, _onUpdate, ctx) =>
+      result(await line.ask(ctx, { type: "message", args }, signal)),
+  };
+}
+
+export function object(properties: Fields, required: string[] = []): TUnsafe<Fields> {
+  return { type: "object", properties, required } as unknown as TUnsafe<Fields>;
+}
+
+export function result(reply: Reply): AgentToolResult<Details | undefined> {
+  const said = (text: string, isError: boolean, details?: Details) => ({
+    content: [{ type: "text" as const, text }],
+    details,
+    isError,
+  });
+  if (reply.type === "result") return said(reply.text, reply.isError, reply.details);
+  if (reply.type === "text") return said(reply.text, false);
+  return said(reply.type === "refused" ? reply.message : "This subagent has been stopped.", true);
+}

@@ -1,0 +1,18 @@
+// The caller's conversation, for a child that is to start from a copy of it.
+
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+
+/** JSON lines, cut before the pending call; `undefined` unless a task asks for a fork. */
+export function conversationFor(
+  args: { context?: unknown; tasks?: unknown },
+  ctx: ExtensionContext,
+): string | undefined {
+  const tasks: { context?: unknown }[] = [args, ...(Array.isArray(args.tasks) ? args.tasks : [])];
+  if (!tasks.some((task) => String(task?.context).trim().toLowerCase() === "fork")) return undefined;
+  const branch = ctx.sessionManager.getBranch();
+  const pending = branch.findLastIndex((entry) => entry.type === "message" && entry.message.role === "assistant");
+  return branch
+    .slice(0, pending < 0 ? undefined : pending)
+    .map((entry) => `${JSON.stringify(entry)}\n`)
+    .join("");
+}

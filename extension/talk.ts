@@ -1,0 +1,79 @@
+// The `/subagents` subcommands with which the user speaks while children work.
+
+import type { ExtensionAPI, ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Link } from "./link.ts";
+import { plain } from "./ui/text.ts";
+
+const MAX_HANDOFF_CHARS = 20_000;
+
+type Model = NonNullable<ExtensionContext["model"]>;
+
+/** The first word, and the rest as it was typed. */
+export function firstWord(text: string): [string, string] {
+  const [, word = "", rest = ""] = /^\s*(\S*)\s*(.*)$/s.exec(text) ?? [];
+  return [word, rest.trimEnd()];
+}
+
+export async function tell(link: Link, args: string): Promise<string> {
+  const [name, message] = firstWord(args);
+  if (!message) throw new Error("Usage: /subagents tell HANDLE MESSAGE");
+  if (!link.hasJournal) throw new Error("This session has started no subagent yet.");
+  const reply = await link.request({ type: "tell", name, message });
+  if (reply.type === "refused") throw new Error(reply.message);
+  const [receipt = ""] = reply.type === "result" ? reply.text.split("\n") : [];
+  if (reply.type !== "result" || reply.isError) throw new Error(receipt);
+  return `${reply.details.results[0]?.handle}: ${receipt}`;
+}
+
+/** To the session's own model, past any mailbox. */
+export async function steer(pi: ExtensionAPI, text: string): Promise<string> {
+  if (!text) throw new Error("Usage: /subagents steer TEXT");
+  pi.sendUserMessage(text, { deliverAs: "steer" });
+  return "Sent to the model. The subagents keep running.";
+}
+
+/** Switches the session to another model when the next child completes. */
+export class Handoff {
+  #armed: { model: Model; task: string; earlier: Set<string> } | undefined;
+  readonly #link: Link;
+
+  constructor(pi: ExtensionAPI, link: Link) {
+    this.#link = link;
+    link.onInbox((ctx) => this.#fire(pi, ctx));
+  }
+
+  async arm(ctx: ExtensionCommandContext, args: string): Promise<string> {
+    const [name, task] = firstWord(args);
+    if (!name.includes("/")) throw new Error("Usage: /subagents handoff PROVIDER/MODEL [TASK]");
+    if (task.length > MAX_HANDOFF_CHARS) throw new Error(`The task may have at most ${MAX_HANDOFF_CHARS} characters.`);
+    const model = ctx.modelRegistry.getAvailable().find(({ provider, id }) => `${provider}/${id}` === name);
+    if (!model) throw new Error(`${name} is not available. /model lists those that are.`);
+    this.#armed = { model, task, earlier: new Set(this.#link.unread.map(({ id }) => id)) };
+    return `When the next subagent completes, this session goes on with ${name}.`;
+  }
+
+  #fire(pi: ExtensionAPI, ctx: ExtensionContext): void {
+    const armed = this.#armed;
+    const child = this.#link.unread.find(({ id, outcome }) => outcome === "completed" && !armed?.earlier.has(id));
+    if (!armed || !child) return;
+    this.#armed = undefined;
+    const { model, task } = armed;
+    const content = `${child.handle} has completed, and you now take over this session. Read its report if it is unread, then go on with ${task ? `this task:\n${task}` : "the work in hand."}`;
+    void pi
+      .setModel(model)
+      .catch(() => false)
+      .then((hasSwitched) => {
+        if (!hasSwitched)
+          return ctx.ui.notify(
+            plain(`Handoff failed: cannot use ${model.provider}/${model.id}. Check its credentials.`),
+            "error",
+          );
+        pi.sendMessage(
+          { customType: "subagent-handoff", content, display: false },
+          { triggerTurn: true, deliverAs: "steer" },
+        );
+      })
+      // The session has closed meanwhile.
+      .catch(() => {});
+  }
+}

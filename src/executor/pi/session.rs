@@ -1,0 +1,38 @@
+//! A child's session file: locked, private, and begun with a copy if it continues another conversation.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use crate::files;
+use crate::process::lock;
+use crate::rules::Refusal;
+
+#[derive(Clone)]
+pub enum Seed {
+    /// Session entries as JSON lines, without a header.
+    Entries(Arc<str>),
+}
+
+/// Pi obeys the directory in a session's header, so a copy is given `cwd`.
+pub fn take(file: &Path, holder: &lock::Holder, seed: Option<&Seed>, cwd: &Path) -> Result<(), Refusal> {
+    let unwritable = |error| Refusal::new(format!("cannot write {}: {error}", file.display()), "check the disk");
+    files::create_private_dir(files::parent(file)).map_err(unwritable)?;
+    lock::acquire(&lock::path_for(file), holder)?;
+    // Pi fills in an empty file, and would otherwise create one that others can read.
+    let mut session = File::options().create(true).append(true).mode(0o600).open(file).map_err(unwritable)?;
+    seed.map_or(Ok(()), |seed| sow(&mut session, seed, holder, cwd)).map_err(unwritable)
+}
+
+fn sow(session: &mut File, seed: &Seed, holder: &lock::Holder, cwd: &Path) -> io::Result<()> {
+    let timestamp = chrono::Utc::now().format("%FT%T%.3fZ").to_string();
+    let (id, cwd) = (holder.run_id.to_string(), cwd.display().to_string());
+    writeln!(session, "{}", json!({ "type": "session", "version": 3, "id": id, "timestamp": timestamp, "cwd": cwd }))?;
+    match seed {
+        Seed::Entries(entries) => session.write_all(entries.as_bytes()),
+    }
+}

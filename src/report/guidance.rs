@@ -1,0 +1,87 @@
+//! The words that a child is told, other than its task. They also frame messages for the session's model.
+
+use std::fmt::Write;
+
+use super::{Contents, SEPARATOR, phrases, report_parts};
+use crate::events::{Letter, Missive, Party, Text, Timestamp};
+use crate::projections::{Child, View};
+use crate::{rules, text};
+
+const MAX_ROSTER_LINES: usize = 32;
+const MAX_ROSTER_BYTES: usize = 2000;
+const MAX_RECAP_PART_BYTES: usize = 8000;
+
+pub const BUDGET_REMINDER: &str =
+    "The budget shared by all subagents is nearly used up. Finish now, and report what you have.";
+pub const CARRY_ON: &str = "The last request to the model failed. Carry on with the task from where you were.";
+
+pub fn time_reminder(child: &Child, now: Timestamp) -> String {
+    let time = chrono::DateTime::from_timestamp_millis(now.0).unwrap_or_default().format("%F %T UTC");
+    format!("Current time: {time}. You have been working for {}.", text::duration(now.since(child.started_at)))
+}
+
+pub fn finished(verdicts: &[String]) -> String {
+    format!("Subagents finished: {}. Use the subagent tool's wait command to read the reports.", text::list(verdicts))
+}
+
+/// What another agent wrote is quoted as one JSON string, so that none of it can pass for a frame.
+fn from_peer(sender: &str, text: &str, is_waiting: Option<&str>) -> String {
+    let quoted = serde_json::Value::from(text).to_string().replace(['\u{2028}', '\u{2029}', '\u{85}'], "\\n");
+    let waiting = is_waiting.map(|how| format!("\nIt is waiting for your answer: {how}.")).unwrap_or_default();
+    format!("Message from {sender} (a subagent, not the user):\n{quoted}{waiting}")
+}
+
+/// None begins with the sender's text, which Pi would take for a command if it began with a slash.
+pub fn to_child(message: &Missive, launcher: Party, text: &str) -> String {
+    match message.from {
+        Party::User => format!("Steering instruction from the user:\n{text}"),
+        Party::Child(sender) if message.from != launcher => {
+            from_peer(&sender.to_string(), text, message.asks.then_some("write or steer back"))
+        }
+        Party::Root | Party::Child(_) => format!("Steering instruction:\n{text}"),
+    }
+}
+
+pub fn to_root(letter: &Letter, contents: &dyn Contents) -> String {
+    let text = contents.text(&Text::Spilled(letter.body));
+    match letter.from {
+        Party::Child(sender) => from_peer(&sender.to_string(), &text, letter.asks.then_some("steer it")),
+        Party::User | Party::Root => format!("Message from the user:\n{text}"),
+    }
+}
+
+/// For a child that may send messages.
+pub fn roster(view: &View, child: &Child) -> Option<String> {
+    let mut roster = format!("You are {}. With the message tool you can write to:\n- parent", child.handle);
+    for other in rules::correspondents(view, child).take(MAX_ROSTER_LINES - 1) {
+        let role = other.launch.role.as_ref().map(|role| format!(" ({role})")).unwrap_or_default();
+        let line = format!("\n- {}{role}: {:?}", other.handle, text::one_line(&other.launch.title, 60));
+        roster.extend((roster.len() + line.len() <= MAX_ROSTER_BYTES).then_some(line));
+    }
+    child.launch.team.messaging.then_some(roster)
+}
+
+/// Stands in for the conversation of `earlier`.
+pub fn recap(earlier: &Child, contents: &dyn Contents) -> String {
+    let bounded = |text: &str| text::both_ends(text, MAX_RECAP_PART_BYTES);
+    let read = |body| bounded(&contents.text(&Text::Spilled(body)));
+    let parts = report_parts(earlier);
+    let answer: Vec<_> =
+        parts[parts.len().saturating_sub(8)..].iter().map(|said| said.body).chain(earlier.result).map(read).collect();
+    let mut recap = format!(
+        "Background: this continues another subagent's work, of which you have only this summary.\n\nIts task:\n{}",
+        read(earlier.launch.prompt)
+    );
+    if let Some(reason) = earlier.ended.as_ref().and_then(|ended| phrases::ending(&ended.ending, contents)) {
+        write!(recap, "\n\nIt did not complete: {}", text::one_line(&reason, 400)).ok();
+    }
+    if !answer.is_empty() {
+        write!(recap, "\n\nWhat it reported:\n{}", bounded(&answer.join(SEPARATOR))).ok();
+    }
+    if !earlier.touched.is_empty() {
+        let files: Vec<_> = earlier.touched.iter().map(|file| contents.text(file)).collect();
+        write!(recap, "\n\nFiles that it changed (read them again before you edit):\n{}", bounded(&files.join("\n")))
+            .ok();
+    }
+    recap
+}

@@ -1,0 +1,79 @@
+//! A running child stops to ask before it spends, and is told whether and how to go on.
+
+use super::{allowance, settlement};
+use crate::events::*;
+use crate::projections::{Child, Route, View};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Checkpoint {
+    BeforeRequest,
+    BeforeTools,
+    /// Another request is certain, so whatever the child is told here costs no extra one.
+    AfterTools,
+    /// Pi has given up on the provider.
+    ProviderFailed {
+        is_transient: bool,
+    },
+    SwitchFailed,
+    BeforeSettling,
+}
+
+pub(super) fn pass(view: &View, child: &Child, checkpoint: Checkpoint, now: Timestamp) -> Vec<Event> {
+    let own = |events: Vec<ChildEvent>| super::about(child.handle, events);
+    let stop = |resource| own(settlement::end(child, Ending::Exhausted(resource)));
+    if child.ended.is_some() {
+        return Vec::new();
+    }
+    match checkpoint {
+        Checkpoint::BeforeRequest => allowance::forbids_request(view, child).map(stop).unwrap_or_default(),
+        Checkpoint::BeforeTools => allowance::forbids_tools(view, child).map(stop).unwrap_or_default(),
+        Checkpoint::AfterTools => {
+            let next = match allowance::forbids_request(view, child) {
+                Some(resource) => stop(resource),
+                None => [own(guidance(view, child, now)), news_of_team(view, child)].concat(),
+            };
+            [own(confirm_handed(child)), next].concat()
+        }
+        // With nothing left to spend, the provider's failure is the truer reason.
+        Checkpoint::ProviderFailed { .. } if allowance::forbids_request(view, child).is_some() => Vec::new(),
+        Checkpoint::ProviderFailed { is_transient } if is_transient && child.retries < child.launch.policy.retries => {
+            own(vec![ChildEvent::Retried])
+        }
+        Checkpoint::ProviderFailed { .. } => own(switch(child, SwitchReason::Fallback).into_iter().collect()),
+        Checkpoint::SwitchFailed => match child.switches.last() {
+            Some(switch) if !switch.has_failed => own(vec![ChildEvent::ModelSwitchFailed]),
+            _ => Vec::new(),
+        },
+        Checkpoint::BeforeSettling => news_of_team(view, child),
+    }
+}
+
+fn guidance(view: &View, child: &Child, now: Timestamp) -> Vec<ChildEvent> {
+    let interval = child.launch.policy.reminder_interval_ms;
+    let is_time = interval.zip(child.told_time_at).is_some_and(|(ms, told_at)| now.since(told_at) >= ms);
+    let budget = (view.purse.is_low() && !child.knows_budget_is_low).then_some(ChildEvent::Reminded(Reminder::Budget));
+    let prewalk = switch(child, SwitchReason::Prewalk).filter(|_| !child.touched.is_empty());
+    [budget, is_time.then_some(ChildEvent::Reminded(Reminder::Time)), prewalk].into_iter().flatten().collect()
+}
+
+/// Each reason serves once.
+fn switch(child: &Child, reason: SwitchReason) -> Option<ChildEvent> {
+    let is_unused = child.switches.iter().all(|switch| switch.reason != reason);
+    let differs = child.model_for(reason).is_some_and(|model| model.id != *child.model());
+    (is_unused && differs).then_some(ChildEvent::ModelSwitched(reason))
+}
+
+/// The turn's tool results are in its conversation now, with the messages that they carried.
+fn confirm_handed(child: &Child) -> Vec<ChildEvent> {
+    let handed =
+        child.mailbox.steers.iter().filter(|steer| matches!(steer.route, Route::Handed(_)) && steer.is_unread());
+    handed.map(|steer| ChildEvent::SteerAnswered { number: steer.number, receipt: SteerReceipt::Delivered }).collect()
+}
+
+fn news_of_team(view: &View, lead: &Child) -> Vec<Event> {
+    let is_due = |child: &&Child| {
+        view.is_unread(child) && view.inbox.announcements(child.handle).is_empty() && super::has_drained(view, child)
+    };
+    let due = view.handles.led_by(lead.handle).filter(is_due);
+    due.map(|child| Event::Child(child.handle, ChildEvent::Announced(Announcement::Boundary))).collect()
+}

@@ -1,0 +1,151 @@
+//! Who may write to whom, and a child's wait for an answer.
+
+use super::{Refusal, about, steering};
+use crate::events::*;
+use crate::projections::{Child, Steer, View, Wait};
+use crate::text;
+
+/// How much one wait returns. A longer message goes alone.
+const MAX_HANDED_BYTES: u64 = 40 * 1024;
+
+/// A call of a child's `message` tool: it writes, waits, or does both.
+#[derive(Clone, Debug)]
+pub struct Talk {
+    pub speaker: Handle,
+    pub request: RequestId,
+    pub message: Option<(Party, Body)>,
+    pub wait_ms: Option<u64>,
+}
+
+/// The parties that a child may write to: whoever launched it, then its running siblings and its own children.
+pub fn correspondents<'a>(view: &'a View, child: &'a Child) -> impl Iterator<Item = &'a Child> {
+    view.handles.open().filter(move |other| other.ended.is_none() && is_related(child, other))
+}
+
+fn is_related(child: &Child, other: &Child) -> bool {
+    let is_sibling = other.launcher() == child.launcher() && other.handle != child.handle;
+    is_sibling || other.launcher() == Party::Child(child.handle)
+}
+
+/// `name` is `parent`, a handle or an id.
+pub fn recipient(view: &View, speaker: &Child, name: &str) -> Result<Party, Refusal> {
+    check_may_talk(speaker)?;
+    match super::find(view, None, name) {
+        _ if name.trim().eq_ignore_ascii_case("parent") => Ok(speaker.launcher()),
+        Ok(other) if Party::Child(other.handle) == speaker.launcher() || is_related(speaker, other) => {
+            Ok(Party::Child(other.handle))
+        }
+        _ => {
+            let others = correspondents(view, speaker).take(32).map(|other| other.handle.to_string());
+            Err(Refusal::new(
+                format!("you cannot write to {:?}", text::one_line(name, 80)),
+                format!("choose from {}", text::list(["parent".to_owned()].into_iter().chain(others))),
+            ))
+        }
+    }
+}
+
+fn check_may_talk(speaker: &Child) -> Result<(), Refusal> {
+    if speaker.launch.team.messaging && speaker.ended.is_none() {
+        return Ok(());
+    }
+    Err(Refusal::new("your role may not send or wait for messages", "say it in your report"))
+}
+
+pub fn check_length(view: &View, characters: usize) -> Result<(), Refusal> {
+    let most = view.limits.max_message_chars;
+    if characters <= most as usize {
+        return Ok(());
+    }
+    Err(Refusal::new(
+        format!("the message has {characters} characters; the limit is {most} (maxMessageChars)"),
+        "shorten it, or put the material in a file and name the file",
+    ))
+}
+
+pub(super) fn talk(view: &View, talk: Talk, now: Timestamp) -> Result<Vec<Event>, Refusal> {
+    let Talk { speaker, request, message, wait_ms } = talk;
+    let Some(child) = view.handles.get(speaker) else { return Ok(Vec::new()) };
+    check_may_talk(child)?;
+    let (from, asks, awaited) = (Party::Child(speaker), wait_ms.is_some(), message.map(|(to, _)| to));
+    if asks {
+        check_may_wait(view, child, awaited)?;
+    }
+    let sent = match message {
+        Some((Party::Child(to), body)) => {
+            steering::request(view, to, request, Missive { body, from, delivery: Delivery::Steer, asks }, now)?
+        }
+        Some((_, body)) => post(view, Letter { id: request, to: child.owner, from, body, asks })?,
+        None => Vec::new(),
+    };
+    let wait = wait_ms.map(|ms| ChildEvent::WaitStarted { request, awaited, expires_at: now.plus(ms) });
+    Ok([sent, about(speaker, wait)].concat())
+}
+
+fn check_may_wait(view: &View, child: &Child, awaited: Option<Party>) -> Result<(), Refusal> {
+    if child.mailbox.wait.is_some() {
+        return Err(Refusal::new("you are already waiting for a message", "make one call that waits at a time"));
+    }
+    let next = |party: Option<Party>| match party? {
+        Party::Child(handle) => view.handles.get(handle),
+        Party::Root | Party::User => None,
+    };
+    let line = std::iter::successors(next(awaited), |other| next(other.mailbox.wait?.awaited));
+    let line: Vec<_> = line.take(view.handles.open().count()).map(|other| other.handle).collect();
+    match line.iter().position(|handle| *handle == child.handle).and_then(|at| line.get(at.checked_sub(1)?)) {
+        Some(waiter) => Err(Refusal::new(
+            format!("waiting would close a cycle: {waiter} is waiting for your answer"),
+            format!("nothing was sent; first answer {waiter}, without wait"),
+        )),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn route_input(view: &View, letter: Letter) -> Result<Vec<Event>, Refusal> {
+    if !view.letters.contains(letter.id) && view.handles.unfinished().next().is_none() {
+        return Err(Refusal::new("no subagent is running", "send it as ordinary input"));
+    }
+    post(view, letter)
+}
+
+fn post(view: &View, letter: Letter) -> Result<Vec<Event>, Refusal> {
+    if view.letters.contains(letter.id) {
+        return Ok(Vec::new());
+    }
+    let capacity = view.limits.mailbox_capacity;
+    if view.letters.unread().count() >= capacity as usize {
+        let fact = format!("the parent's mailbox is full: {capacity} messages are unread");
+        return Err(Refusal::new(fact, "let it catch up, or say it in your report"));
+    }
+    Ok(vec![Event::LetterPosted(letter)])
+}
+
+pub(super) fn waits(view: &View) -> impl Iterator<Item = (&Child, Wait)> {
+    view.handles.open().filter_map(|child| Some((child, child.mailbox.wait?)))
+}
+
+pub(super) fn end_waits(view: &View, now: Timestamp) -> Vec<Event> {
+    let over = waits(view).filter(|(child, wait)| is_over(view, child, *wait, now));
+    let end = |child: &Child| {
+        let mut bytes = 0;
+        let fits = |(index, steer): &(usize, &Steer)| {
+            bytes += steer.message.body.bytes;
+            *index == 0 || bytes <= MAX_HANDED_BYTES
+        };
+        let handed_through = child.mailbox.held().enumerate().take_while(fits).last().map_or(0, |(_, it)| it.number);
+        Event::Child(child.handle, ChildEvent::WaitEnded { handed_through })
+    };
+    over.map(|(child, _)| end(child)).collect()
+}
+
+fn is_over(view: &View, child: &Child, wait: Wait, now: Timestamp) -> bool {
+    let ends_it = |steer: &Steer| {
+        let is_pressing = steer.message.delivery != Delivery::Inbox || Some(steer.message.from) == wait.awaited;
+        wait.awaited.is_none() || (steer.number > wait.after && is_pressing)
+    };
+    let is_gone = |handle| view.handles.get(handle).is_none_or(|other| other.ended.is_some());
+    wait.expires_at <= now
+        || child.mailbox.held().any(ends_it)
+        || child.mailbox.is_knocking()
+        || matches!(wait.awaited, Some(Party::Child(handle)) if is_gone(handle))
+}
