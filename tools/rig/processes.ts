@@ -12,16 +12,22 @@ export interface Process {
   run: string | undefined;
 }
 
+const START_TIME = 19;
+/** Nothing older than this process can be in one of its sandboxes. */
+const OWN_START = Number(status(process.pid)[START_TIME]);
+
 /** Every process started in a sandbox inherits a path inside it, or is given one as an argument. */
 export function processesUnder(root: string): Process[] {
   const pids = process.platform === "linux" ? readdirSync("/proc").map(Number).filter(Boolean) : [];
   return pids.flatMap((pid) => {
+    const fields = status(pid);
+    const [state, parent, group] = fields;
+    if (!state || state === "Z" || Number(fields[START_TIME]) < OWN_START) return [];
     const [args, env] = [read(pid, "cmdline").split("\0"), read(pid, "environ").split("\0")];
     const isInside =
       env.includes(`TMPDIR=${root}/tmp`) || (isOurProgram(args) && args.some((arg) => arg.startsWith(`${root}/`)));
-    const [state, parent, group] = status(pid);
     const run = env.find((entry) => entry.startsWith("PI_SUBAGENT_RUN_ID="))?.split("=")[1];
-    return isInside && state && state !== "Z" ? [{ pid, parent: Number(parent), group: Number(group), args, run }] : [];
+    return isInside ? [{ pid, parent: Number(parent), group: Number(group), args, run }] : [];
   });
 }
 

@@ -1,8 +1,9 @@
-// `tools/soak`: plays rounds until it has made the kills asked for, and prints the six figures.
+// `tools/soak`: plays rounds until it has made the kills asked for, and prints the figures.
 //
 // A feature joins the soak as a move in workload.ts, its acting in casts/, and a check in tally.ts.
 
-import { parseArgs } from "node:util";
+import { availableParallelism } from "node:os";
+import { inspect, parseArgs } from "node:util";
 import { Sandbox } from "../rig/sandbox.ts";
 import { RealPis } from "./casts/real-pis.ts";
 import { StandIns } from "./casts/stand-ins.ts";
@@ -10,63 +11,80 @@ import { type Outcome, playRound } from "./round.ts";
 import { faultLines, summary } from "./summary.ts";
 
 const KILLS_PER_ROUND = 10;
-const USAGE = `usage: tools/soak [--kills N] [--real N] [--seed S]
+const USAGE = `usage: tools/soak [--kills N] [--real N] [--seed S] [--jobs N]
   --kills N  how many kills in all (default 1000)
   --real N   how many of them with real Pi as parent and children (default a tenth)
   --seed S   fixes the kills and the work (default 1)
+  --jobs N   how many rounds of ten kills are played at once (default one more than there are cores)
 Exits with 1 unless every figure is 0. KEEP=1 keeps each round's files.`;
 
 function readArguments() {
   const text = { type: "string" } as const;
   try {
-    const { values } = parseArgs({ options: { kills: text, real: text, seed: text, help: { type: "boolean" } } });
+    const options = { kills: text, real: text, seed: text, jobs: text, help: { type: "boolean" } } as const;
+    const { values } = parseArgs({ options });
     if (values.help) {
       console.log(USAGE);
       process.exit(0);
     }
     const kills = Number(values.kills ?? 1000);
     const real = Number(values.real ?? Math.floor(kills / 10));
+    const jobs = Number(values.jobs ?? availableParallelism() + 1);
+    if (!Number.isInteger(jobs) || jobs < 1) throw new Error("--jobs must be a whole number from 1");
     if (!Number.isInteger(kills) || kills < 1) throw new Error("--kills must be a whole number from 1");
     if (!Number.isInteger(real) || real < 0 || real > kills) throw new Error(`--real must be from 0 to ${kills}`);
     if (process.platform !== "linux") throw new Error("the soak reads /proc, so it needs Linux");
-    return { kills, real, seed: values.seed ?? "1" };
+    return { kills, real, jobs, seed: values.seed ?? "1" };
   } catch (error) {
     console.error(`error: ${(error as Error).message}\n${USAGE}`);
     process.exit(2);
   }
 }
 
-async function inSandbox(round: string, play: (box: Sandbox) => Promise<Outcome>): Promise<Outcome> {
-  const box = await Sandbox.create();
-  // Some of its processes have left our group, so Ctrl+C does not reach them.
-  const abandon = () => void box.close().finally(() => process.exit(130));
-  process.once("SIGINT", abandon).once("SIGTERM", abandon);
-  try {
-    return await play(box);
-  } catch (cause) {
-    throw new Error(`the round "${round}" could not be played to its end`, { cause });
-  } finally {
-    process.off("SIGINT", abandon).off("SIGTERM", abandon);
-    await box.close();
-  }
-}
-
-const { kills, real, seed } = readArguments();
-const casts = [
-  { name: "stand-in", Cast: StandIns, share: kills - real },
+const { kills, real, seed, jobs } = readArguments();
+// The slow rounds go first, so that none is left to finish alone.
+const rounds = [
   { name: "real", Cast: RealPis, share: real },
-];
+  { name: "stand-in", Cast: StandIns, share: kills - real },
+].flatMap(({ name, Cast, share }) =>
+  Array.from({ length: Math.ceil(share / KILLS_PER_ROUND) }, (_, index) => {
+    const made = index * KILLS_PER_ROUND;
+    return { name: `${seed} ${name} ${made}`, Cast, count: Math.min(KILLS_PER_ROUND, share - made) };
+  }),
+);
+const boxes = new Set<Sandbox>();
 const outcomes: Outcome[] = [];
-const began = performance.now();
-for (const { name, Cast, share } of casts) {
-  for (let made = 0; made < share; made += KILLS_PER_ROUND) {
-    const [round, count] = [`${seed} ${name} ${made}`, Math.min(KILLS_PER_ROUND, share - made)];
-    const outcome = await inSandbox(round, (box) => playRound(box, new Cast(box, round), round, count));
-    outcomes.push(outcome);
-    console.error([`${name}: ${made + count} of ${share} kills`, ...faultLines(outcome)].join("\n  "));
+let unfinished = 0;
+
+async function playRounds(): Promise<void> {
+  for (let round = rounds.shift(); round; round = rounds.shift()) {
+    const { name, Cast, count } = round;
+    const box = await Sandbox.create();
+    boxes.add(box);
+    try {
+      const outcome = await playRound(box, new Cast(box, name), name, count);
+      outcomes.push(outcome);
+      const made = outcomes.flatMap((it) => it.kills).length;
+      console.error([`${made} of ${kills} kills, after the round "${name}"`, ...faultLines(outcome)].join("\n  "));
+    } catch (error) {
+      unfinished++;
+      console.error(`the round "${name}" could not be played to its end: ${inspect(error)}`);
+    }
+    await box.close();
+    boxes.delete(box);
   }
 }
 
+// Some of a sandbox's processes have left our group, so Ctrl+C does not reach them.
+function abandon(): void {
+  rounds.length = 0;
+  void Promise.allSettled([...boxes].map((box) => box.close())).then(() => process.exit(130));
+}
+process.once("SIGINT", abandon).once("SIGTERM", abandon);
+
+const began = performance.now();
+await Promise.all(Array.from({ length: jobs }, playRounds));
 console.log(`${kills} kills, ${real} with real Pi, seed ${seed}, ${Math.round((performance.now() - began) / 1000)} s`);
 console.log(summary(outcomes).join("\n"));
-if (outcomes.flatMap(faultLines).length > 0) process.exitCode = 1;
+if (unfinished > 0) console.log(`These figures leave out the rounds that could not be played: ${unfinished}`);
+if (unfinished > 0 || outcomes.flatMap(faultLines).length > 0) process.exitCode = 1;

@@ -99,7 +99,8 @@ class Round {
   async #find(target: Target, choice: number): Promise<number[]> {
     const box = this.#box;
     const look = () => {
-      const [all, supervisors] = [box.processes(), box.supervisors()];
+      const all = box.processes();
+      const supervisors = all.filter(({ args }) => args[1] === "supervise");
       const children = all.filter(({ parent, run }) => run && supervisors.some(({ pid }) => pid === parent));
       // Not what the children started: finding that is the product's job.
       const everyone = all.filter(
@@ -107,7 +108,7 @@ class Round {
       );
       const candidates = {
         parent: all.filter(({ pid }) => pid === this.#parent?.pid),
-        daemon: box.daemons(),
+        daemon: all.filter(({ args }) => args[1] === "serve"),
         supervisor: supervisors,
         child: children.filter(({ args }) => !isStray(args)),
         all: everyone,
