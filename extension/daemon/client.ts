@@ -108,7 +108,7 @@ export class Client {
 
 /** `work`, unless it is still unfinished `graceMs` after an abort. */
 export function abandonable<T>(work: Promise<T>, signal: AbortSignal | undefined, graceMs: number): Promise<T> {
-  if (!signal) return work;
+  // No shortcut for a missing signal: that request would overtake those made before it.
   return new Promise((resolve, reject) => {
     let timer: NodeJS.Timeout | undefined;
     const giveUp = () => {
@@ -117,11 +117,11 @@ export function abandonable<T>(work: Promise<T>, signal: AbortSignal | undefined
       if (graceMs === 0) fail();
       else timer = setTimeout(fail, graceMs);
     };
-    if (signal.aborted) giveUp();
-    else signal.addEventListener("abort", giveUp);
+    if (signal?.aborted) giveUp();
+    else signal?.addEventListener("abort", giveUp);
     work.then(resolve, reject).finally(() => {
       clearTimeout(timer);
-      signal.removeEventListener("abort", giveUp);
+      signal?.removeEventListener("abort", giveUp);
     });
   });
 }
