@@ -77,7 +77,13 @@ class Delivery {
 
   atBoundary(event: TurnEndEvent | AgentBeforeSettleEvent, ctx: ExtensionContext): BoundaryResult | undefined {
     // A tool turn that an abort cut short can still call itself completed.
-    if (event.outcome !== "completed" || ctx.signal?.aborted) this.#run.isSuppressed = true;
+    const isCut = event.outcome !== "completed" || ctx.signal?.aborted;
+    if (isCut) this.#run.isSuppressed = true;
+    // Another request is certain, and until the model has read a letter, each wait of its would end at once.
+    const goesOn = !isCut && event.type === "turn_end" && event.toolResults.length > 0;
+    if (goesOn && this.#run.isSuppressed && this.#link.letters.length > 0) {
+      return { entries: [...event.entries, { type: "custom_message", ...this.#message([]) }] };
+    }
     if (this.#run.isSuppressed || this.#due().length + this.#link.letters.length === 0) return undefined;
     const notice = { type: "custom_message", ...this.#news("boundary") } as const;
     return { entries: [...event.entries, notice], continue: true };

@@ -2,6 +2,9 @@
 
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 
+/** Half of what one request to the daemon may hold, since it is escaped once more there. */
+const MAX_BYTES = 30 << 20;
+
 /** JSON lines, cut before the pending call; `undefined` unless a task asks for a fork. */
 export function conversationFor(
   args: { context?: unknown; tasks?: unknown },
@@ -11,8 +14,12 @@ export function conversationFor(
   if (!tasks.some((task) => String(task?.context).trim().toLowerCase() === "fork")) return undefined;
   const branch = ctx.sessionManager.getBranch();
   const pending = branch.findLastIndex((entry) => entry.type === "message" && entry.message.role === "assistant");
-  return branch
+  const lines = branch
     .slice(0, pending < 0 ? undefined : pending)
     .map((entry) => `${JSON.stringify(entry)}\n`)
     .join("");
+  if (Buffer.byteLength(lines) <= MAX_BYTES) return lines;
+  throw new Error(
+    "this conversation is larger than 30 MiB, too large to fork\nhint: put what the subagent needs in the prompt",
+  );
 }

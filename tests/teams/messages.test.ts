@@ -60,6 +60,17 @@ sharingParent("messages", { files: team({ maxMessageChars: 100 }) }, (it) => {
     assert.equal((await collect(parent, handle)).child.state.outcome, "completed");
   });
 
+  it("a message is read in a run that has recovered from a provider's failure", async (parent, box) => {
+    const { handle, request } = await spawn(parent, box, "late", { agent: "talker" });
+    (await parent.turn()).fail(503, "overloaded");
+    await parent.nextRequest();
+    const after = await useTool(box, request, "message", { text: "Still there?" });
+    assert.equal((await collect(parent, handle)).details.interruptedBy, "message");
+    assert.match((await parent.turn()).news.join("\n"), /"Still there\?"/);
+    after.say("done");
+    assert.equal((await collect(parent, handle)).child.state.outcome, "completed");
+  });
+
   it("a question from a child with wake starts a turn", async (parent, box) => {
     const { handle, request } = await spawn(parent, box, "asker", { agent: "talker", wake: true });
     await parent.finish();
