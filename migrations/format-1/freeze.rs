@@ -36,6 +36,22 @@ fn it_holds_every_kind_of_event() {
     assert!(missing.is_empty(), "add {missing:?} to {DIR}/history.rs");
 }
 
+/// Golden bytes show that a variant has moved only if they hold it.
+#[test]
+fn it_holds_every_variant_inside_them() {
+    let dir = tempfile::tempdir().unwrap();
+    let printed = format!("{:?}", write_journal(&Layout::new(dir.path())).1);
+    let held: BTreeSet<_> = printed.split(|c: char| !c.is_alphanumeric()).collect();
+    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/events").read_dir().unwrap();
+    let source: String = sources.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    let enums = source.split("\npub enum ").skip(1).filter_map(|rest| rest.split("\n}").next());
+    let names = enums.flat_map(str::lines).filter_map(|line| line.strip_prefix("    ")?.split([' ', '(', ',']).next());
+    let variants: Vec<_> = names.filter(|name| name.starts_with(char::is_uppercase)).collect();
+    assert!(variants.len() > Event::kinds().count(), "src/events is no longer understood");
+    let missing: Vec<_> = variants.into_iter().filter(|name| !held.contains(name)).collect();
+    assert!(missing.is_empty(), "add {missing:?} to {DIR}/history.rs");
+}
+
 #[test]
 fn its_bytes_and_its_view_are_as_frozen() {
     let dir = tempfile::tempdir().unwrap();

@@ -40,6 +40,7 @@ impl<K: FnMut(&str) -> Body> History<K> {
         self.eventful_child();
         self.every_ending();
         self.team();
+        self.batch_that_talks();
         self.damage_and_repair();
         self.work_in_progress();
         self.events
@@ -141,7 +142,9 @@ impl<K: FnMut(&str) -> Body> History<K> {
         });
         let (lead, request) = (self.child, RequestId(Uuid::from_u128(0xa1)));
         self.start();
+        self.answer(StopReason::ToolUse, "I will edit it.");
         self.add([FileTouched(text("src/config.rs")), ModelSwitched(SwitchReason::Prewalk), Retried]);
+        self.answer(StopReason::ToolUse, "I will ask.");
         self.add([
             ModelSwitched(SwitchReason::Fallback),
             ModelSwitchFailed,
@@ -172,6 +175,36 @@ impl<K: FnMut(&str) -> Body> History<K> {
         let latest = std::mem::replace(&mut self.child, lead);
         self.end(Ending::Completed);
         self.child = latest;
+    }
+
+    /// The second asks the first, which answers and uses up the budget.
+    fn batch_that_talks(&mut self) {
+        let tokens = TokenBudget { limit: 5000, sampling_weight: 1.0, prefill_weight: 1.0, reminder_at: 500 };
+        self.events.push(Event::BudgetSet(Budget { tokens: Some(tokens), cost_usd: Some(0.5) }));
+        let id = |number| RequestId(Uuid::from_u64_pair(4, number));
+        let [first, second] = [Isolation::Auto, Isolation::Worktree].map(|isolation| {
+            self.admit(|launch| {
+                (launch.role, launch.origin) = (Some("scout".into()), Origin::Session(None));
+                (launch.isolation, launch.team.messaging) = (isolation, true);
+            });
+            if let Some(Event::Child(_, Admitted { request, .. })) = self.events.last_mut() {
+                *request = id(0);
+            }
+            self.start();
+            self.child
+        });
+        let question = Missive { asks: true, ..self.missive(Party::Child(second), Delivery::Steer) };
+        self.events.push(Event::Child(first, SteerRequested { number: 1, request: id(1), message: question }));
+        self.add([WaitStarted { request: id(1), awaited: Some(Party::Child(first)), expires_at: time_of(900) }]);
+        self.events.push(Event::Child(first, SteerAnswered { number: 1, receipt: SteerReceipt::Delivered }));
+        let message = self.missive(Party::Child(first), Delivery::Steer);
+        self.add([SteerRequested { number: 1, request: id(2), message }, WaitEnded { handed_through: 1 }]);
+        self.add([SteerAnswered { number: 1, receipt: SteerReceipt::Delivered }]);
+        self.child = first;
+        self.answer(StopReason::Stop, "They pass.");
+        self.end(Ending::Completed);
+        self.child = second;
+        self.end(Ending::Exhausted(Resource::BudgetCost));
     }
 
     fn missive(&mut self, from: Party, delivery: Delivery) -> Missive {

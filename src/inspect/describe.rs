@@ -3,7 +3,8 @@
 use anstyle::Style;
 use serde::Serialize;
 
-use super::output::{BAD, BOLD, DIM, GOOD, PLAIN, WARNING};
+use super::messages::Sent;
+use super::output::{BAD, BOLD, DIM, GOOD, PLAIN, TIME, WARNING};
 use crate::events::*;
 use crate::journal::Record;
 use crate::report::{Contents, phrases};
@@ -45,12 +46,19 @@ pub fn is_named(name: &str, handle: Handle, run: RunId) -> bool {
     name.parse() == Ok(handle) || name.trim().parse() == Ok(run.0)
 }
 
+/// Whether the record is about that child, or is a message from it.
+pub fn concerns(record: &Record, child: Handle) -> bool {
+    record.event.handle() == Some(child) || Sent::by(record).is_some_and(|sent| sent.from == Party::Child(child))
+}
+
 fn style(event: &Event) -> Style {
     use ChildEvent::*;
     match event {
         Event::Child(_, Admitted { .. }) => BOLD,
         Event::Child(_, ExecutionEnded(Ending::Completed)) => GOOD,
-        Event::Child(_, ExecutionEnded(Ending::Incomplete(_) | Ending::Stopped(_)) | Noted(_)) => WARNING,
+        Event::Child(_, ExecutionEnded(Ending::Incomplete(_) | Ending::Stopped(_) | Ending::Exhausted(_))) => WARNING,
+        Event::Child(_, Noted(_) | Retried | ModelSwitchFailed | Reminded(Reminder::Budget)) => WARNING,
+        Event::Child(_, SteerRequested { .. }) | Event::LetterPosted(_) => TIME,
         Event::Child(_, ExecutionEnded(_) | DeadlineExpired(_) | CleanupUnconfirmed(_)) => BAD,
         Event::RecordsLost { .. } | Event::JournalRebuilt { .. } | Event::BodyLost(_) => BAD,
         Event::Child(_, ActivityObserved { .. }) => DIM,
@@ -70,12 +78,12 @@ fn describe(at: Timestamp, event: &Event, contents: &dyn Contents) -> String {
         Event::DaemonStopped => "the journal was closed in order".into(),
         Event::ClientConnected { client, process, .. } => {
             format!(
-                "parent {}{}",
+                "parent {} connected{}",
                 short(client),
                 process.as_ref().map(|it| format!(", pid {}", it.pid)).unwrap_or_default()
             )
         }
-        Event::ClientLeft { client } => format!("parent {}", short(client)),
+        Event::ClientLeft { client } => format!("parent {} is gone", short(client)),
         Event::LimitsSet(limits) => format!("{} may run and {} may wait", limits.max_running, limits.max_queued),
         Event::BudgetSet(Budget { tokens, cost_usd }) => {
             let tokens = tokens.map(|tokens| text::count(tokens.limit, "weighted token"));
@@ -83,7 +91,8 @@ fn describe(at: Timestamp, event: &Event, contents: &dyn Contents) -> String {
             if caps.is_empty() { "no cap".into() } else { caps }
         }
         Event::LetterPosted(letter) => {
-            format!("from {} to parent: {}", phrases::party(letter.from), quote(&letter.body, contents))
+            let kind = if letter.asks { "question" } else { "message" };
+            format!("{kind} from {} to parent: {}", phrases::party(letter.from), quote(&letter.body, contents))
         }
         Event::LetterRead(_) => "the parent's session holds the message".into(),
         Event::LetterUnread(_) => "the parent's session no longer holds the message".into(),
@@ -108,7 +117,11 @@ fn describe_child(at: Timestamp, event: &ChildEvent, contents: &dyn Contents) ->
     let quote = |body: &Body| quote(body, contents);
     let said = |said: &Option<Said>| said.map(|said| format!(": {}", quote(&said.body))).unwrap_or_default();
     match event {
-        Admitted { launch, .. } => format!("{} on {}", quote(&launch.prompt), contents.text(&launch.model)),
+        Admitted { launch, .. } => {
+            let role = launch.role.as_ref().map(|role| format!("{role} ")).unwrap_or_default();
+            let lead = launch.team.lead.map(|lead| format!(" for {lead}")).unwrap_or_default();
+            format!("{role}on {}{lead}: {}", contents.text(&launch.model), quote(&launch.prompt))
+        }
         LaunchStarted => "it got a slot".into(),
         SupervisorStarted(process) => format!("its supervisor is pid {}", process.pid),
         LockAcquired => "its session file is locked".into(),
@@ -129,7 +142,13 @@ fn describe_child(at: Timestamp, event: &ChildEvent, contents: &dyn Contents) ->
         UsageReported(usage) => format!("a tool or compaction spent {}", spent(usage)),
         Noted(note) => phrases::note(note, contents),
         SteerRequested { number, message, .. } => {
-            format!("#{number} from {}: {}", phrases::party(message.from), quote(&message.body))
+            let kind = match message.delivery {
+                _ if message.asks => "question ",
+                Delivery::Steer => "",
+                Delivery::FollowUp => "follow-up ",
+                Delivery::Inbox => "inbox message ",
+            };
+            format!("#{number} {kind}from {}: {}", phrases::party(message.from), quote(&message.body))
         }
         FileTouched(path) => contents.text(path),
         ResultSubmitted(body) => quote(body),
@@ -137,7 +156,7 @@ fn describe_child(at: Timestamp, event: &ChildEvent, contents: &dyn Contents) ->
         ModelSwitched(reason) => format!("it changes model {}", phrases::switch_reason(*reason)),
         ModelSwitchFailed => "it stays on its model".into(),
         Reminded(Reminder::Budget) => "the budget is nearly used up".into(),
-        Reminded(Reminder::Time) => "of the time".into(),
+        Reminded(Reminder::Time) => "it is told how long it has run".into(),
         WaitStarted { awaited: Some(party), .. } => format!("for an answer from {}", phrases::party(*party)),
         WaitStarted { awaited: None, .. } => "for any message".into(),
         WaitEnded { handed_through: 0 } => "with no message".into(),
@@ -153,7 +172,7 @@ fn describe_child(at: Timestamp, event: &ChildEvent, contents: &dyn Contents) ->
         CleanupUnconfirmed(doubt) => phrases::doubt(*doubt).into(),
         LockReleased => "its session file is free".into(),
         Announced(how) => describe_announcement(*how).into(),
-        Collected => "the parent's session holds the report".into(),
+        Collected => "whoever launched it has the report".into(),
         CollectionRevoked => "the parent's session no longer holds the report".into(),
         Charged => "the parent's session holds the usage".into(),
         ChargeRevoked => "the parent's session no longer holds the usage".into(),

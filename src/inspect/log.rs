@@ -22,7 +22,7 @@ const POLL: Duration = Duration::from_millis(100);
 
 #[derive(Args)]
 pub struct Filter {
-    /// Only this subagent's events, by handle or full id
+    /// Only this subagent's events and the messages that it sent, by handle or full id
     #[arg(long, value_name = "HANDLE")]
     child: Option<String>,
     /// Only events of these kinds, separated by commas
@@ -99,7 +99,7 @@ impl Printer<'_> {
         {
             self.child.set(Some(*handle));
         }
-        (child.is_none() || self.child.get().is_some_and(|handle| record.event.handle() == Some(handle)))
+        (child.is_none() || self.child.get().is_some_and(|handle| describe::concerns(record, handle)))
             && (kind.is_empty() || kind.iter().any(|kind| kind.eq_ignore_ascii_case(record.event.kind())))
             && since.is_none_or(|since| since.place(record).is_ge())
     }

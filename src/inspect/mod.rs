@@ -1,12 +1,15 @@
 //! `pi-sub-inspect`: the same projections as the daemon's, aimed at any journal and any moment.
 
 mod audit;
+mod budget;
 mod cli;
 mod describe;
+mod family;
 mod gc;
 mod list;
 mod locate;
 mod log;
+mod messages;
 mod moment;
 mod output;
 mod replay;

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::events::{self, Ending, Origin, Resource, Said, SteerReceipt};
-use crate::projections::{Child, Spend, Stage, Steer, View};
+use crate::projections::{Child, Spend, Steer, View};
 use crate::text;
 
 /// A longer prompt is listed in `omittedFields`: the caller wrote it, and the report needs the room.
@@ -206,18 +206,19 @@ fn output(child: &Child, contents: &dyn Contents, max_bytes: usize, notes: &mut 
 }
 
 fn steering(child: &Child, contents: &dyn Contents) -> Vec<Steering> {
-    let in_flight = child.steer_in_flight().map(|steer| steer.number);
     let steers = &child.mailbox.steers;
     let latest = &steers[steers.len().saturating_sub(MAX_STEERS)..];
-    let entry = |steer: &Steer| {
-        let sent = child.stage == Stage::Working && Some(steer.number) == in_flight;
-        let unanswered = if sent { SteerReceipt::Unknown } else { SteerReceipt::Queued };
-        Steering {
-            number: steer.number,
-            from: Some(steer.message.from).filter(|from| *from != child.launcher()).map(phrases::party),
-            message: text::clip(&contents.text(&Text::Spilled(steer.message.body)), 120),
-            status: steer.receipt.unwrap_or(unanswered).into(),
-        }
+    let entry = |steer: &Steer| Steering {
+        number: steer.number,
+        from: Some(steer.message.from).filter(|from| *from != child.launcher()).map(phrases::party),
+        message: text::clip(&contents.text(&Text::Spilled(steer.message.body)), 120),
+        status: steer_status(child, steer),
     };
     latest.iter().map(entry).collect()
+}
+
+/// A message that has been sent and not answered may or may not have arrived.
+pub fn steer_status(child: &Child, steer: &Steer) -> SteerStatus {
+    let is_sent = child.steer_in_flight().is_some_and(|in_flight| in_flight.number == steer.number);
+    steer.receipt.unwrap_or(if is_sent { SteerReceipt::Unknown } else { SteerReceipt::Queued }).into()
 }

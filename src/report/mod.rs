@@ -11,7 +11,7 @@ mod snapshot;
 use std::sync::Arc;
 
 pub use budget::{MAX_REPORTS, Rendered, render};
-pub use build::{Facts, cause, outcome, report_parts};
+pub use build::{Facts, cause, outcome, report_parts, steer_status};
 pub use shape::*;
 pub use snapshot::*;
 

@@ -10,10 +10,9 @@ import { CHILD_TOKENS } from "../../tools/rig/model.ts";
 import { Parent } from "../../tools/rig/parent.ts";
 import { INSPECT, Sandbox } from "../../tools/rig/sandbox.ts";
 import { until } from "../../tools/rig/wait.ts";
-import { audit, type Entry, fingerprint, HOSTILE, json, log } from "./scenes.ts";
+import { audit, type Entry, fingerprint, HOSTILE, json, log, OBEYED } from "./scenes.ts";
 
 const COMMANDS = ["list", "log", "replay", "show sa-1", "show sa-2", "timeline", "stats", "verify", "audit"];
-const OBEYED = /(?![\n\t])[\p{Cc}\u202a-\u202e]/u;
 
 let box: Sandbox;
 let parent: Parent;

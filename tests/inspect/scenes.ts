@@ -6,11 +6,17 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Parent } from "../../tools/rig/parent.ts";
 import { isAlive, kill } from "../../tools/rig/processes.ts";
-import type { Sandbox } from "../../tools/rig/sandbox.ts";
+import { REPOSITORY, type Sandbox } from "../../tools/rig/sandbox.ts";
 import { until } from "../../tools/rig/wait.ts";
 
 /** What a terminal or a browser would obey. */
 export const HOSTILE = '\x1b[2J\x1b]0;title\x07\x9b1m\u202e"><script>alert(1)</script>';
+
+/** The frozen journal that holds every kind of event. */
+export const SAMPLE = join(REPOSITORY, "migrations/format-1/journal");
+
+/** Matches a character that must never reach a terminal. */
+export const OBEYED = /(?![\n\t])[\p{Cc}\u202a-\u202e]/u;
 
 export interface Finding {
   kind: string;

@@ -1,10 +1,13 @@
 //! What a timeline shows, folded from the records. The JSON is public.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::events::{ActivityKind, ChildEvent, Event, Handle, Timestamp};
+use crate::events::{ActivityKind, ChildEvent, Event, Handle, Party, Timestamp};
+use crate::inspect::budget::Budget;
+use crate::inspect::family;
+use crate::inspect::messages::{Message, Sent};
 use crate::journal::{Fold, Record};
 use crate::projections::{Child, Stage, View};
 use crate::report::{self, Cause, Contents, Outcome};
@@ -19,6 +22,8 @@ pub enum Doing {
     Thinking,
     Text,
     Tool,
+    /// For a message.
+    Waiting,
     Retry,
     Compaction,
     Cleanup,
@@ -37,19 +42,34 @@ pub struct Span {
 #[derive(Serialize)]
 pub struct Bar {
     pub handle: String,
+    pub parent: Option<String>,
+    pub agent: Option<String>,
+    pub batch: Option<Vec<String>>,
     pub task: String,
     pub model: String,
     pub outcome: Option<Outcome>,
     pub cause: Option<Cause>,
     pub cost: f64,
     pub spans: Vec<Span>,
+    pub marks: Vec<Mark>,
+    /// The lines that join it to its lead.
+    #[serde(skip)]
+    pub branch: String,
+    #[serde(skip)]
+    pub label: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+/// Of several that fall on one spot, the last here is the one to show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Happening {
-    ParentConnected,
+    MessageReceived,
+    MessageSent,
+    Retried,
+    ModelSwitched,
     ParentLeft,
+    ParentConnected,
+    BudgetSpent,
     /// Placed at the last record that it wrote.
     DaemonLost,
 }
@@ -60,10 +80,22 @@ pub struct Mark {
     pub kind: Happening,
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Serialize)]
 pub struct Chart {
+    /// Each lead is followed by those below it.
     pub children: Vec<Bar>,
     pub marks: Vec<Mark>,
+    pub messages: Vec<Message>,
+    pub budget: Option<Budget>,
+    #[serde(skip)]
+    pub session: Option<String>,
+}
+
+impl Chart {
+    pub fn activities(&self) -> BTreeSet<Doing> {
+        self.children.iter().flat_map(|bar| &bar.spans).map(|span| span.activity).collect()
+    }
 }
 
 impl Bar {
@@ -75,8 +107,10 @@ impl Bar {
         }
     }
 
+    /// From its slot to its end, as in its report.
     pub fn duration_ms(&self) -> u64 {
-        self.spans.iter().map(Span::duration_ms).sum()
+        let at_work = self.spans.iter().filter(|span| !matches!(span.activity, Doing::Queued | Doing::Cleanup));
+        at_work.map(Span::duration_ms).fold(0, u64::saturating_add)
     }
 }
 
@@ -87,12 +121,21 @@ impl Span {
 }
 
 impl Happening {
-    pub fn words(self) -> &'static str {
+    pub fn look(self) -> (char, &'static str) {
         match self {
-            Self::ParentConnected => "parent connected",
-            Self::ParentLeft => "parent left",
-            Self::DaemonLost => "daemon died",
+            Self::MessageReceived => ('«', "message to it"),
+            Self::MessageSent => ('»', "message from it"),
+            Self::Retried => ('↻', "retried"),
+            Self::ModelSwitched => ('⇄', "changed model"),
+            Self::ParentLeft => ('▼', "parent left"),
+            Self::ParentConnected => ('▲', "parent connected"),
+            Self::BudgetSpent => ('$', "budget used up"),
+            Self::DaemonLost => ('✗', "daemon died"),
         }
+    }
+
+    pub fn is_bad(self) -> bool {
+        matches!(self, Self::BudgetSpent | Self::DaemonLost)
     }
 }
 
@@ -101,7 +144,9 @@ pub struct Recorder {
     view: View,
     closed: BTreeMap<Handle, Vec<Span>>,
     open: BTreeMap<Handle, Span>,
-    marks: Vec<Mark>,
+    /// By child, with the session's own under `None`.
+    marks: BTreeMap<Option<Handle>, Vec<Mark>>,
+    sent: Vec<Sent>,
     has_daemon: bool,
 }
 
@@ -115,11 +160,25 @@ impl Fold for Recorder {
                 self.has_daemon = true;
             }
             Event::DaemonStopped => self.has_daemon = false,
-            Event::ClientConnected { .. } => self.marks.push(Mark { at, kind: Happening::ParentConnected }),
-            Event::ClientLeft { .. } => self.marks.push(Mark { at, kind: Happening::ParentLeft }),
+            Event::ClientConnected { .. } => self.mark(None, at, Happening::ParentConnected),
+            Event::ClientLeft { .. } => self.mark(None, at, Happening::ParentLeft),
+            Event::Child(_, ChildEvent::Retried) => self.mark(handle, at, Happening::Retried),
+            Event::Child(_, ChildEvent::ModelSwitched(_)) => self.mark(handle, at, Happening::ModelSwitched),
             _ => {}
         }
+        if let Some(sent) = Sent::by(&record) {
+            for (party, kind) in [(sent.from, Happening::MessageSent), (sent.to(), Happening::MessageReceived)] {
+                if let Party::Child(handle) = party {
+                    self.mark(Some(handle), at, kind);
+                }
+            }
+            self.sent.push(sent);
+        }
+        let had_budget = self.view.purse.exhausted().is_none();
         self.view.push(record);
+        if had_budget && self.view.purse.exhausted().is_some() {
+            self.mark(None, at, Happening::BudgetSpent);
+        }
         let Some(child) = handle.and_then(|handle| self.view.handles.get(handle)) else { return };
         let (handle, now_doing) = (child.handle, doing(child));
         let was_doing = self.open.get(&handle).map(|span| (span.activity, span.tool.clone()));
@@ -132,6 +191,10 @@ impl Fold for Recorder {
 }
 
 impl Recorder {
+    fn mark(&mut self, child: Option<Handle>, at: i64, kind: Happening) {
+        self.marks.entry(child).or_default().push(Mark { at, kind });
+    }
+
     fn close(&mut self, handle: Handle, at: i64) {
         let span = self.open.remove(&handle).map(|span| Span { to: at.max(span.from), ..span });
         self.closed.entry(handle).or_default().extend(span.filter(|span| span.to > span.from));
@@ -143,7 +206,7 @@ impl Recorder {
 
     fn lose_daemon(&mut self) {
         if self.has_daemon {
-            self.marks.push(Mark { at: self.view.at.0, kind: Happening::DaemonLost });
+            self.mark(None, self.view.at.0, Happening::DaemonLost);
         }
         self.close_all(self.view.at.0);
     }
@@ -154,16 +217,29 @@ impl Recorder {
             Some(now) => self.close_all(now.0),
             None => self.lose_daemon(),
         }
-        let bar = |child: &Child| Bar {
+        let view = &self.view;
+        let bar = |(branch, child): (String, &Child)| Bar {
             handle: child.handle.to_string(),
+            parent: child.launch.team.lead.map(|lead| lead.to_string()),
+            agent: child.launch.role.clone(),
+            batch: family::batch(view, child),
             task: child.launch.title.clone(),
-            model: contents.text(&child.launch.model),
+            model: contents.text(child.model()),
             outcome: report::outcome(child),
             cause: child.ended.as_ref().and_then(|ended| report::cause(&ended.ending)),
             cost: self.view.spending.of(child.handle).usage.cost.total,
             spans: self.closed.remove(&child.handle).unwrap_or_default(),
+            marks: self.marks.remove(&Some(child.handle)).unwrap_or_default(),
+            branch,
+            label: family::label(view, child),
         };
-        Chart { children: self.view.handles.all().map(bar).collect(), marks: self.marks }
+        Chart {
+            children: family::tree(view, family::tops(view)).into_iter().map(bar).collect(),
+            marks: self.marks.remove(&None).unwrap_or_default(),
+            messages: self.sent.iter().map(|sent| sent.message(view, contents)).collect(),
+            budget: Budget::of(&view.purse),
+            session: view.session.as_ref().map(|session| contents.text(&session.id)),
+        }
     }
 }
 
@@ -171,6 +247,7 @@ fn doing(child: &Child) -> Option<(Doing, Option<String>)> {
     let doing = match child.activity.as_ref().map(|activity| activity.kind) {
         _ if child.is_terminal() => return None,
         _ if child.ended.is_some() => Doing::Cleanup,
+        _ if child.mailbox.wait.is_some() => Doing::Waiting,
         None if child.stage == Stage::Queued => Doing::Queued,
         None => Doing::Starting,
         Some(ActivityKind::Model) => Doing::Model,

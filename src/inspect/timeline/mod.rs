@@ -19,7 +19,7 @@ pub fn run(layout: &Layout, page: Option<&Path>, out: &Output) -> Done {
     let (recorder, verdict) = source::fold(layout, Recorder::default)?;
     let chart = recorder.finish(layout.is_live().then(clock::now), &source::contents(layout));
     if let Some(file) = page {
-        std::fs::write(file, html::page(&chart, &layout.session_id())).map_err(|error| {
+        std::fs::write(file, html::page(&chart)).map_err(|error| {
             Refusal::new(format!("cannot write {}: {error}", file.display()), "give a file in an existing folder")
         })?;
     }

@@ -18,24 +18,27 @@ impl Scale {
     /// `None` if there is nothing to draw.
     pub fn of(chart: &Chart) -> Option<Self> {
         let mut spans: Vec<_> = chart.children.iter().flat_map(|bar| &bar.spans).map(|it| (it.from, it.to)).collect();
+        spans.first()?;
+        // A parent that comes back after the last child has ended must not seem to come at that end.
+        spans.extend(chart.marks.iter().map(|mark| (mark.at, mark.at)));
         spans.sort_unstable();
         let mut busy: Vec<(i64, i64)> = Vec::new();
         for (from, to) in spans {
-            match busy.last_mut().filter(|last| from <= last.1 + SHORTEST_GAP_MS) {
+            match busy.last_mut().filter(|last| from <= last.1.saturating_add(SHORTEST_GAP_MS)) {
                 Some(last) => last.1 = last.1.max(to),
                 None => busy.push((from, to)),
             }
         }
-        let busy_ms: f64 = busy.iter().map(|(from, to)| (to - from) as f64).sum();
+        let busy_ms: f64 = busy.iter().map(|(from, to)| between(*from, *to)).sum();
         let longest_gap = busy_ms * GAP_SHARE.min(ALL_GAPS_SHARE / busy.len() as f64);
         let (mut knots, mut skipped) = (Vec::new(), Vec::new());
         let (mut last, mut position) = (busy.first()?.0, 0.0);
         for (from, to) in busy {
-            let gap = (from - last) as f64;
+            let gap = between(last, from);
             skipped.extend((gap > longest_gap).then_some((last, from)));
             position += gap.min(longest_gap);
             knots.push((from, position));
-            position += (to - from) as f64;
+            position += between(from, to);
             knots.push((to, position));
             last = to;
         }
@@ -46,7 +49,7 @@ impl Scale {
     pub fn position(&self, at: i64) -> f64 {
         let next = self.knots.partition_point(|knot| knot.0 <= at);
         match (next.checked_sub(1).and_then(|at| self.knots.get(at)), self.knots.get(next)) {
-            (Some(a), Some(b)) => a.1 + (b.1 - a.1) * (at - a.0) as f64 / (b.0 - a.0) as f64,
+            (Some(a), Some(b)) => a.1 + (b.1 - a.1) * between(a.0, at) / between(a.0, b.0),
             (Some(_), None) => 1.0,
             (None, _) => 0.0,
         }
@@ -55,9 +58,13 @@ impl Scale {
     pub fn time(&self, position: f64) -> i64 {
         let next = self.knots.partition_point(|knot| knot.1 <= position);
         match (next.checked_sub(1).and_then(|at| self.knots.get(at)), self.knots.get(next)) {
-            (Some(a), Some(b)) => a.0 + ((b.0 - a.0) as f64 * (position - a.1) / (b.1 - a.1)) as i64,
+            (Some(a), Some(b)) => a.0.saturating_add((between(a.0, b.0) * (position - a.1) / (b.1 - a.1)) as i64),
             (Some(end), None) | (None, Some(end)) => end.0,
             (None, None) => 0,
         }
     }
+}
+
+fn between(earlier: i64, later: i64) -> f64 {
+    later.abs_diff(earlier) as f64
 }

@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anstyle::{AnsiColor, Style};
 
-use super::chart::{Bar, Chart, Doing, Happening};
+use super::chart::{Bar, Chart, Doing, Happening, Mark};
 use super::scale::Scale;
 use crate::events::Timestamp;
-use crate::inspect::moment;
-use crate::inspect::output::{BAD, DIM, NAME, Output, PLAIN, Span, TIME, outcome_style, span};
+use crate::inspect::output::{BAD, BOLD, DIM, NAME, Output, PLAIN, Span, TIME, outcome_style, span};
 use crate::inspect::table::{Align, cell, fit, pad};
+use crate::inspect::{messages, moment};
 use crate::text;
 
 const SKIPPED: char = '┆';
 const WIDTH_OFF_TERMINAL: usize = 110;
+const MAX_MESSAGES: usize = 20;
 
 fn look(doing: Doing) -> (char, Style) {
     match doing {
@@ -23,6 +24,7 @@ fn look(doing: Doing) -> (char, Style) {
         Doing::Thinking => ('▒', AnsiColor::Magenta.on_default()),
         Doing::Text => ('▓', AnsiColor::Cyan.on_default()),
         Doing::Tool => ('█', AnsiColor::Green.on_default()),
+        Doing::Waiting => ('?', AnsiColor::Yellow.on_default()),
         Doing::Retry => ('~', AnsiColor::Yellow.on_default()),
         Doing::Compaction => ('≡', AnsiColor::Yellow.on_default()),
         Doing::Cleanup => ('╌', DIM),
@@ -30,17 +32,14 @@ fn look(doing: Doing) -> (char, Style) {
 }
 
 fn sign(happening: Happening) -> (char, Style) {
-    match happening {
-        Happening::ParentConnected => ('▲', PLAIN),
-        Happening::ParentLeft => ('▼', PLAIN),
-        Happening::DaemonLost => ('✗', BAD),
-    }
+    (happening.look().0, if happening.is_bad() { BAD } else { BOLD })
 }
 
 pub fn print(chart: &Chart, out: &Output) {
     let Some(scale) = Scale::of(chart) else { return out.text(DIM, "No subagent has run.") };
     let widest = |length: fn(&Bar) -> usize| chart.children.iter().map(length).max().unwrap_or(0);
-    let (names, verdicts) = (widest(|bar| bar.handle.len()) + 1, widest(|bar| bar.verdict().len()));
+    let (names, verdicts) =
+        (widest(|bar| bar.branch.chars().count() + bar.handle.len()) + 1, widest(|bar| bar.verdict().len()));
     let times = widest(|bar| text::duration(bar.duration_ms()).len());
     let room = out.width.unwrap_or(WIDTH_OFF_TERMINAL).saturating_sub(names + verdicts + times + 4);
     let tasks = (room / 3).min(40);
@@ -49,6 +48,12 @@ pub fn print(chart: &Chart, out: &Output) {
     let mut blank = vec![(' ', PLAIN); columns];
     scale.skipped.iter().for_each(|(from, to)| blank[column(from.midpoint(*to))] = (SKIPPED, DIM));
 
+    let marked = |mut row: Vec<(char, Style)>, marks: &[Mark]| {
+        let in_order: BTreeSet<_> = marks.iter().map(|mark| (mark.kind, column(mark.at))).collect();
+        in_order.into_iter().for_each(|(kind, column)| row[column] = sign(kind));
+        row
+    };
+
     let margin = || span(PLAIN, " ".repeat(names + tasks + 1));
     let [start, end] = [0.0, 1.0].map(|position| Timestamp(scale.time(position)));
     let is_one_day = moment::local(start, "%F") == moment::local(end, "%F");
@@ -56,19 +61,28 @@ pub fn print(chart: &Chart, out: &Output) {
     let end = moment::local(end, if is_one_day { " %T" } else { " %F %T" });
     out.line([margin(), span(TIME, pad(&start, columns.saturating_sub(end.len()), Align::Left) + &end)]);
     for bar in &chart.children {
-        let task = pad(&fit(&cell(PLAIN, &bar.task).text, tasks), tasks + 1, Align::Left);
+        let task = pad(&fit(&cell(PLAIN, &bar.label).text, tasks), tasks + 1, Align::Left);
         let time = pad(&text::duration(bar.duration_ms()), times + 1, Align::Right);
-        let lead = [span(NAME, pad(&bar.handle, names, Align::Left)), span(PLAIN, task)];
+        let name = pad(&bar.handle, names - bar.branch.chars().count(), Align::Left);
+        let lead = [span(DIM, &bar.branch), span(NAME, name), span(PLAIN, task)];
+        let row = marked(draw(bar, &scale, blank.clone()), &bar.marks);
         let tail = [span(PLAIN, time + "  "), span(outcome_style(bar.outcome), bar.verdict())];
-        out.line(lead.into_iter().chain(runs(&draw(bar, &scale, blank.clone()))).chain(tail));
+        out.line(lead.into_iter().chain(runs(&row)).chain(tail));
     }
-    let mut marks: Vec<_> = chart.marks.iter().collect();
-    // Where several share a column, the loss of a daemon is the one to see, and then a return.
-    marks.sort_by_key(|mark| (mark.kind == Happening::DaemonLost, mark.kind == Happening::ParentConnected));
-    marks.iter().for_each(|mark| blank[column(mark.at)] = sign(mark.kind));
-    out.line([margin()].into_iter().chain(runs(&blank)));
+    out.line([margin()].into_iter().chain(runs(&marked(blank, &chart.marks))));
     out.blank();
-    legend(chart, &scale, &blank, out);
+    legend(chart, &scale, out);
+    if let Some(budget) = &chart.budget {
+        out.blank();
+        out.line([span(BOLD, "Budget  "), span(PLAIN, budget)]);
+    }
+    if !chart.messages.is_empty() {
+        let (earlier, latest) = chart.messages.split_at(chart.messages.len().saturating_sub(MAX_MESSAGES));
+        let rest = format!("  and {} earlier, in `timeline --html` or `show`", earlier.len());
+        out.blank();
+        out.line([span(BOLD, "Messages")].into_iter().chain((!earlier.is_empty()).then(|| span(DIM, rest))));
+        messages::print(latest, "", out);
+    }
 }
 
 /// Each column shows what took most of its time.
@@ -92,12 +106,24 @@ fn runs(row: &[(char, Style)]) -> impl Iterator<Item = Span> {
     row.chunk_by(|a, b| a == b).map(|run| span(run[0].1, run.iter().map(|(glyph, _)| glyph).collect::<String>()))
 }
 
-fn legend(chart: &Chart, scale: &Scale, marks: &[(char, Style)], out: &Output) {
-    let key = |((glyph, style), words): ((char, Style), String)| [span(style, glyph), span(DIM, format!(" {words}  "))];
-    let seen: BTreeSet<_> = chart.children.iter().flat_map(|bar| &bar.spans).map(|span| span.activity).collect();
-    out.line(seen.into_iter().map(|doing| (look(doing), doing.to_string())).flat_map(key));
-    let happenings = [Happening::ParentConnected, Happening::ParentLeft, Happening::DaemonLost];
-    let happened = happenings.into_iter().filter(|kind| marks.contains(&sign(*kind)));
+fn legend(chart: &Chart, scale: &Scale, out: &Output) {
+    let marks = chart.children.iter().flat_map(|bar| &bar.marks).chain(&chart.marks);
+    let happened: BTreeSet<_> = marks.map(|mark| mark.kind).collect();
     let skipped = (!scale.skipped.is_empty()).then(|| ((SKIPPED, DIM), "idle time, drawn short".to_owned()));
-    out.line(happened.map(|kind| (sign(kind), kind.words().to_owned())).chain(skipped).flat_map(key));
+    let activities = chart.activities().into_iter().map(|doing| (look(doing), doing.to_string()));
+    let keys = activities.chain(skipped).chain(happened.into_iter().map(|kind| (sign(kind), kind.look().1.to_owned())));
+    let (mut line, mut used) = (Vec::new(), 0);
+    for ((glyph, style), words) in keys {
+        if used > 0 && used + words.len() + 4 > out.width.unwrap_or(WIDTH_OFF_TERMINAL) {
+            out.line(std::mem::take(&mut line));
+            used = 0;
+        }
+        line.extend([
+            span(PLAIN, if used > 0 { "  " } else { "" }),
+            span(style, glyph),
+            span(DIM, format!(" {words}")),
+        ]);
+        used += words.len() + 4;
+    }
+    out.line(line);
 }

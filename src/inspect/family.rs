@@ -1,0 +1,41 @@
+//! Where a child stands among the others: under its lead, and in its batch.
+
+use crate::projections::{Child, View};
+
+/// Each child after the lines that join it to its lead, leads first.
+pub fn tree<'a>(view: &'a View, tops: impl IntoIterator<Item = &'a Child>) -> Vec<(String, &'a Child)> {
+    let mut rows = Vec::new();
+    for top in tops {
+        rows.push((String::new(), top));
+        branch(view, top, "", &mut rows);
+    }
+    rows
+}
+
+fn branch<'a>(view: &'a View, lead: &Child, stem: &str, rows: &mut Vec<(String, &'a Child)>) {
+    let mut members = view.handles.led_by(lead.handle).peekable();
+    while let Some(member) = members.next() {
+        let (joint, below) = if members.peek().is_some() { ("├ ", "│ ") } else { ("└ ", "  ") };
+        rows.push((format!("{stem}{joint}"), member));
+        branch(view, member, &format!("{stem}{below}"), rows);
+    }
+}
+
+/// The session's own children, and any whose lead was lost with damaged records.
+pub fn tops(view: &View) -> impl Iterator<Item = &Child> {
+    view.handles.all().filter(|child| view.handles.leads_of(child).next().is_none())
+}
+
+/// The handles launched with it, its own included, unless it was launched alone.
+pub fn batch(view: &View, child: &Child) -> Option<Vec<String>> {
+    let handles = view.handles.launched_by(child.request).filter(|handles| handles.len() > 1)?;
+    Some(handles.iter().map(ToString::to_string).collect())
+}
+
+/// Such as "[2/3] scout: Find the parser."
+pub fn label(view: &View, child: &Child) -> String {
+    let batch = view.handles.launched_by(child.request).filter(|handles| handles.len() > 1);
+    let place = batch.map(|all| format!("[{}/{}] ", all.partition_point(|it| *it <= child.handle), all.len()));
+    let role = child.launch.role.as_ref().map(|role| format!("{role}: "));
+    format!("{}{}{}", place.unwrap_or_default(), role.unwrap_or_default(), child.launch.title)
+}

@@ -1,0 +1,111 @@
+//! What `show` says of a child's launch, ending and delivery, one named fact a line.
+
+use crate::events::{ChildEvent, Event, Isolation, ModelChoice, Origin, TaskLimits, Timestamp};
+use crate::inspect::budget::Budget;
+use crate::inspect::output::{BAD, PLAIN, Span, WARNING, outcome_style};
+use crate::inspect::table::cell;
+use crate::inspect::{describe, family, moment};
+use crate::journal::Record;
+use crate::projections::{Child, View};
+use crate::report::{Cause, ChildReport, Contents, phrases};
+use crate::text;
+
+pub type Fact = (&'static str, Span);
+
+pub fn launch(view: &View, child: &Child, report: &ChildReport, contents: &dyn Contents) -> Vec<Fact> {
+    let (launch, policy) = (&child.launch, &child.launch.policy);
+    let effort = report.thinking.as_ref().map(|effort| format!(", thinking {effort}")).unwrap_or_default();
+    let began = report.initial_model.as_ref().map(|model| format!("; it began on {model}")).unwrap_or_default();
+    let tools = report.tools.as_ref().map(|tools| if tools.is_empty() { "none".into() } else { text::list(tools) });
+    let model = |choice: &Option<ModelChoice>| choice.as_ref().map(|choice| contents.text(&choice.id));
+    let context = match launch.origin {
+        Origin::Fresh => None,
+        Origin::Session(None) => Some("a saved conversation".into()),
+        Origin::Session(Some(earlier)) => Some(format!("the conversation of {earlier}")),
+        Origin::Summary(earlier) => Some(format!("a summary of {earlier}")),
+        Origin::Fork => Some("a copy of its parent's conversation".into()),
+    };
+    let all = [
+        ("id", Some(report.id.clone())),
+        ("name", launch.name.clone()),
+        ("role", report.agent.clone()),
+        ("lead", report.parent.clone()),
+        ("batch", family::batch(view, child).map(text::list)),
+        ("started", Some(moment::local(Timestamp(report.started_at), moment::TO_THE_SECOND))),
+        ("model", Some(format!("{}{effort}{began}", report.model))),
+        ("prewalk", model(&policy.prewalk)),
+        ("fallback", model(&policy.fallback)),
+        ("retries", (policy.retries > 0).then(|| format!("{} of {} used", child.retries, policy.retries))),
+        ("limits", limits(launch.limits, launch.execution_timeout_ms)),
+        ("tools", tools),
+        ("may spawn", launch.team.spawn.as_ref().map(|roles| text::list(contents.text(roles).lines()))),
+        ("cwd", report.cwd.clone()),
+        ("isolation", (launch.isolation != Isolation::Shared).then(|| launch.isolation.to_string())),
+        ("session", Some(report.session_file.clone().unwrap_or_else(|| "not saved".into()))),
+        ("continues", context),
+        ("detached", report.detached.map(|_| "yes".into())),
+    ];
+    all.into_iter().filter_map(|(name, value)| Some((name, cell(PLAIN, value?)))).collect()
+}
+
+fn limits(TaskLimits { requests, tool_calls, cost_usd }: TaskLimits, timeout_ms: Option<u64>) -> Option<String> {
+    let counts = [(requests, "request"), (tool_calls, "tool call")].map(|(most, noun)| Some(text::count(most?, noun)));
+    let all = counts.into_iter().chain([cost_usd.map(phrases::dollars), timeout_ms.map(text::duration)]);
+    Some(text::list(all.flatten())).filter(|list| !list.is_empty())
+}
+
+pub fn ending(view: &View, child: &Child, report: &ChildReport, has_daemon: bool) -> Vec<Fact> {
+    let (Some(ended), Some(cleanup)) = (&child.ended, &child.cleanup) else {
+        let lost = "its daemon died; reopening the session, or `pi-sub-inspect audit --repair`, records its end";
+        return if has_daemon { Vec::new() } else { vec![("why", cell(WARNING, lost))] };
+    };
+    let why = report.error_message.as_deref().unwrap_or("it answered");
+    let spend = view.spending.of(child.handle);
+    let work = [text::count(spend.turns, "request"), text::count(spend.tool_calls, "tool call")];
+    let mut facts = vec![
+        ("why", cell(outcome_style(report.state.outcome), why)),
+        ("after", cell(PLAIN, format!("{}, {}", text::duration(ended.at.since(child.started_at)), text::list(work)))),
+    ];
+    if let Some(cut) = &report.interruption {
+        facts.push(("while", cell(PLAIN, phrases::activity(cut.activity, cut.current_tool.as_deref()))));
+    }
+    let budget = Budget::of(&view.purse).filter(|_| report.state.cause == Some(Cause::Budget));
+    facts.extend(budget.map(|budget| ("budget now", cell(PLAIN, budget))));
+    facts.push(match cleanup.proof {
+        Some(proof) => ("cleanup", cell(PLAIN, format!("confirmed: {}", describe::describe_proof(proof)))),
+        None => ("cleanup", cell(BAD, "unconfirmed: run `pi-sub-inspect audit --repair`")),
+    });
+    facts.extend(report.notes.iter().flatten().map(|note| ("note", cell(WARNING, note))));
+    facts
+}
+
+pub fn delivery(view: &View, child: &Child, records: &[Record]) -> Vec<Fact> {
+    if !child.is_terminal() {
+        return Vec::new();
+    }
+    let last = |wanted: ChildEvent| {
+        let record = records.iter().rfind(|record| record.event == Event::Child(child.handle, wanted.clone()));
+        record.map(|record| moment::local(record.at, moment::TO_THE_SECOND)).unwrap_or_default()
+    };
+    let announcement = |record: &Record| match record.event {
+        Event::Child(_, ChildEvent::Announced(how)) => Some(how),
+        _ => None,
+    };
+    let ways: Vec<_> = records.iter().filter_map(announcement).map(describe::describe_announcement).collect();
+    let (lead, usage) = (child.launch.team.lead, view.spending.of(child.handle).usage);
+    let unannounced = if view.is_unread(child) { "not yet" } else { "no: it was collected first" };
+    let announced = ("announced", cell(PLAIN, if ways.is_empty() { unannounced.into() } else { ways.join("; ") }));
+    let collected = match (view.inbox.is_collected(child.handle), lead) {
+        (true, None) => cell(PLAIN, last(ChildEvent::Collected)),
+        (true, Some(lead)) => cell(PLAIN, format!("{} by {lead}", last(ChildEvent::Collected))),
+        (false, Some(lead)) if !view.is_unread(child) => cell(WARNING, format!("no: {lead} ended without reading it")),
+        (false, _) => cell(WARNING, "no: the report is unread"),
+    };
+    let charged = match view.spending.is_owed(child.handle) {
+        true => cell(WARNING, format!("not yet: {}", describe::spent(&usage))),
+        false if usage.is_zero() => cell(PLAIN, "nothing was spent"),
+        false => cell(PLAIN, format!("{}: {}", last(ChildEvent::Charged), describe::spent(&usage))),
+    };
+    // Only the session's own children are announced.
+    lead.is_none().then_some(announced).into_iter().chain([("collected", collected), ("charged", charged)]).collect()
+}
