@@ -7,6 +7,8 @@ mod daemon;
 mod events;
 mod executor;
 mod files;
+#[cfg(test)]
+mod fuzz;
 mod inspect;
 mod journal;
 mod process;

@@ -7,6 +7,8 @@ mod connection;
 pub mod contents;
 mod directions;
 mod engine;
+#[cfg(test)]
+mod fuzz;
 mod intake;
 mod launch;
 mod notices;

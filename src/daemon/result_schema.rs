@@ -39,8 +39,9 @@ pub fn validate(schema: &str, value: &Value) -> Result<String, Refusal> {
     let schema = serde_json::from_str(schema).map_err(|error| error.to_string()).and_then(|schema| compile(&schema));
     let validator =
         schema.map_err(|why| Refusal::new(format!("the stored schema is unusable: {why}"), "say so in your report"))?;
-    let reason =
-        |error: jsonschema::ValidationError| text::both_ends(&format!("value{}: {error}", error.instance_path()), 400);
+    let reason = |error: jsonschema::ValidationError| {
+        text::both_ends(&text::printable(&format!("value{}: {error}", error.instance_path())), 400)
+    };
     let reasons: Vec<_> = validator.iter_errors(value).take(MAX_REASONS).map(reason).collect();
     if reasons.is_empty() {
         return Ok(json);
@@ -96,6 +97,12 @@ mod tests {
         let schema = check(schema.to_string().into()).unwrap().to_string();
         assert_eq!(validate(&schema, &json!({ "age": 3 })).unwrap(), r#"{"age":3}"#);
         assert!(validate(&schema, &json!({ "kids": [{ "age": "x" }] })).unwrap_err().fact.contains("value/kids/0/age"));
+    }
+
+    #[test]
+    fn a_misfit_quotes_the_schema_as_plain_text() {
+        let fact = validate(&json!({ "pattern": "\x1bc" }).to_string(), &json!("a")).unwrap_err().fact;
+        assert!(fact.ends_with("does not match \"\u{fffd}c\""), "{fact}");
     }
 
     #[test]

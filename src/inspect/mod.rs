@@ -32,3 +32,19 @@ enum Verdict {
 }
 
 type Done = Result<Verdict, crate::rules::Refusal>;
+
+/// Everything that is derived from records and not printed on the way, for the fuzzer.
+#[cfg(test)]
+pub fn present_every_way(records: &[crate::journal::Record]) {
+    use crate::journal::{Fold, Layout};
+    let contents = source::contents(&Layout::new(concat!(env!("CARGO_MANIFEST_DIR"), "/migrations/format-1/journal")));
+    let mut view = crate::projections::View::default();
+    for record in records {
+        crate::fuzz::assert_presentable(&describe::Entry::of(record, &contents).text);
+        view.push(record.clone());
+    }
+    crate::report::Snapshot::of(&view, &contents);
+    view.handles.all().for_each(|child| drop(view.handles.chain(child).collect::<Vec<_>>()));
+    let page = timeline::page_of(records, &contents);
+    assert!(!page.contains(crate::text::is_obeyed) && !page.contains("NaN%"), "the page is malformed");
+}

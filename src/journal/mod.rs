@@ -8,6 +8,8 @@ mod bodies;
 mod chain;
 pub mod copy;
 mod error;
+#[cfg(test)]
+mod fuzz;
 mod install;
 mod layout;
 mod record;

@@ -10,7 +10,11 @@ use crate::files;
 pub fn intact(layout: &Layout) -> Result<Vec<Record>, Error> {
     let file = layout.current("db").join("db");
     let bytes = if file.is_file() { files::if_present(std::fs::read(file))?.unwrap_or_default() } else { Vec::new() };
-    Ok(choose(find(&bytes)?, anchor::read(layout)?))
+    pick(&bytes, anchor::read(layout)?)
+}
+
+pub(super) fn pick(bytes: &[u8], anchor: Option<Head>) -> Result<Vec<Record>, Error> {
+    Ok(choose(find(bytes)?, anchor))
 }
 
 /// The history for a new store: what is intact, with a marker for each gap and one for the rebuild.
@@ -85,7 +89,7 @@ mod tests {
         let (dropped, _) = chain(fork, &[20, 30, 40]);
         let (kept, anchor) = chain(fork, &[2, 3]);
         for bytes in [[&start[..], &dropped, &kept].concat(), [&kept[..], &start, &kept, &dropped].concat()] {
-            let events: Vec<_> = choose(find(&bytes).unwrap(), Some(anchor)).into_iter().map(|r| r.event).collect();
+            let events: Vec<_> = pick(&bytes, Some(anchor)).unwrap().into_iter().map(|r| r.event).collect();
             assert_eq!(events, [1, 2, 3].map(|count| Event::RecordsLost { count }));
         }
     }

@@ -1,5 +1,7 @@
 //! Processes and the proof that they are gone. Knows nothing of Pi.
 
+#[cfg(test)]
+mod fuzz;
 pub mod identity;
 pub mod lock;
 pub mod receipt;

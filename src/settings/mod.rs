@@ -4,6 +4,8 @@ mod chosen;
 mod document;
 mod edit;
 mod forms;
+#[cfg(test)]
+mod fuzz;
 mod loader;
 mod model;
 mod overview;

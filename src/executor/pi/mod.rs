@@ -3,6 +3,8 @@
 mod command;
 mod dialogue;
 mod driver;
+#[cfg(test)]
+mod fuzz;
 mod handshake;
 mod orders;
 mod progress;

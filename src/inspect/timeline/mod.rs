@@ -30,3 +30,10 @@ pub fn run(layout: &Layout, page: Option<&Path>, out: &Output) -> Done {
     }
     Ok(verdict)
 }
+
+#[cfg(test)]
+pub fn page_of(records: &[crate::journal::Record], contents: &dyn crate::report::Contents) -> String {
+    let mut recorder = Recorder::default();
+    records.iter().cloned().for_each(|record| crate::journal::Fold::push(&mut recorder, record));
+    html::page(&recorder.finish(None, contents))
+}

@@ -1,0 +1,84 @@
+//! A store's raw bytes, damaged by accident and then with every hash made to fit; and events that make no sense.
+
+use std::collections::BTreeSet;
+
+use super::record::{self, MAGIC};
+use super::{Chain, Head, Record, salvage};
+use crate::events::{Event, Hash, Seq, Timestamp};
+use crate::fuzz::Target;
+use crate::inspect::present_every_way;
+
+/// Each seed is this many of the sample journal's records, from an admission on.
+const WINDOW: usize = 30;
+
+#[test]
+fn journal() {
+    let golden = include_str!("../../migrations/format-1/records.txt").lines();
+    let frames: Vec<_> = golden.map(|line| unhex(line.rsplit(' ').next().unwrap())).collect();
+    let originals: Vec<_> = frames.iter().map(|frame| record::decode(frame).unwrap().unwrap()).collect();
+    let starts = (0..frames.len()).filter(|at| *at == 0 || originals[*at].event.kind() == "admitted");
+    let windows = starts.map(|at| at..frames.len().min(at + WINDOW));
+    let line = |record: &Record| serde_json::to_string(&(record.at, &record.event)).unwrap() + "\n";
+    let as_json = |records: &[Record]| records.iter().map(line).collect::<String>().into_bytes();
+    let seeds = windows.flat_map(|window| [frames[window.clone()].concat(), as_json(&originals[window])]).collect();
+    let known: BTreeSet<_> = originals.iter().flat_map(|record| [line(record), record.hash.to_string()]).collect();
+    Target { name: "journal", seeds, words: &[], quick: 500 }.run(|input| {
+        if input.starts_with(b"[") {
+            present_every_way(&stored(input));
+            let changed =
+                String::from_utf8_lossy(input).split_inclusive('\n').find(|it| !known.contains(*it)).map(str::to_owned);
+            return changed.and_then(|line| parse(line.as_bytes())).map_or("", |(_, event)| event.kind()).into();
+        }
+        let starts: Vec<_> = memchr::memmem::find_iter(input, &MAGIC).collect();
+        let present = starts.iter().filter_map(|at| frames.iter().position(|frame| input[*at..].starts_with(frame)));
+        let intact = present.collect::<BTreeSet<_>>().into_iter().map(|at| &originals[at]);
+        let salvaged = salvage::pick(input, originals.last().map(Record::head)).unwrap();
+        assert!(salvaged.iter().eq(intact), "salvage lost or invented a record");
+
+        let mut chained = Vec::new();
+        let damage = Chain::new(Head::default(), None).feed(&mut &*input, &mut chained).unwrap();
+        assert!(originals.starts_with(&chained), "the chain let an altered history through");
+
+        let forged = resealed(input, &starts);
+        present_every_way(&forged);
+        let changed = forged.iter().find(|record| !known.contains(&record.hash.to_string()));
+        format!("{} {}", changed.map_or("", |record| record.event.kind()), damage.as_ref().map_or("", Into::into))
+    });
+}
+
+/// What decodes once each frame's length and hash are put right. A fold must cope with any of it.
+fn resealed(input: &[u8], starts: &[usize]) -> Vec<Record> {
+    let reseal = |bounds: &[usize]| {
+        let mut frame = input[bounds[0]..bounds[1]].to_vec();
+        let length = u16::try_from(frame.len()).ok()?;
+        frame.get_mut(5..7)?.copy_from_slice(&length.to_be_bytes());
+        frame.truncate(record::length(&frame)? - 32);
+        frame.extend(Hash::of(&frame).0);
+        record::decode(&frame).ok()?
+    };
+    numbered([starts, &[input.len()]].concat().windows(2).filter_map(reseal))
+}
+
+/// The lines that are events and fit in a record, each of which must read back as it was written.
+fn stored(input: &[u8]) -> Vec<Record> {
+    let store = |timed: (Timestamp, Event)| {
+        let (frames, _) = record::encode_all(Head::default(), std::slice::from_ref(&timed)).ok()?;
+        let read = record::decode(&frames[0].1).expect("a record that was written cannot be read").unwrap();
+        assert!((read.at, &read.event) == (timed.0, &timed.1), "a record changed on its way to the disk");
+        Some(read)
+    };
+    numbered(input.split(|byte| *byte == b'\n').filter_map(parse).filter_map(store))
+}
+
+fn parse(line: &[u8]) -> Option<(Timestamp, Event)> {
+    serde_json::from_slice(line).ok()
+}
+
+/// A reader passes records on in the order of their numbers.
+fn numbered(records: impl Iterator<Item = Record>) -> Vec<Record> {
+    records.zip(1 as Seq..).map(|(record, seq)| Record { seq, ..record }).collect()
+}
+
+fn unhex(hex: &str) -> Vec<u8> {
+    (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect()
+}
