@@ -17,6 +17,14 @@ interface Subcommand {
 
 export function registerCommands(pi: ExtensionAPI, link: Link): void {
   const handoff = new Handoff(pi, link);
+  const disposal = (verb: "apply" | "discard", description: string): [string, Subcommand] => [
+    verb,
+    {
+      description,
+      takesText: true,
+      run: async (_ctx, text) => (await import("./kept.ts")).disposeByCommand(pi, link, verb, text),
+    },
+  ];
   const subcommands = new Map<string, Subcommand>([
     ["list", { description: "Retained subagents and unread reports", run: () => list(link) }],
     ["clear", { description: "Drop the finished ones that have been read", run: () => clear(link) }],
@@ -40,6 +48,8 @@ export function registerCommands(pi: ExtensionAPI, link: Link): void {
         run: (ctx, text) => handoff.arm(ctx, text),
       },
     ],
+    disposal("apply", "HANDLE [markers]: apply the work kept in its worktree"),
+    disposal("discard", "HANDLE: delete the work kept in its worktree"),
     ["audit", { description: "Locks, processes and damage that crashes left behind", run: audit }],
     ["audit repair", { description: "End what dead runs left running, and release their locks", run: repair }],
     ["doctor", { description: "Versions, storage, and problems in settings and role files", run: doctor }],

@@ -23,6 +23,10 @@ export default function subagents(pi: ExtensionAPI): void {
   pi.on("session_shutdown", () => link.close());
   // Before the others' handlers, which must not announce what this turn has collected.
   pi.on("turn_end", () => link.settleTurn());
+  pi.on("tool_call", async (event, ctx) => {
+    const isWrite = event.toolName === "edit" || event.toolName === "write";
+    return isWrite ? (await import("./guards.ts")).guardWrite(event, ctx.cwd) : undefined;
+  });
   registerTool(pi, link);
   registerCharging(pi, link);
   registerDelivery(pi, link);

@@ -14,11 +14,11 @@ export type Request = { "type": "hello", protocol: number, client: string, sessi
 /**
  * The caller's session entries as JSON lines, for a fork.
  */
-conversation?: string, } | { "type": "tell", name: string, message: string, mode?: string, } | { "type": "post", message: string, } | { "type": "yield" } | { "type": "cancel", call: string, } | { "type": "record", seen: Ledger, } | { "type": "announce", ids: Array<string>, how: Announcement, } | { "type": "lossReported" } | { "type": "clear" } | { "type": "stopOwned" } | { "type": "halt" } | { "type": "drain" } | { "type": "snapshot" } | { "type": "export", follow: boolean, };
+conversation?: string, } | { "type": "tell", name: string, message: string, mode?: string, } | { "type": "post", message: string, } | { "type": "yield" } | { "type": "cancel", call: string, } | { "type": "record", seen: Ledger, } | { "type": "announce", ids: Array<string>, how: Announcement, } | { "type": "dispose", name: string, how: Disposal, env: Record<string, string>, } | { "type": "lossReported" } | { "type": "clear" } | { "type": "stopOwned" } | { "type": "halt" } | { "type": "drain" } | { "type": "snapshot" } | { "type": "export", follow: boolean, };
 
 export type ChildEnvelope = { id: string, request: ChildRequest, };
 
-export type ChildRequest = { "type": "call", args: unknown, conversation?: string, } | { "type": "message", args: unknown, } | { "type": "submitResult", value: unknown, } | { "type": "cancel", call: string, } | { "type": "collect", ids: Array<string>, } | { "type": "drain" } | { "type": "checkpoint", at: Checkpoint, };
+export type ChildRequest = { "type": "call", args: unknown, conversation?: string, } | { "type": "message", args: unknown, } | { "type": "gate", tool: GateTool, args: unknown, } | { "type": "submitResult", value: unknown, } | { "type": "cancel", call: string, } | { "type": "collect", ids: Array<string>, } | { "type": "drain" } | { "type": "checkpoint", at: Checkpoint, };
 
 export type Checkpoint = "beforeRequest" | "beforeTools" | "afterTools" | "transientFailure" | "lastingFailure" | "switchFailed" | "beforeSettling";
 
@@ -52,7 +52,11 @@ skills: Array<string> | null, resultSchema: Record<string, unknown> | null, spaw
 /**
  * Whether it must ask before it runs tools.
  */
-countsTools: boolean, };
+countsTools: boolean, 
+/**
+ * Whether it has the schema tools.
+ */
+gated: boolean, fence: Fence | null, };
 
 export type Spawnable = { name: string, description: string, };
 
@@ -156,7 +160,7 @@ resultFile?: string, errorMessage?: string, errorKind?: ErrorKind, timeoutPhase?
 /**
  * The model it began on, if `model` is another.
  */
-initialModel?: string, detached?: boolean, deadline?: Deadline, lastActivityAt?: number, activity?: Activity, currentTool?: string, interruption?: Interruption, cleanup?: Cleanup, cleanupMs?: number, notes?: Array<string>, omittedFields?: Array<OmittedField>, };
+initialModel?: string, detached?: boolean, deadline?: Deadline, lastActivityAt?: number, activity?: Activity, currentTool?: string, interruption?: Interruption, cleanup?: Cleanup, cleanupMs?: number, workspace?: Workspace, notes?: Array<string>, omittedFields?: Array<OmittedField>, };
 
 export type State = { status: Status, outcome?: Outcome, cause?: Cause, stopReason?: string, finishedAt?: number, };
 
@@ -200,7 +204,25 @@ export type CleanupStatus = "confirmed" | "unconfirmed";
 
 export type Proof = "never_started" | "receipt" | "reboot" | "repair";
 
-export type OmittedField = "prompt" | "tools" | "cwd" | "steering" | "notes" | "sessionFile" | "result";
+export type OmittedField = "prompt" | "tools" | "cwd" | "steering" | "notes" | "sessionFile" | "files" | "result";
+
+export type Workspace = { status: WorkspaceStatus, 
+/**
+ * Relative to the top of the checkout. A long list is cut; `fileCount` is not.
+ */
+files: Array<string>, fileCount: number, 
+/**
+ * Why the work is kept, or what is left to do.
+ */
+reason?: string, path?: string, patch?: string, };
+
+export type WorkspaceStatus = "active" | "integrated" | "unchanged" | "conflict" | "retained" | "discarded" | "continued";
+
+export type Disposal = "apply" | "applyWithMarkers" | "discard";
+
+export type GateTool = "hypothesize" | "verify" | "commit" | "abort";
+
+export type Fence = { checkout: string, worktree: string, };
 
 export type ChildUsage = { turns: number, input: number, output: number, cacheRead: number, cacheWrite: number, cacheWrite1h?: number, reasoning?: number, imageOutput?: number, totalTokens: number, cost: Cost, };
 

@@ -24,6 +24,11 @@ export default function child(pi: ExtensionAPI): void {
       ? undefined
       : { block: true, reason: `${toolName} is not among this subagent's tools.` },
   );
+  pi.on("tool_call", async (event, ctx) => {
+    const isWrite = event.toolName === "edit" || event.toolName === "write";
+    if (!isWrite || !(orders?.fence || orders?.spawn.length)) return undefined;
+    return (await import("../guards.ts")).guardWrite(event, ctx.cwd, orders.fence, process.env.PI_SUBAGENT_RUN_ID);
+  });
   pi.on("before_agent_start", (event) => orders && brief(event, orders));
   registerCheckpoints(pi, line, () => orders);
 
@@ -35,6 +40,7 @@ export default function child(pi: ExtensionAPI): void {
       orders = JSON.parse(args) as Orders;
       const { tools, defaultThinking, resultSchema, spawn, messaging } = orders;
       if (resultSchema || spawn.length > 0 || messaging) (await import("./tools.ts")).registerTools(pi, line, orders);
+      if (orders.gated) (await import("./gate.ts")).registerGate(pi, line);
       await registration(pi, tools);
       if (defaultThinking && ctx.model) {
         const settings = pi.getSettings();

@@ -7,6 +7,9 @@ import type { Readable } from "node:stream";
 import type { Envelope, Inbox, Message, Reply, Request, Startup } from "../wire.ts";
 import { binaryPath } from "./binary.js";
 
+/** Besides the first, what git needs to list a child's work after a crash, when the launch's environment is gone. */
+const DAEMON_VARIABLES = ["TMPDIR", "PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_EXEC_PATH"];
+
 export interface Address {
   agentDir: string;
   journalDir: string;
@@ -23,11 +26,10 @@ export class Connection {
   #failure: Error | undefined;
 
   static async open(address: Address, onInbox: (inbox: Inbox) => void): Promise<Connection> {
-    const { TMPDIR } = process.env;
-    // Its own session, and none of our environment or streams: it may well outlive this Pi.
+    // Its own session, and no credentials or streams of ours: it may well outlive this Pi.
     const daemon = spawn(binaryPath("pi-subd"), ["serve", address.agentDir, address.journalDir], {
       cwd: "/",
-      env: TMPDIR ? { TMPDIR } : {},
+      env: Object.fromEntries(DAEMON_VARIABLES.map((name) => [name, process.env[name]])),
       detached: true,
       stdio: ["pipe", "pipe", "ignore"],
     });

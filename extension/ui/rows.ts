@@ -27,6 +27,7 @@ export function describeChild(child: ChildReport, paint: Paint = (_color, text) 
     child.currentTool && oneLine(child.currentTool, 40),
     child.detached && "detached",
     child.unread && "unread",
+    (child.workspace?.status === "conflict" || child.workspace?.status === "retained") && "changes not applied",
     child.cleanup?.status === "unconfirmed" && "cleanup unconfirmed",
     withTask && child.prompt && oneLine(child.prompt, 60),
   ];

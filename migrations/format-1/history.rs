@@ -2,6 +2,9 @@
 //!
 //! Nothing here is random or read from a clock. Once format 1 is released, only append.
 
+#[path = "workspaces.rs"]
+mod workspaces;
+
 use uuid::Uuid;
 
 use crate::events::ChildEvent::*;
@@ -41,6 +44,8 @@ impl<K: FnMut(&str) -> Body> History<K> {
         self.every_ending();
         self.team();
         self.batch_that_talks();
+        self.worktrees();
+        self.gated_writer();
         self.damage_and_repair();
         self.work_in_progress();
         self.events

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::Survey;
 use super::survey::Harm;
 use super::suspect::{Processes, Suspect};
+use super::{Survey, unintegrated};
 use crate::journal::{self, Layout};
 use crate::process::receipt::Standing;
 use crate::process::table::Entry;
@@ -21,6 +21,7 @@ pub enum Kind {
     OrphanedLock,
     SurvivingProcess,
     UnconfirmedCleanup,
+    UnintegratedWork,
     DamagedJournal,
 }
 
@@ -30,6 +31,7 @@ impl Kind {
             Self::OrphanedLock => text::count(count, "orphaned lock"),
             Self::SurvivingProcess => format!("{count} surviving process{}", if count == 1 { "" } else { "es" }),
             Self::UnconfirmedCleanup => text::count(count, "unconfirmed cleanup"),
+            Self::UnintegratedWork => format!("{} with unintegrated work", text::count(count, "worktree")),
             Self::DamagedJournal => text::count(count, "damaged journal"),
         }
     }
@@ -45,13 +47,24 @@ pub struct Finding {
     pub run_id: Option<String>,
     pub lock: Option<String>,
     pub pid: Option<i32>,
+    pub worktree: Option<String>,
     pub evidence: String,
     pub remedy: String,
 }
 
 impl Finding {
-    fn new(kind: Kind, evidence: String, remedy: String) -> Self {
-        Self { kind, journal: None, handle: None, run_id: None, lock: None, pid: None, evidence, remedy }
+    pub(super) fn new(kind: Kind, evidence: String, remedy: String) -> Self {
+        Self {
+            kind,
+            journal: None,
+            handle: None,
+            run_id: None,
+            lock: None,
+            pid: None,
+            worktree: None,
+            evidence,
+            remedy,
+        }
     }
 
     fn about(self, suspect: &Suspect) -> Self {
@@ -75,6 +88,8 @@ impl Survey {
         }
         let holder = |run: &Option<_>| self.suspects.get(run.as_ref()?);
         findings.extend(self.locks.iter().map(|(path, run)| orphaned(path, holder(run))));
+        findings.extend(self.unintegrated.iter().map(|work| work.finding()));
+        findings.extend(self.stray_worktrees.values().map(|path| unintegrated::stray(path)));
         findings.sort_by(|a, b| a.journal.cmp(&b.journal));
         findings
     }
@@ -153,6 +168,6 @@ fn remedy(suspect: &Suspect, lock: Option<&Path>) -> String {
     }
 }
 
-fn forced(target: &str) -> String {
+pub(super) fn forced(target: &str) -> String {
     format!("`{REPAIR} --force {}`", text::shell_word(target))
 }

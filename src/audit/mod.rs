@@ -7,6 +7,7 @@ pub mod retention;
 mod summary;
 mod survey;
 mod suspect;
+mod unintegrated;
 
 pub use examine::{BadBody, Examined};
 pub use finding::Finding;

@@ -8,7 +8,8 @@ use nix::sys::signal::Signal;
 use super::survey::Harm;
 use super::suspect::{Processes, Suspect};
 use super::{Examined, Summary, Survey};
-use crate::events::{ChildEvent, Doubt, Leftovers, Proof, RunId};
+use crate::events::{ChildEvent, Doubt, Handle, Leftovers, Proof, RunId};
+use crate::executor::workspace::{Git, Job};
 use crate::journal::{self, Bodies, Guard, Journal, Layout};
 use crate::process::identity::{self, Whereabouts};
 use crate::process::lock::{self, State};
@@ -17,11 +18,14 @@ use crate::process::table;
 use crate::process::tree::Sweep;
 use crate::projections::{Intent, View, intents};
 use crate::report::phrases;
-use crate::rules::{self, Input, Observation};
+use crate::rules::{self, Disposal, Input, Observation};
 use crate::{clock, text};
 
 /// How long a supervisor gets to finish its own cleanup, and then how long ours may take.
 const PATIENCE: Duration = Duration::from_secs(5);
+
+/// For the objects that listing a worktree's work adds to its repository.
+const GIT_UMASK: u32 = 0o022;
 
 /// What the operator vouches for, where nothing can be checked from here.
 #[derive(Default)]
@@ -39,7 +43,13 @@ pub fn repair(survey: &Survey, forced: &Forced) -> Vec<Result<String, String>> {
     let mut steps: Vec<_> = cleared.iter().filter_map(|(_, step)| step.clone().transpose()).collect();
     let unfound_locks = forced.locks.iter().filter(|path| !survey.locks.contains_key(*path));
     steps.extend(unfound_locks.map(|path| Err(format!("{} belongs to a live run; stop that first", path.display()))));
-    let unfound_runs = forced.runs.iter().filter(|run| !survey.suspects.contains_key(run));
+    // A run that is still suspect is forced for its cleanup's sake, which must not cost its work.
+    let is_doomed = |run| forced.runs.contains(&run) && !survey.suspects.contains_key(&run);
+    let doomed: Vec<_> = survey.unintegrated.iter().filter(|work| is_doomed(work.run)).collect();
+    let open = doomed.iter().filter(|work| work.journal.is_live());
+    steps.extend(open.map(|work| Err(format!("its session is open: run /subagents discard {} there", work.handle))));
+    let is_found = |run: &&RunId| survey.suspects.contains_key(run) || doomed.iter().any(|work| work.run == **run);
+    let unfound_runs = forced.runs.iter().filter(|run| !is_found(run));
     steps.extend(unfound_runs.map(|run| Err(format!("no finding names the run {run}"))));
     let is_gone = |run| {
         cleared.iter().any(|(suspect, step)| suspect.run == run && step.is_ok())
@@ -59,8 +69,10 @@ pub fn repair(survey: &Survey, forced: &Forced) -> Vec<Result<String, String>> {
     let mendable = survey.harmed.iter().filter(|(_, harm)| !matches!(harm, Harm::Unreadable(_)));
     let mut journals = survey.unsettled.clone();
     journals.extend(mendable.map(|(layout, _)| layout.clone()));
+    journals.extend(doomed.iter().map(|work| work.journal.clone()));
     for layout in journals {
-        match settle(&layout) {
+        let discards: Vec<_> = doomed.iter().filter(|work| work.journal == layout).map(|work| work.handle).collect();
+        match settle(&layout, &discards) {
             Ok(done) => steps.extend(done.into_iter().map(|step| Ok(format!("{}: {step}", layout.key())))),
             Err(error) => steps.push(Err(format!("cannot repair {}: {error}", layout.dir().display()))),
         }
@@ -123,7 +135,7 @@ fn end_survivors(suspect: &Suspect) -> Result<Leftovers, String> {
 }
 
 /// Does for a closed journal what its next daemon would: rebuilds it if need be, and settles its children.
-fn settle(layout: &Layout) -> Result<Vec<String>, journal::Error> {
+fn settle(layout: &Layout, discards: &[Handle]) -> Result<Vec<String>, journal::Error> {
     let Some(guard) = Guard::try_take(layout)? else { return Ok(Vec::new()) };
     let (now, bodies) = (clock::now(), Bodies::new(layout));
     let (mut journal, examined) = Journal::open(guard, Examined::default, now)?;
@@ -134,15 +146,19 @@ fn settle(layout: &Layout) -> Result<Vec<String>, journal::Error> {
     let interrupted = text::list(view.handles.unfinished().map(|child| child.handle));
     done.extend((!interrupted.is_empty()).then(|| format!("recorded the end of {interrupted}")));
     let mut inputs = vec![super::takeover(&view)?, Input::BodiesLost(lost)];
-    let mut events = Vec::new();
-    while !inputs.is_empty() {
-        let decided = inputs.into_iter().flat_map(|input| rules::step(&mut view, Some(input), now)).flatten();
-        let before = events.len();
-        events.extend(decided.map(|event| (now, event)));
-        inputs = if events.len() > before { observations(&view, layout, &bodies) } else { Vec::new() };
+    inputs.extend(discards.iter().map(|handle| Input::Dispose(*handle, Disposal::Discard)));
+    // As in the daemon, nothing is done for an event before that is durable.
+    let mut record = |view: &mut View, inputs: Vec<Input>| {
+        let decided = inputs.into_iter().flat_map(|input| rules::step(view, Some(input), now)).flatten();
+        let events: Vec<_> = decided.map(|event| (now, event)).collect();
+        if events.is_empty() { Ok(false) } else { journal.append(&events).map(|()| true) }
+    };
+    while record(&mut view, inputs)? {
+        inputs = observations(&view, layout, &bodies);
     }
-    events.extend(rules::step(&mut view, Some(Input::Exit), now).into_iter().flatten().map(|event| (now, event)));
-    journal.append(&events)?;
+    record(&mut view, vec![Input::Exit])?;
+    let is_discarded = |handle: &&Handle| view.handles.get(**handle).is_some_and(|it| it.workspace.kept().is_none());
+    done.extend(discards.iter().filter(is_discarded).map(|handle| format!("discarded the work of {handle}")));
     Summary::of(&view, journal.head(), &bodies).save(layout)?;
     Ok(done)
 }
@@ -151,7 +167,10 @@ fn settle(layout: &Layout) -> Result<Vec<String>, journal::Error> {
 fn observations(view: &View, layout: &Layout, bodies: &Bodies) -> Vec<Input> {
     let answer = |(handle, intent)| {
         let child = view.handles.get(handle)?;
-        let fact = if intent == Intent::ReleaseLock {
+        let fact = if let Intent::Workspace(chore) = intent {
+            let git = Git::new(std::env::vars_os(), GIT_UMASK);
+            ChildEvent::Workspace(Job::new(view, child, chore, layout, bodies.clone(), git).tidy().ok()?)
+        } else if intent == Intent::ReleaseLock {
             if let Some(Ok(file)) = child.launch.conversation.file().map(|file| bodies.get_text(file)) {
                 lock::release(&lock::path_for(Path::new(&file)), child.run).ok()?;
             }

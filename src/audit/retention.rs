@@ -40,6 +40,8 @@ pub enum Reason {
     #[strum(to_string = "in use")]
     InUse,
 
+    #[strum(to_string = "unintegrated work")]
+    UnintegratedWork,
     #[strum(to_string = "unread reports")]
     UnreadReports,
     #[strum(to_string = "needs `pi-sub-inspect audit --repair`")]
@@ -164,8 +166,11 @@ fn protection(layout: &Layout, read: Read) -> Option<Reason> {
     };
     let Some(summary) = Summary::load(layout).or_else(replayed) else { return Some(Reason::Unreadable) };
     let has_reader = summary.session_file.is_some_and(|file| Path::new(&file).try_exists().unwrap_or(true));
-    let protections =
-        [(!summary.is_settled, Reason::Unsettled), (summary.unread > 0 && has_reader, Reason::UnreadReports)];
+    let protections = [
+        (summary.unintegrated > 0, Reason::UnintegratedWork),
+        (!summary.is_settled, Reason::Unsettled),
+        (summary.unread > 0 && has_reader, Reason::UnreadReports),
+    ];
     protections.into_iter().find(|(holds, _)| *holds).map(|(_, reason)| reason)
 }
 

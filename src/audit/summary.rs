@@ -17,8 +17,10 @@ pub struct Summary {
     pub last_event_at: Option<i64>,
     pub children: usize,
     pub unread: usize,
+    /// Worktrees with work that has not reached the checkout.
+    pub unintegrated: usize,
     pub cost: f64,
-    /// Every child is proven gone, and every lock released.
+    /// Every child is proven gone, every lock released, and no workspace chore is left.
     pub is_settled: bool,
 }
 
@@ -33,13 +35,14 @@ impl Summary {
             last_event_at: (view.seq > 0).then_some(view.at.0),
             children: view.handles.all().len(),
             unread: view.unread().count(),
+            unintegrated: view.handles.all().filter(|child| super::unintegrated::holds_work(child, false)).count(),
             cost: view.spending.total_cost(),
             is_settled: Self::is_settled(view),
         }
     }
 
     pub fn is_settled(view: &View) -> bool {
-        view.handles.open().next().is_none() && view.locks.iter().next().is_none()
+        view.handles.open().next().is_none() && view.locks.iter().next().is_none() && view.untidy().next().is_none()
     }
 
     pub fn save(&self, layout: &Layout) -> std::io::Result<()> {

@@ -5,8 +5,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::suspect::{Processes, Suspect};
+use super::unintegrated::{self, Unintegrated};
 use super::{BadBody, Examined, Summary};
 use crate::events::RunId;
+use crate::executor::workspace::lease;
 use crate::files;
 use crate::journal::{self, Bodies, Damage, History, Layout};
 use crate::process::lock::{self, Holder, State};
@@ -36,6 +38,8 @@ pub struct Survey {
     pub(super) suspects: BTreeMap<RunId, Suspect>,
     /// With the run that holds each; `None` for a file that is no lock of ours.
     pub(super) locks: BTreeMap<PathBuf, Option<RunId>>,
+    pub(super) unintegrated: Vec<Unintegrated>,
+    pub(super) stray_worktrees: BTreeMap<RunId, PathBuf>,
     /// Closed journals that a crash left with children to settle.
     pub(super) unsettled: BTreeSet<Layout>,
     /// Runs that a live daemon is still seeing to.
@@ -44,12 +48,14 @@ pub struct Survey {
 
 impl Survey {
     pub fn take(agent_dir: &Path, depth: Depth, extra_locks: &[PathBuf], read: Read) -> io::Result<Self> {
+        // Before the journals, since a worktree is on record before it exists.
+        let stray_worktrees = unintegrated::worktrees(agent_dir).into_iter().collect();
         let journals = Layout::all(agent_dir)?;
-        let mut survey = Self { journal_count: journals.len(), ..Self::default() };
+        let mut survey = Self { journal_count: journals.len(), stray_worktrees, ..Self::default() };
         let mut locks = BTreeSet::from_iter(extra_locks.iter().cloned());
         let processes = Processes::now();
         for layout in journals {
-            if depth == Depth::Quick && Summary::load(&layout).is_some_and(|summary| summary.is_settled) {
+            if depth == Depth::Quick && Summary::load(&layout).is_some_and(|it| it.is_settled && it.unintegrated == 0) {
                 continue;
             }
             match read(&layout) {
@@ -57,8 +63,11 @@ impl Survey {
                 Err(error) => survey.harmed.push((layout, Harm::Unreadable(error))),
             }
         }
-        for entry in files::if_present(Layout::sessions(agent_dir).read_dir())?.into_iter().flatten() {
-            locks.extend(Some(entry?.path()).filter(|path| path.to_string_lossy().ends_with(lock::SUFFIX)));
+        survey.stray_worktrees.retain(|_, path| path.exists());
+        for folder in [Layout::sessions(agent_dir), lease::folder(agent_dir)] {
+            for entry in files::if_present(folder.read_dir())?.into_iter().flatten() {
+                locks.extend(Some(entry?.path()).filter(|path| path.to_string_lossy().ends_with(lock::SUFFIX)));
+            }
         }
         for path in locks {
             match lock::read(&path) {
@@ -82,13 +91,18 @@ impl Survey {
         let is_live = layout.is_live();
         let (view, bodies) = (&fold.view, Bodies::new(&layout));
         for child in view.handles.all() {
-            let is_releasing = child.is_proven_gone() && view.locks.is_held_by(child.handle);
+            let has_lease = child.workspace.lease.as_ref().is_some_and(|lease| lease.may_be_held);
+            let is_releasing = child.is_proven_gone() && (has_lease || view.locks.is_held_by(child.handle));
+            if let Some(work) = &child.workspace.work {
+                self.stray_worktrees.remove(&work.worktree.name);
+            }
             if is_live && (!child.is_terminal() || is_releasing) {
                 self.attended.insert(child.run);
             } else if !child.is_proven_gone() || is_releasing || processes.has_marked(child.run) {
                 self.suspects.insert(child.run, Suspect::of(&layout, child));
             }
         }
+        self.unintegrated.extend(Unintegrated::all(&layout, view, is_live));
         if !is_live && !Summary::is_settled(view) {
             self.unsettled.insert(layout.clone());
         }

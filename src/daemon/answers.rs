@@ -13,6 +13,7 @@ pub enum Answer {
     Ready(Reply),
     Reports(Reports),
     Talked(Talked),
+    Workspace(super::workspace::Answer),
     Snapshot(Box<View>),
 }
 
@@ -38,6 +39,7 @@ impl Answer {
             Self::Ready(reply) => reply,
             Self::Reports(reports) => reports.render(contents),
             Self::Talked(talked) => talked.render(contents),
+            Self::Workspace(answer) => answer.render(contents),
             Self::Snapshot(view) => Reply::Snapshot { snapshot: Snapshot::of(&view, contents) },
         }
     }

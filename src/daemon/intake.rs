@@ -11,8 +11,8 @@ use super::arguments::{self, Call, LaunchArguments, MessageCall};
 use super::connection::{ConnectionId, Shared};
 use super::launch::{self, Halt, Order};
 use super::requests::{Action, Mail};
-use super::result_schema;
 use super::wire::{self, ChildRequest, Host, PROTOCOL, Reply, Request};
+use super::{result_schema, workspace};
 use crate::events::{self, Body, ClientId, Handle, Keeping, Missive, Party, RequestId, RunId, Text};
 use crate::executor::off_thread;
 use crate::journal::Bodies;
@@ -104,6 +104,7 @@ impl Intake {
             Request::Record { seen } => Action::Record(seen.into()),
             Request::Announce { ids, how } => Action::Announce(ids.into_iter().map(RunId).collect(), how.into()),
             Request::LossReported => Action::LossReported,
+            Request::Dispose { name, how, env } => Action::Workspace(workspace::Action::Dispose { name, how, env }),
             Request::Clear => Action::Clear,
             Request::StopOwned => Action::StopOwned,
             Request::Halt => Action::Halt,
@@ -128,6 +129,11 @@ impl Intake {
             }
             ChildRequest::Cancel { call } => Action::Cancel(RequestId(call)),
             ChildRequest::Collect { ids } => Action::Collect(handle, ids.into_iter().map(RunId).collect()),
+            ChildRequest::Gate { tool, args } => {
+                let keeping = self.peek(move |view| child(view, handle).map(|it| it.launch.prompt.keeping)).await?;
+                let bodies = self.shared.bodies.clone();
+                Action::Workspace(off_thread(move || workspace::prepare(handle, tool, &args, &bodies, keeping)).await?)
+            }
             ChildRequest::Drain => Action::Drain,
             ChildRequest::Checkpoint { at } => Action::Checkpoint(handle, at.into()),
         })

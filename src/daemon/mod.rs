@@ -20,5 +20,6 @@ mod sweeper;
 mod tether;
 mod waiters;
 pub mod wire;
+mod workspace;
 
 pub use start::main;

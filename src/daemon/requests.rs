@@ -1,11 +1,11 @@
 //! Turns each request into an input for the rules, and a goal to answer at.
 
 use super::connection::ConnectionId;
-use super::directions;
 use super::engine::Engine;
 use super::launch::Resolved;
 use super::waiters::{Caller, Goal, Join, Until};
 use super::wire::{Command, Reply};
+use super::{directions, workspace};
 use crate::events::*;
 use crate::projections::{Child, View};
 use crate::rules::{self, Admission, Arrival, Checkpoint, Input, Ledger, Observation, Refusal, Talk};
@@ -41,6 +41,7 @@ pub enum Action {
     Cancel(RequestId),
     Record(Ledger),
     Announce(Vec<RunId>, Announcement),
+    Workspace(workspace::Action),
     LossReported,
     Clear,
     StopOwned,
@@ -66,7 +67,8 @@ impl Engine {
             Action::Hello(arrival) => {
                 self.greet(from, arrival.client, now);
                 self.submit(Input::Connect(arrival), now)?;
-                let ending = self.view.handles.unfinished().filter(|child| child.ended.is_some());
+                let ending =
+                    self.view.handles.unfinished().chain(self.view.untidy()).filter(|child| child.ended.is_some());
                 let welcome = Reply::Welcome { version: env!("CARGO_PKG_VERSION"), pid: std::process::id() };
                 Ok(Goal::Quiet(ending.map(|child| child.handle).collect(), welcome))
             }
@@ -126,6 +128,7 @@ impl Engine {
             },
             Action::Record(seen) => done(self, Input::Record(seen)),
             Action::Announce(runs, how) => done(self, Input::Announce(runs, how)),
+            Action::Workspace(action) => self.act_on_workspace(action, now).map(Goal::Workspace),
             Action::LossReported => done(self, Input::LossReported),
             Action::Clear => {
                 let count = self.view.clearable();
@@ -157,10 +160,18 @@ impl Engine {
         resolved: Resolved,
         now: Timestamp,
     ) -> Result<(), Refusal> {
-        let Resolved { tasks, limits, budget, rejects_duplicates, host } = resolved;
+        let Resolved { tasks, placements, limits, budget, rejects_duplicates, host } = resolved;
         let (tasks, plans): (_, Vec<_>) = tasks.into_iter().map(|(run, launch, plan)| ((run, launch), plan)).unzip();
         self.submit(
-            Input::Launch(Box::new(Admission { request, owner, tasks, limits, budget, rejects_duplicates })),
+            Input::Launch(Box::new(Admission {
+                request,
+                owner,
+                tasks,
+                placements,
+                limits,
+                budget,
+                rejects_duplicates,
+            })),
             now,
         )?;
         for (&handle, plan) in self.view.handles.launched_by(request).unwrap_or_default().iter().zip(plans) {

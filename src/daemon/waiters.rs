@@ -2,8 +2,8 @@
 
 use super::answers::{Answer, Remark, Reports, Talked};
 use super::connection::ConnectionId;
-use super::notices;
 use super::wire::{Command, Interrupter, Reply};
+use super::{notices, workspace};
 use crate::events::{Cause, ClientId, Handle, Party, RequestId, Timestamp};
 use crate::executor::Executor;
 use crate::projections::{Child, Route, View};
@@ -40,6 +40,7 @@ pub enum Goal {
         to: Option<Party>,
         waits: bool,
     },
+    Workspace(workspace::Goal),
     Snapshot,
 }
 
@@ -172,6 +173,7 @@ impl State<'_> {
                     || handles.iter().all(|&handle| self.has_ended(handle) || (is_stalled && is_queued(handle)))
             }
             Goal::Join(join) => self.end_of(join, waiter.caller).is_some(),
+            Goal::Workspace(goal) => goal.is_met(self),
             Goal::Talked { speaker, .. } => self
                 .view
                 .handles
@@ -229,6 +231,7 @@ impl State<'_> {
                 Some((child, number)) => reports(Command::Steer, &[child.handle], Remark::Steered(number)),
                 None => Answer::Ready(Reply::Done),
             },
+            Goal::Workspace(goal) => Answer::Workspace(goal.answer(self)),
             Goal::Snapshot => Answer::Snapshot(Box::new(self.view.clone())),
         }
     }

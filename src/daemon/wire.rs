@@ -73,6 +73,13 @@ pub enum Request {
         ids: Vec<Uuid>,
         how: Announcement,
     },
+    /// Applies or discards the work kept in a child's worktree. `env` is for git.
+    Dispose {
+        name: String,
+        how: Disposal,
+        #[ts(type = "Record<string, string>")]
+        env: BTreeMap<String, String>,
+    },
     LossReported,
     Clear,
     /// Stops this client's undetached children, and is answered when they are gone.
@@ -111,6 +118,12 @@ pub enum ChildRequest {
         #[ts(type = "unknown")]
         args: serde_json::Value,
     },
+    /// A call of one of its schema tools.
+    Gate {
+        tool: GateTool,
+        #[ts(type = "unknown")]
+        args: serde_json::Value,
+    },
     SubmitResult {
         #[ts(type = "unknown")]
         value: serde_json::Value,
@@ -139,6 +152,24 @@ pub enum Checkpoint {
     LastingFailure,
     SwitchFailed,
     BeforeSettling,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Disposal {
+    Apply,
+    /// Colliding lines are written between conflict markers.
+    ApplyWithMarkers,
+    Discard,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum GateTool {
+    Hypothesize,
+    Verify,
+    Commit,
+    Abort,
 }
 
 /// What a child is to do before it goes on.
@@ -427,6 +458,11 @@ mod tests {
             report::CleanupStatus,
             report::Proof,
             report::OmittedField,
+            report::Workspace,
+            report::WorkspaceStatus,
+            Disposal,
+            GateTool,
+            crate::executor::Fence,
             report::ChildUsage,
             Usage,
             report::Cost,

@@ -105,6 +105,7 @@ pub enum ChildEvent {
     /// The parent's session file shows the usage.
     Charged,
     ChargeRevoked,
+    Workspace(WorkspaceEvent),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
@@ -290,6 +291,7 @@ impl ChildEvent {
     pub(super) fn bodies(&self) -> Vec<Body> {
         match self {
             Self::Admitted { launch, .. } => launch.bodies(),
+            Self::Workspace(event) => event.bodies(),
             Self::RequestFinished { text, error, .. } => {
                 text.iter().map(|said| said.body).chain(cited(error)).collect()
             }

@@ -11,6 +11,7 @@ mod launch;
 mod limits;
 mod talk;
 mod usage;
+mod workspace;
 
 pub use child::*;
 pub use content::*;
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
 pub use talk::*;
 pub use usage::*;
+pub use workspace::*;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr, VariantNames)]
 #[strum(serialize_all = "snake_case")]
@@ -77,6 +79,7 @@ pub struct Session {
 impl Event {
     pub fn kind(&self) -> &'static str {
         match self {
+            Self::Child(_, ChildEvent::Workspace(event)) => event.into(),
             Self::Child(_, event) => event.into(),
             other => other.into(),
         }
@@ -84,7 +87,8 @@ impl Event {
 
     /// Every name that `kind` can return.
     pub fn kinds() -> impl Iterator<Item = &'static str> {
-        Self::VARIANTS[1..].iter().chain(ChildEvent::VARIANTS).copied()
+        let all = [Self::VARIANTS, ChildEvent::VARIANTS, WorkspaceEvent::VARIANTS].into_iter().flatten().copied();
+        all.filter(|name| !["child", "workspace"].contains(name))
     }
 
     pub fn handle(&self) -> Option<Handle> {

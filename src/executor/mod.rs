@@ -4,7 +4,7 @@ mod cleanup;
 mod lifeline;
 mod observer;
 mod pi;
-mod workspace;
+pub mod workspace;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -12,12 +12,13 @@ use std::sync::Arc;
 use observer::Observer;
 pub use observer::Signal;
 use pi::{Driver, Order};
-pub use pi::{Orders, Plan, Seed, Spawnable};
+pub use pi::{Fence, Orders, Plan, Seed, Spawnable};
 use tokio::sync::{Semaphore, mpsc};
+use workspace::Steward;
 
 use crate::events::{Ending, Handle, Timestamp};
 use crate::journal::{Bodies, Layout};
-use crate::projections::{Child, Intent, View, intents};
+use crate::projections::{Child, Chore, Intent, View, intents};
 use crate::report::guidance;
 
 /// Runs blocking work without holding up other children.
@@ -44,6 +45,7 @@ pub struct Executor {
     /// What a launch needs and the journal must not hold, such as the environment.
     plans: BTreeMap<Handle, Plan>,
     drivers: BTreeMap<Handle, Driver>,
+    steward: Steward,
     dispatched: BTreeSet<(Handle, Intent)>,
     /// Releases that have failed once, and are being retried.
     stuck: BTreeSet<Handle>,
@@ -57,13 +59,20 @@ impl Executor {
             site: Arc::new(Site { layout, bodies, signals, cold_starts: Arc::new(Semaphore::new(cores)), umask }),
             plans: BTreeMap::new(),
             drivers: BTreeMap::new(),
+            steward: Steward::default(),
             dispatched: BTreeSet::new(),
             stuck: BTreeSet::new(),
         }
     }
 
     pub fn hold_plan(&mut self, handle: Handle, plan: Plan) {
+        self.steward.equip_for_launch(handle, &plan);
         self.plans.insert(handle, plan);
+    }
+
+    /// For the git commands of the child's next chores.
+    pub fn hold_environment(&mut self, handle: Handle, env: BTreeMap<String, String>) {
+        self.steward.equip(handle, env);
     }
 
     /// Starts on each intent that is new. `view` must be durable.
@@ -71,6 +80,7 @@ impl Executor {
         let is_unfinished = |handle: &Handle| view.handles.get(*handle).is_some_and(|child| !child.is_terminal());
         self.plans.retain(|handle, _| is_unfinished(handle));
         self.drivers.retain(|handle, _| is_unfinished(handle));
+        self.steward.catch_up(view);
         let owed = intents(view);
         let earlier = std::mem::replace(&mut self.dispatched, owed.clone());
         for (handle, intent) in owed.difference(&earlier) {
@@ -112,6 +122,7 @@ impl Executor {
             (Intent::ReleaseLock, _) => {
                 tokio::spawn(cleanup::release_lock(observer(), child.launch.conversation.file().cloned()));
             }
+            (Intent::Workspace(chore), _) => self.steward.dispatch(view, child, chore, observer()),
             // Recovery ends every child that has no driver, so these are never derived.
             (Intent::Spawn | Intent::Submit | Intent::Steer(_), None) => {}
         }
@@ -127,18 +138,31 @@ impl Executor {
         self.stuck.insert(handle);
     }
 
-    /// Whether the child's lock is about to go. Callers are told of its end only after that.
+    /// Whether the child's lock or lease is about to go, or its work is being listed. Callers hear of its end after that.
     pub fn is_releasing(&self, handle: Handle) -> bool {
-        self.dispatched.contains(&(handle, Intent::ReleaseLock)) && !self.stuck.contains(&handle)
+        self.owed_to(handle).any(|intent| {
+            matches!(intent, Intent::ReleaseLock | Intent::Workspace(Chore::ReleaseLease | Chore::KeepWork(_)))
+        })
+    }
+
+    pub fn has_chores(&self, handle: Handle) -> bool {
+        self.owed_to(handle).any(|intent| matches!(intent, Intent::Workspace(_)))
+    }
+
+    /// Without the releases and removals that are stuck.
+    fn owed_to(&self, handle: Handle) -> impl Iterator<Item = Intent> {
+        let owed = self.dispatched.range((handle, Intent::Supervise)..).take_while(move |(owner, _)| *owner == handle);
+        owed.map(|(_, intent)| *intent).filter(move |intent| !self.is_stuck(handle, *intent))
+    }
+
+    fn is_stuck(&self, handle: Handle, intent: Intent) -> bool {
+        matches!(intent, Intent::ReleaseLock | Intent::Workspace(Chore::ReleaseLease | Chore::RemoveWorktree))
+            && self.stuck.contains(&handle)
     }
 
     /// Whether anything is under way that a later daemon could not do just as well.
     pub fn is_busy(&self) -> bool {
-        self.dispatched.iter().any(|&(handle, intent)| match intent {
-            Intent::AwaitProof => false,
-            Intent::ReleaseLock => self.is_releasing(handle),
-            _ => true,
-        })
+        self.dispatched.iter().any(|&(handle, intent)| intent != Intent::AwaitProof && !self.is_stuck(handle, intent))
     }
 
     /// When the child last showed any sign of life. Display only: this bypasses the journal.

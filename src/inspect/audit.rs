@@ -24,7 +24,7 @@ pub struct Options {
     /// End what dead runs left running, release what is then free, and record it. Never touches a live run
     #[arg(long)]
     repair: bool,
-    /// Also release this lock file (or run id), which you have made sure that nothing is using
+    /// Also release this lock file (or run id), which you have made sure that nothing is using; or discard this run's kept work
     #[arg(long, value_name = "LOCK", requires = "repair")]
     force: Vec<String>,
     /// For the warning at Pi's start.
@@ -118,6 +118,7 @@ fn print(Audited { findings, summary, repaired, failures }: &Audited, journal_co
         for finding in group {
             out.line([span(BAD, format!("  {}: ", finding.kind)), cell(PLAIN, &finding.evidence)]);
             finding.lock.iter().for_each(|lock| out.line([span(DIM, "    lock    "), cell(PLAIN, lock)]));
+            finding.worktree.iter().for_each(|path| out.line([span(DIM, "    work    "), cell(PLAIN, path)]));
             out.line([span(DIM, "    remedy  "), span(PLAIN, &finding.remedy)]);
         }
         out.blank();

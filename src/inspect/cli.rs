@@ -9,6 +9,8 @@ use nix::sys::stat::{Mode, umask};
 use super::moment::Moment;
 use super::output::{self, Output};
 use super::{Done, Verdict, audit, gc, list, locate, log, replay, roles, show, stats, timeline, verify};
+use crate::events::RunId;
+use crate::executor::workspace::lease;
 use crate::journal::copy;
 
 /// Shows what Pi's subagents did, and what a crash left behind.
@@ -106,6 +108,9 @@ enum Command {
   pi-sub-inspect roles --project .
   pi-sub-inspect roles .claude/agents/reviewer.md")]
     Roles(roles::Options),
+    /// Prints why the writer lease forbids changing a file, if it does.
+    #[command(hide = true)]
+    MayWrite { path: PathBuf, lead: Option<uuid::Uuid> },
     #[command(flatten)]
     ForExtension(roles::ForExtension),
     #[command(hide = true, name = copy::SUBCOMMAND)]
@@ -140,6 +145,11 @@ fn run(Cli { command, json, agent_dir }: Cli) -> Done {
         Command::Verify(which) => verify::run(&journal(which)?, out),
         Command::Roles(options) => roles::run(&agent_dir()?, &options, out),
         Command::ForExtension(command) => command.run(&agent_dir()?, out),
+        Command::MayWrite { path, lead } => {
+            let refusal = lease::check_write(&agent_dir()?, &path, lead.map(RunId)).err();
+            refusal.iter().for_each(|refusal| out.text(output::PLAIN, refusal));
+            Ok(if refusal.is_some() { Verdict::Findings } else { Verdict::Fine })
+        }
         Command::Gc { dry_run } => gc::run(&agent_dir()?, dry_run, out),
         Command::Audit(options) => audit::run(&agent_dir()?, &options, out),
     };

@@ -122,6 +122,7 @@ fn describe_child(at: Timestamp, event: &ChildEvent, contents: &dyn Contents) ->
             let lead = launch.team.lead.map(|lead| format!(" for {lead}")).unwrap_or_default();
             format!("{role}on {}{lead}: {}", contents.text(&launch.model), quote(&launch.prompt))
         }
+        Workspace(event) => crate::report::workspace::event(event, contents),
         LaunchStarted => "it got a slot".into(),
         SupervisorStarted(process) => format!("its supervisor is pid {}", process.pid),
         LockAcquired => "its session file is locked".into(),

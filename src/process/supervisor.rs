@@ -33,6 +33,8 @@ use crate::text::json_lines::{self, Line, LineReader};
 
 /// The hidden subcommand that runs `supervise`.
 pub const SUBCOMMAND: &str = "supervise";
+/// What `News::Exited` says of a child that succeeded.
+pub const SUCCESS: &str = "exited with code 0";
 pub const LIFELINE_FD: RawFd = 3;
 /// How long the child has to run its shutdown hooks after TERM.
 const TERM_GRACE: Duration = Duration::from_secs(2);

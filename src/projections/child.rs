@@ -1,6 +1,6 @@
 //! One child's state.
 
-use super::{Mailbox, Route, Steer};
+use super::{Mailbox, Route, Steer, Workspace};
 use crate::events::*;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -34,6 +34,7 @@ pub struct Child {
     pub stderr: Option<Body>,
     pub ended: Option<Ended>,
     pub cleanup: Option<Cleanup>,
+    pub workspace: Workspace,
     /// If its daemon died while it was unfinished: when that daemon last wrote.
     pub orphaned_at: Option<Timestamp>,
     /// Records were lost while it was unfinished, so a missing event proves nothing.
@@ -123,13 +124,19 @@ impl Child {
             stderr: None,
             ended: None,
             cleanup: None,
+            workspace: Workspace::default(),
             orphaned_at: None,
             has_gaps: false,
         }
     }
 
-    pub fn is_terminal(&self) -> bool {
+    /// Its processes are accounted for. What it did to files may not be yet.
+    pub fn is_over(&self) -> bool {
         self.ended.is_some() && self.cleanup.is_some()
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        self.is_over() && !self.workspace.is_unsettled()
     }
 
     /// Whether nothing of it can still be running.
@@ -170,6 +177,7 @@ impl Child {
 
     pub(super) fn apply(&mut self, at: Timestamp, event: &ChildEvent) {
         self.mailbox.apply(event);
+        self.workspace.apply(at, event);
         match event {
             ChildEvent::LaunchStarted => (self.stage, self.started_at) = (Stage::Launching, at),
             ChildEvent::SupervisorStarted(id) => (self.stage, self.supervisor) = (Stage::Supervised, Some(id.clone())),
@@ -217,6 +225,7 @@ impl Child {
             }
             ChildEvent::Admitted { .. }
             | ChildEvent::LockAcquired
+            | ChildEvent::Workspace(_)
             | ChildEvent::SteerRequested { .. }
             | ChildEvent::SteerAnswered { .. }
             | ChildEvent::WaitStarted { .. }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Child, Stage, View};
+use super::{Child, Chore, Stage, View};
 use crate::events::Handle;
 
 /// The first four happen at most once: recovery ends their child, so they are never derived again.
@@ -17,21 +17,27 @@ pub enum Intent {
     Terminate,
     AwaitProof,
     ReleaseLock,
+    #[strum(transparent)]
+    Workspace(Chore),
 }
 
 pub fn intents(view: &View) -> BTreeSet<(Handle, Intent)> {
     let releasable = |handle: &Handle| view.handles.get(*handle).is_some_and(Child::is_proven_gone);
     let releases = view.locks.iter().map(|(handle, _)| handle).filter(releasable);
     let steps = view.handles.open().filter_map(|child| Some((child.handle, next_step(child)?)));
-    steps.chain(releases.map(|handle| (handle, Intent::ReleaseLock))).collect()
+    let chores = view.untidy().flat_map(|child| child.chores().map(|chore| (child.handle, Intent::Workspace(chore))));
+    steps.chain(chores).chain(releases.map(|handle| (handle, Intent::ReleaseLock))).collect()
 }
 
 fn next_step(child: &Child) -> Option<Intent> {
     if child.ended.is_some() {
-        return Some(if child.is_terminal() { Intent::AwaitProof } else { Intent::Terminate });
+        let Some(cleanup) = &child.cleanup else { return Some(Intent::Terminate) };
+        return cleanup.proof.is_none().then_some(Intent::AwaitProof);
     }
     match child.stage {
         Stage::Queued | Stage::Starting => None,
+        Stage::Launching if child.workspace.awaits_worktree() => None,
+        Stage::Supervised if child.workspace.awaits_lease() => None,
         Stage::Launching => Some(Intent::Supervise),
         Stage::Supervised => Some(Intent::Spawn),
         Stage::Submitted => Some(Intent::Submit),

@@ -9,7 +9,7 @@ const MAX_LISTED: usize = 32;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Listing {
-    /// Unfinished, unread or without proof of cleanup: these never drop out.
+    /// Unfinished, unread, without proof of cleanup or with kept work: these never drop out.
     pinned: BTreeSet<Handle>,
     read: BTreeSet<Handle>,
 }
@@ -25,7 +25,7 @@ impl Listing {
 
     pub fn update(&mut self, child: &Child, inbox: &Inbox) {
         let is_read = inbox.is_collected(child.handle) || child.launch.team.lead.is_some();
-        if !(child.is_proven_gone() && is_read) {
+        if !(child.is_proven_gone() && is_read && child.workspace.kept().is_none()) {
             self.read.remove(&child.handle);
             self.pinned.insert(child.handle);
         } else if self.pinned.remove(&child.handle) {

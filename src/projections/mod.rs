@@ -14,6 +14,7 @@ mod locks;
 mod losses;
 mod mailbox;
 mod usage;
+mod workspace;
 
 pub use budget::{Purse, reaches};
 pub use child::*;
@@ -27,6 +28,7 @@ pub use locks::Locks;
 pub use losses::{Losses, Rebuild};
 pub use mailbox::{Mailbox, Route, Steer, Wait};
 pub use usage::{Spend, Spending};
+pub use workspace::*;
 
 use crate::events::{Event, Handle, Limits, Seq, Session, Timestamp};
 use crate::journal::{Fold, Record};
@@ -46,6 +48,7 @@ pub struct View {
     pub letters: Letters,
     pub losses: Losses,
     listing: Listing,
+    untidy: Untidy,
     /// Like `at`, but not moved by a rebuild, which comes between one daemon and the next.
     last_served_at: Timestamp,
 }
@@ -66,6 +69,7 @@ impl View {
                 self.locks.apply(child, event);
                 self.spending.apply(*handle, event);
                 self.listing.update(child, &self.inbox);
+                self.untidy.update(child);
             }
             Event::SessionNamed(session) => self.session = Some(session.clone()),
             Event::DaemonStarted { .. } => {
@@ -118,6 +122,11 @@ impl View {
     /// Children whose usage is final and not yet in the parent's totals.
     pub fn uncharged(&self) -> impl Iterator<Item = &Child> {
         self.children(self.spending.uncharged()).filter(|child| child.is_terminal())
+    }
+
+    /// Children whose workspace needs seeing to.
+    pub fn untidy(&self) -> impl Iterator<Item = &Child> {
+        self.children(self.untidy.handles())
     }
 
     fn children(&self, handles: impl Iterator<Item = Handle>) -> impl Iterator<Item = &Child> {

@@ -95,10 +95,15 @@ fn fit(report: &mut ChildReport, facts: &Facts, contents: &dyn Contents, share: 
 }
 
 /// What the reader misses least goes first. Paths are whole or absent, never cut.
-const SHEDDING: [fn(&mut ChildReport); 7] = [
+const SHEDDING: [fn(&mut ChildReport); 8] = [
     |report| omit(report, OmittedField::Prompt, |report| report.prompt.take().is_some()),
     |report| omit(report, OmittedField::Tools, |report| report.tools.take().is_some()),
     |report| omit(report, OmittedField::Cwd, |report| report.cwd.take().is_some()),
+    |report| {
+        let clear =
+            |report: &mut ChildReport| report.workspace.iter_mut().any(|it| !std::mem::take(&mut it.files).is_empty());
+        omit(report, OmittedField::Files, clear);
+    },
     |report| report.stderr = text::both_ends(&report.stderr, 200),
     |report| report.error_message = report.error_message.as_deref().map(|message| text::clip(message, 200)),
     |report| omit(report, OmittedField::Steering, |report| !std::mem::take(&mut report.steering).is_empty()),

@@ -26,7 +26,7 @@ impl Facts {
 
 /// `None` until the child is terminal.
 pub fn outcome(child: &Child) -> Option<Outcome> {
-    let (ended, cleanup) = child.ended.as_ref().zip(child.cleanup.as_ref())?;
+    let (ended, cleanup) = child.ended.as_ref().zip(child.cleanup.as_ref()).filter(|_| child.is_terminal())?;
     Some(match task_outcome(&ended.ending) {
         Outcome::Completed if cleanup.doubt.is_some() => Outcome::Failed,
         outcome => outcome,
@@ -81,7 +81,7 @@ pub fn report_parts(child: &Child) -> Vec<Said> {
 pub(super) fn build(facts: &Facts, contents: &dyn Contents, max_output: usize) -> ChildReport {
     let Facts { child, spend, unread } = facts;
     let launch = &child.launch;
-    let mut notes = phrases::remarks(child, contents);
+    let mut notes = [phrases::remarks(child, contents), workspace::remarks(child, contents)].concat();
     let (output, output_truncation) = output(child, contents, max_output.min(launch.inline_bytes as usize), &mut notes);
     let result = child.result.filter(|_| child.ended.as_ref().is_some_and(|ended| ended.ending == Ending::Completed));
     let prompt = Some(&launch.prompt).filter(|body| body.bytes <= MAX_PROMPT_BYTES);
@@ -135,6 +135,7 @@ pub(super) fn build(facts: &Facts, contents: &dyn Contents, max_output: usize) -
         interruption: None,
         cleanup: None,
         cleanup_ms: None,
+        workspace: Workspace::of(child, contents),
         notes: Some(notes).filter(|notes| !notes.is_empty()),
     };
     conclude(&mut report, child, contents);
@@ -143,7 +144,7 @@ pub(super) fn build(facts: &Facts, contents: &dyn Contents, max_output: usize) -
 
 /// Adds what only a terminal child has.
 fn conclude(report: &mut ChildReport, child: &Child, contents: &dyn Contents) {
-    let (Some(ended), Some(cleanup)) = (&child.ended, &child.cleanup) else { return };
+    let (Some(ended), Some(cleanup), true) = (&child.ended, &child.cleanup, child.is_terminal()) else { return };
     let ending = &ended.ending;
     let was_cut = matches!(ending, Ending::Stopped(_) | Ending::TimedOut(_) | Ending::Broke(_) | Ending::Exhausted(_));
     report.state = State {

@@ -7,6 +7,7 @@ pub mod phrases;
 mod prose;
 mod shape;
 mod snapshot;
+pub mod workspace;
 
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ pub use budget::{MAX_REPORTS, Rendered, render};
 pub use build::{Facts, cause, outcome, report_parts, steer_status};
 pub use shape::*;
 pub use snapshot::*;
+pub use workspace::{Workspace, WorkspaceStatus};
 
 use crate::events::{Body, RunId, Text};
 use crate::journal::BodyFault;

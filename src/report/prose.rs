@@ -11,6 +11,7 @@ pub fn describe(report: &ChildReport, now: Timestamp) -> String {
     let mut lines = vec![headline(report, now)];
     lines.extend(timing(report, now));
     lines.extend(warnings(report));
+    lines.extend(workspace::prose(report));
     if !report.steering.is_empty() {
         let receipts = report.steering.iter().map(|steer| format!("#{} {}", steer.number, steer.status));
         lines.push(format!("Steering: {}", text::list(receipts)));

@@ -73,6 +73,7 @@ pub struct ChildReport {
     pub interruption: Option<Interruption>,
     pub cleanup: Option<Cleanup>,
     pub cleanup_ms: Option<u64>,
+    pub workspace: Option<super::Workspace>,
     pub notes: Option<Vec<String>>,
     pub omitted_fields: Option<Vec<OmittedField>>,
 }
@@ -208,6 +209,8 @@ pub enum OmittedField {
     Steering,
     Notes,
     SessionFile,
+    /// Of its workspace.
+    Files,
     Result,
 }
 

@@ -1,6 +1,7 @@
 //! Who gets a handle, and who gets a slot.
 
-use super::{REPAIR_COMMAND, Refusal, allowance, settlement};
+use super::workspace::{self, Leases};
+use super::{Placement, REPAIR_COMMAND, Refusal, allowance, settlement};
 use crate::events::*;
 use crate::projections::{Child, View};
 
@@ -10,13 +11,15 @@ pub struct Admission {
     pub request: RequestId,
     pub owner: ClientId,
     pub tasks: Vec<(RunId, Launch)>,
+    /// In the order of `tasks`.
+    pub placements: Vec<Placement>,
     pub limits: Limits,
     pub budget: Budget,
     pub rejects_duplicates: bool,
 }
 
 pub(super) fn admit(view: &View, admission: Admission) -> Result<Vec<Event>, Refusal> {
-    let Admission { request, owner, mut tasks, limits, budget, rejects_duplicates } = admission;
+    let Admission { request, owner, mut tasks, placements, limits, budget, rejects_duplicates } = admission;
     if view.handles.launched_by(request).is_some() {
         return Ok(Vec::new());
     }
@@ -43,6 +46,7 @@ pub(super) fn admit(view: &View, admission: Admission) -> Result<Vec<Event>, Ref
         Some(_) => check_free_slots(view, &limits, &launches)?,
         None => check_room(view, &limits, launches.len())?,
     }
+    let placed = workspace::place(view, view.handles.next(), placements)?;
     let new_limits = (limits != view.limits).then_some(Event::LimitsSet(limits));
     let new_budget = (budget != view.purse.budget).then_some(Event::BudgetSet(budget));
     let handles = (view.handles.next().0..).map(Handle);
@@ -51,7 +55,7 @@ pub(super) fn admit(view: &View, admission: Admission) -> Result<Vec<Event>, Ref
         // A lead holds a slot while it waits, so those it launches never stand in the queue.
         super::about(handle, [admitted].into_iter().chain(lead.map(|_| ChildEvent::LaunchStarted)))
     });
-    Ok(new_limits.into_iter().chain(new_budget).chain(admitted).collect())
+    Ok(new_limits.into_iter().chain(new_budget).chain(admitted).chain(placed).collect())
 }
 
 /// `ahead` are the tasks before it in its batch.
@@ -131,14 +135,15 @@ fn check_free_slots(view: &View, limits: &Limits, launches: &[&Launch]) -> Resul
     ))
 }
 
-/// First in, first started, except that a busy provider holds up only its own.
+/// First in, first started, except that a busy provider or checkout holds up only its own.
 pub(super) fn fill_slots(view: &View) -> Vec<Event> {
     let queued = view.handles.open().filter(|child| child.is_queued());
     if let Some(resource) = view.purse.exhausted() {
         return settlement::end_all(queued, &Ending::Exhausted(resource));
     }
     let mut slots = Slots::of(view, &view.limits);
-    let next = queued.filter(|child| slots.take(&child.launch));
+    let mut leases = Leases::of(view);
+    let next = queued.filter(|child| leases.admit(child, || slots.take(&child.launch)));
     next.map(|child| Event::Child(child.handle, ChildEvent::LaunchStarted)).collect()
 }
 

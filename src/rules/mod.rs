@@ -5,6 +5,7 @@ mod allowance;
 mod checkpoint;
 mod clients;
 mod deadlines;
+mod gate;
 mod ledger;
 mod lookup;
 mod messaging;
@@ -15,17 +16,20 @@ mod settlement;
 mod simulation;
 mod steering;
 mod team;
+mod workspace;
 
 pub use admission::{Admission, check_resumable};
 pub use checkpoint::Checkpoint;
 pub use clients::Arrival;
 pub use deadlines::next_due;
+pub use gate::{CERTIFICATE_LIFE_MS, GateStep};
 pub use ledger::Ledger;
 pub use lookup::find;
 pub use messaging::{Talk, check_length, correspondents, recipient};
 pub use refusal::{REPAIR_COMMAND, Refusal};
 pub use settlement::Observation;
 pub use team::has_drained;
+pub use workspace::{Disposal, Placement};
 
 use crate::events::*;
 use crate::projections::View;
@@ -60,6 +64,8 @@ pub enum Input {
     /// A lead has been handed these reports.
     Collect(Handle, Vec<RunId>),
     Announce(Vec<RunId>, Announcement),
+    Dispose(Handle, Disposal),
+    Gate(Handle, GateStep),
     Clear,
     LossReported,
     BodiesLost(Vec<Hash>),
@@ -100,6 +106,8 @@ fn decide(view: &View, input: Input, now: Timestamp) -> Result<Vec<Event>, Refus
         Input::Record(seen) => ledger::record(view, &seen),
         Input::Collect(lead, runs) => team::collect(view, lead, &runs),
         Input::Announce(runs, how) => ledger::announce(view, &runs, how),
+        Input::Dispose(handle, how) => workspace::dispose(view, find(view, None, &handle.to_string())?, how)?,
+        Input::Gate(handle, step) => gate::decide(find(view, None, &handle.to_string())?, step, now)?,
         Input::Clear => (view.clearable() > 0).then_some(Event::HandlesCleared).into_iter().collect(),
         Input::LossReported => view.losses.unreported().first().map(|_| Event::LossReported).into_iter().collect(),
         Input::BodiesLost(hashes) => hashes.into_iter().map(Event::BodyLost).collect(),
@@ -112,10 +120,11 @@ fn decide(view: &View, input: Input, now: Timestamp) -> Result<Vec<Event>, Refus
 
 /// The first rule that has something to say. The next looks at the view that this leaves.
 fn advance(view: &View, now: Timestamp) -> Vec<Event> {
-    let rules: [&dyn Fn() -> Vec<Event>; 4] = [
+    let rules: [&dyn Fn() -> Vec<Event>; _] = [
         &|| deadlines::expire(view, now),
         &|| team::end_leaderless(view),
         &|| messaging::end_waits(view, now),
+        &|| workspace::advance(view),
         &|| admission::fill_slots(view),
     ];
     rules.iter().map(|rule| rule()).find(|events| !events.is_empty()).unwrap_or_default()

@@ -1,6 +1,6 @@
 //! Taking over a journal from a daemon that is gone.
 
-use super::settlement;
+use super::{settlement, workspace};
 use crate::events::*;
 use crate::projections::View;
 
@@ -9,5 +9,6 @@ use crate::projections::View;
 pub(super) fn recover(view: &View, process: ProcessId, gone: &[ClientId]) -> Vec<Event> {
     let started = Event::DaemonStarted { process, version: env!("CARGO_PKG_VERSION").into() };
     let left = gone.iter().map(|&client| Event::ClientLeft { client });
-    [started].into_iter().chain(left).chain(settlement::stop(view.handles.open(), Cause::DaemonLost)).collect()
+    let ended = settlement::stop(view.handles.open(), Cause::DaemonLost);
+    [started].into_iter().chain(left).chain(ended).chain(workspace::recover(view)).collect()
 }

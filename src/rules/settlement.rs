@@ -1,6 +1,6 @@
 //! From what the executor saw to what is recorded, and how a child ends: once, by the first cause.
 
-use super::{about, allowance, deadlines, steering};
+use super::{about, allowance, deadlines, steering, workspace};
 use crate::events::*;
 use crate::projections::{Child, Stage, View};
 
@@ -70,7 +70,8 @@ fn judge(child: &Child, error: Option<Text>) -> Ending {
 fn record(view: &View, child: &Child, fact: ChildEvent, now: Timestamp) -> Vec<ChildEvent> {
     let is_at = |stage| child.stage == stage && child.ended.is_none();
     // A terminal child's report and usage may already have been handed over, so they never change.
-    let is_open = !child.is_terminal();
+    let is_open = !child.is_over();
+    let lacks_proof = child.cleanup.as_ref().is_some_and(|cleanup| cleanup.proof.is_none());
     match &fact {
         ChildEvent::SupervisorStarted(_) if is_at(Stage::Launching) => vec![fact],
         ChildEvent::ProcessSpawned(_) if is_at(Stage::Supervised) => {
@@ -110,7 +111,8 @@ fn record(view: &View, child: &Child, fact: ChildEvent, now: Timestamp) -> Vec<C
         ChildEvent::CleanupConfirmed { .. } | ChildEvent::CleanupUnconfirmed(_) if is_open && child.ended.is_some() => {
             steering::give_up(child).chain([fact]).collect()
         }
-        ChildEvent::CleanupConfirmed { .. } if !is_open && !child.is_proven_gone() => vec![fact],
+        ChildEvent::CleanupConfirmed { .. } if !is_open && lacks_proof => vec![fact],
+        ChildEvent::Workspace(event) if workspace::matters(child, event) => vec![fact],
         ChildEvent::LockReleased if child.is_proven_gone() && view.locks.is_held_by(child.handle) => vec![fact],
         _ => Vec::new(),
     }

@@ -26,7 +26,7 @@ export function summary(outcomes: Outcome[]): string[] {
 }
 
 /** Such as "3 parent, 1 daemon". */
-function counted(names: (string | false | undefined)[]): string {
+export function counted(names: (string | false | undefined)[]): string {
   const groups = [...Map.groupBy(names.filter(Boolean), String)].sort(([, a], [, b]) => b.length - a.length);
   return groups.map(([name, { length }]) => `${length} ${name}`).join(", ") || "none";
 }

@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use super::placement::Site;
 use super::{Resolver, paths, resume};
 use crate::daemon::arguments::{ContextMode, LaunchArguments};
 use crate::events::{Keeping, Origin, RunId};
 use crate::executor::Seed;
+use crate::executor::workspace::Place;
 use crate::journal::Layout;
 use crate::projections::Child;
 use crate::report::guidance;
@@ -21,7 +23,7 @@ pub struct Start {
 }
 
 impl Resolver<'_> {
-    pub(super) fn start(&self, args: &LaunchArguments, run: RunId, cwd: &Path) -> Result<Start, Refusal> {
+    pub(super) fn start(&self, args: &LaunchArguments, run: RunId, cwd: &Path, site: &Site) -> Result<Start, Refusal> {
         let unsaved = |child: &Child| child.launch.prompt.keeping == Keeping::InMemory;
         // What an unsaved child said must not reach the disk by way of another.
         let persists = args.persist && !self.lead.is_some_and(unsaved) && !self.earlier.is_some_and(unsaved);
@@ -32,8 +34,19 @@ impl Resolver<'_> {
         };
         let origin = Origin::Session(self.earlier.map(|child| child.handle));
         let session = |file: &Path| {
-            let file = resume::check(file, cwd, self.host.session_file.as_deref())?;
-            Ok(Start { origin, file: Some(file), seed: None, recap: None, remark: None })
+            // Pi obeys the directory in a session's header, so moving to or from a worktree takes a copy.
+            let original = resume::header_cwd(file).unwrap_or_default();
+            let leaves_worktree = original.starts_with(Place::all(self.agent_dir)) && original != site.dir;
+            let home = if site.is_new_worktree() { cwd } else { &site.dir };
+            let file = resume::check(file, Some(home).filter(|_| !leaves_worktree), self.host.session_file.as_deref())?;
+            let seed = (leaves_worktree || site.is_new_worktree()).then(|| resume::copy(&file)).transpose()?;
+            Ok(Start {
+                origin,
+                file: if seed.is_some() { fresh.file.clone() } else { Some(file) },
+                seed,
+                recap: None,
+                remark: None,
+            })
         };
         let Some(earlier) = self.earlier else {
             if args.context == Some(ContextMode::Summary) {

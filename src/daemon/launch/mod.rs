@@ -4,6 +4,7 @@ mod context;
 mod models;
 mod nesting;
 mod paths;
+mod placement;
 mod resume;
 mod task;
 mod tools;
@@ -21,11 +22,12 @@ use super::wire::Host;
 use crate::events::{Budget, Launch, Limits, RunId, TokenBudget};
 use crate::executor::Plan;
 use crate::projections::Child;
-use crate::rules::Refusal;
+use crate::rules::{Placement, Refusal};
 use crate::settings::{self, Config, Settings};
 
 pub struct Resolved {
     pub tasks: Vec<(RunId, Launch, Plan)>,
+    pub placements: Vec<Placement>,
     pub limits: Limits,
     pub budget: Budget,
     pub rejects_duplicates: bool,
@@ -85,10 +87,11 @@ pub fn resolve(order: Order, agent_dir: &Path, contents: &Stored) -> Result<Reso
             untrusted => untrusted,
         })
     };
-    let tasks = tasks.into_iter().enumerate().map(one).collect::<Result<_, _>>()?;
+    let (tasks, placements) = tasks.into_iter().enumerate().map(one).collect::<Result<_, _>>()?;
     let settings = config.settings;
     Ok(Resolved {
         tasks,
+        placements,
         budget: budget(&settings),
         rejects_duplicates: settings.reject_duplicates,
         limits: settings.limits,

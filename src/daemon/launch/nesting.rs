@@ -15,7 +15,7 @@ use crate::text;
 /// The Pi that launched `lead`, cut down to what `lead` was granted.
 pub fn host_of(lead: &Child, launcher: &Host, contents: &dyn Contents) -> Host {
     Host {
-        cwd: contents.text(&lead.launch.cwd),
+        cwd: contents.text(lead.directory()),
         session_file: lead.launch.conversation.file().map(|file| contents.text(file)),
         model: Some(contents.text(lead.model())),
         thinking: lead.switched_to().map_or(lead.effort, |model| model.effort).map(|effort| effort.to_string()),

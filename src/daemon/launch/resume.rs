@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::events::{Conversation, Handle};
+use crate::executor::Seed;
 use crate::journal::Bodies;
 use crate::process::lock;
 use crate::projections::{Child, Stage};
@@ -42,8 +43,8 @@ enum FirstLine {
     Session { cwd: PathBuf },
 }
 
-/// Returns the file's real path, which is the one its lock goes by.
-pub fn check(file: &Path, cwd: &Path, parent_session: Option<&str>) -> Result<PathBuf, Refusal> {
+/// Returns the file's real path, which is the one its lock goes by. Without `cwd` it may be from any directory.
+pub fn check(file: &Path, cwd: Option<&Path>, parent_session: Option<&str>) -> Result<PathBuf, Refusal> {
     let shown = text::clip(&file.display().to_string(), 1000);
     let cannot = |why: &dyn std::fmt::Display, hint: &str| Refusal::new(format!("cannot resume {shown}: {why}"), hint);
     let unreadable = |error| cannot(&error, &format!("give a handle or a subagent's session file; or {START_AFRESH}"));
@@ -54,14 +55,22 @@ pub fn check(file: &Path, cwd: &Path, parent_session: Option<&str>) -> Result<Pa
     lock::check(&lock::path_for(&file))?;
     // Pi silently obeys the directory in a session's header, whatever it is started in.
     let original = header_cwd(&file).map_err(unreadable)?;
-    if !original.canonicalize().is_ok_and(|original| original == cwd) {
+    if let Some(cwd) = cwd.filter(|cwd| !original.canonicalize().is_ok_and(|original| original == *cwd)) {
         let fact = format!("it belongs to the workspace {}, not {}", original.display(), cwd.display());
         return Err(cannot(&fact, "set cwd to its original workspace"));
     }
     Ok(file)
 }
 
-fn header_cwd(file: &Path) -> io::Result<PathBuf> {
+/// The conversation in `file`, without its header or a last line that a crash tore.
+pub fn copy(file: &Path) -> Result<Seed, Refusal> {
+    let cannot = |error| Refusal::new(format!("cannot resume {}: {error}", file.display()), START_AFRESH);
+    let saved = std::fs::read(file).map_err(cannot)?;
+    let entries = saved.split_inclusive(|byte| *byte == b'\n').skip(1).filter(|line| line.ends_with(b"\n"));
+    Ok(Seed::Entries(entries.map(String::from_utf8_lossy).collect::<String>().into()))
+}
+
+pub fn header_cwd(file: &Path) -> io::Result<PathBuf> {
     if !file.is_file() || file.to_str().is_none() {
         return Err(io::Error::other("it is not a Pi session file"));
     }

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use super::context::Start;
 use super::models::{self, Chosen};
+use super::placement::Site;
 use super::{Halt, Resolver, paths, tools, unwritable};
 use crate::daemon::arguments::{LaunchArguments, Task};
 use crate::events::*;
 use crate::executor::{Orders, Plan, Spawnable};
 use crate::report::Contents;
-use crate::rules::Refusal;
+use crate::rules::{Placement, Refusal};
 use crate::settings::{Role, Skills};
 use crate::text;
 
@@ -20,6 +21,7 @@ struct Draft<'a> {
     prompt: String,
     role: Option<&'a Role>,
     cwd: PathBuf,
+    site: Site,
     model: Chosen,
     prewalk: Option<Chosen>,
     start: Start,
@@ -30,7 +32,7 @@ struct Draft<'a> {
 }
 
 impl Resolver<'_> {
-    pub(super) fn resolve(&self, args: LaunchArguments) -> Result<(RunId, Launch, Plan), Halt> {
+    pub(super) fn resolve(&self, args: LaunchArguments) -> Result<((RunId, Launch, Plan), Placement), Halt> {
         let run = RunId(uuid::Uuid::new_v4());
         let draft = self.draft(args, run)?;
         let is_trusted =
@@ -38,7 +40,8 @@ impl Resolver<'_> {
         if draft.args.trust_project && !self.host.trusted_dirs.as_ref().is_none_or(is_trusted) {
             return Err(Halt::Untrusted(draft.cwd));
         }
-        Ok((run, self.store(&draft).map_err(unwritable)?, self.plan(draft)))
+        let placement = draft.site.store(&self.contents.bodies).map_err(unwritable)?;
+        Ok(((run, self.store(&draft).map_err(unwritable)?, self.plan(draft)), placement))
     }
 
     fn draft(&self, mut args: LaunchArguments, run: RunId) -> Result<Draft<'_>, Refusal> {
@@ -46,7 +49,7 @@ impl Resolver<'_> {
         let role = args.agent.as_ref().map(|name| self.config.roles.find(name)).transpose();
         let role = role.map_err(|fact| Refusal::new(fact, "choose another role, or leave agent out"))?;
         self.lead.map_or(Ok(()), |lead| self.check_role(lead, role))?;
-        let tools = tools::grant(args.tools.take(), role, host)?;
+        let mut tools = tools::grant(args.tools.take(), role, host)?;
         let model = models::choose(args.model.as_deref(), args.effort, role, settings, host)?;
         let earlier_cwd = || self.earlier.map(|child| self.contents.text(&child.launch.cwd));
         let cwd = paths::directory(&args.cwd.clone().or_else(earlier_cwd).unwrap_or_else(|| host.cwd.clone()), host)?;
@@ -55,7 +58,8 @@ impl Resolver<'_> {
             Task::Prompt(prompt) => std::mem::take(prompt),
             Task::File(name) => paths::task_file(name, &paths::directory(&host.cwd, host)?)?,
         };
-        let start = self.start(&args, run, &cwd)?;
+        let site = self.site(&args, role, &mut tools, run, &cwd)?;
+        let start = self.start(&args, run, &cwd, &site)?;
         let can_detach = start.file.is_some() && host.session_file.is_some();
         if args.detach == Some(true) && !can_detach {
             let fact = "detach needs both this session and the subagent's to be saved";
@@ -70,7 +74,7 @@ impl Resolver<'_> {
             name: role.name.clone(),
             description: text::one_line(&role.description.value, 200),
         };
-        let orders = Orders {
+        let mut orders = Orders {
             tools,
             default_thinking: model.effort.is_none(),
             instructions: instructions.into_iter().filter(|text| !text.trim().is_empty()).collect(),
@@ -83,13 +87,17 @@ impl Resolver<'_> {
             spawn: spawnable.filter_map(|name| self.config.roles.find(name).ok()).map(describe).collect(),
             messaging: role.is_some_and(|role| role.messaging.value),
             counts_tools: limits.tool_calls.is_some(),
+            gated: false,
+            fence: None,
         };
+        self.instruct(&site, &mut orders);
         Ok(Draft {
             prewalk: models::prewalk(role, host)?,
             args,
             prompt,
             role,
             cwd,
+            site,
             model,
             start,
             limits,
@@ -170,7 +178,7 @@ impl Resolver<'_> {
                 spawn: lines(orders.spawn.iter().map(|role| role.name.as_str()).collect())?,
                 messaging: orders.messaging,
             },
-            isolation: args.isolation.or(role.map(|role| role.isolation.value)).unwrap_or_default(),
+            isolation: draft.site.isolation,
             gated: role.is_some_and(|role| role.gated.value),
             inline_bytes: settings.report_inline_bytes.try_into().unwrap_or(u32::MAX),
             trust_project: args.trust_project,
@@ -181,14 +189,15 @@ impl Resolver<'_> {
         })
     }
 
-    fn plan(&self, Draft { args, cwd, model, start, depth, orders, .. }: Draft) -> Plan {
+    fn plan(&self, Draft { args, cwd, site, model, start, depth, orders, .. }: Draft) -> Plan {
         let (host, granted) = (self.host, orders.all_tools());
         Plan {
             node: host.node.clone().into(),
             cli: host.cli.clone(),
             agent_dir: self.agent_dir.to_owned(),
             env: host.env.clone(),
-            cwd,
+            trust_project: args.trust_project || self.inherits_trust(&site, &cwd),
+            cwd: site.dir,
             extensions: [&host.probe_extension].into_iter().chain(&host.extensions).cloned().collect(),
             unselected_tools: host
                 .all_tools
@@ -202,8 +211,8 @@ impl Resolver<'_> {
             session_file: start.file,
             seed: start.seed,
             depth,
-            trust_project: args.trust_project,
             parent_pid: self.parent_pid,
+            trusted_commands: self.config.settings.trusted_commands.clone(),
         }
     }
 }

@@ -34,6 +34,8 @@ pub struct Plan {
     pub depth: u32,
     pub trust_project: bool,
     pub parent_pid: Option<i32>,
+    /// What a gated child may have run as evidence.
+    pub trusted_commands: BTreeMap<String, Vec<String>>,
 }
 
 impl Plan {

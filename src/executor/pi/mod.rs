@@ -15,5 +15,5 @@ mod streams;
 
 pub use command::Plan;
 pub use driver::{Driver, Order};
-pub use orders::{Orders, Spawnable};
+pub use orders::{Fence, Orders, Spawnable};
 pub use session::Seed;

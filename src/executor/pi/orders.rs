@@ -21,6 +21,16 @@ pub struct Orders {
     pub messaging: bool,
     /// Whether it must ask before it runs tools.
     pub counts_tools: bool,
+    /// Whether it has the schema tools.
+    pub gated: bool,
+    pub fence: Option<Fence>,
+}
+
+/// Its `edit` and `write` stay out of `checkout`, of which `worktree` is its copy.
+#[derive(Clone, Debug, Serialize, TS)]
+pub struct Fence {
+    pub checkout: String,
+    pub worktree: String,
 }
 
 #[derive(Clone, Debug, Serialize, TS)]
@@ -36,6 +46,10 @@ impl Orders {
             ("submit_result", self.result_schema.is_some()),
             ("subagent", !self.spawn.is_empty()),
             ("message", self.messaging),
+            ("schema_hypothesize", self.gated),
+            ("schema_verify", self.gated),
+            ("schema_commit", self.gated),
+            ("schema_abort", self.gated),
         ];
         let own = own.into_iter().filter(|(name, is_due)| *is_due && !self.tools.iter().any(|tool| tool == name));
         self.tools.iter().cloned().chain(own.map(|(name, _)| name.to_owned())).collect()

@@ -31,6 +31,20 @@ pub enum Operation {
     Delete { path: String },
 }
 
+/// What a child asks to commit.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Change {
+    pub operations: Vec<Operation>,
+    pub postconditions: Option<Vec<Evidence>>,
+}
+
+impl Operation {
+    pub fn path(&self) -> &str {
+        let (Self::Write { path, .. } | Self::Edit { path, .. } | Self::Delete { path }) = self;
+        path
+    }
+}
+
 /// Why a commit did not happen. The files are as they were.
 #[derive(Debug, PartialEq)]
 pub enum Setback {
@@ -126,9 +140,7 @@ impl Gate<'_> {
     fn work_out(&self, operations: &[Operation]) -> Result<BTreeMap<PathBuf, Option<Vec<u8>>>, String> {
         let mut outcome = BTreeMap::new();
         for operation in operations {
-            let (Operation::Write { path: name, .. }
-            | Operation::Edit { path: name, .. }
-            | Operation::Delete { path: name }) = operation;
+            let name = operation.path();
             let path = self.resolve(name)?;
             let current = outcome.remove(&path).map_or_else(|| self.read(&path), Ok);
             let content = match (operation, current.map_err(|error| problem(name, error))?) {
@@ -145,7 +157,7 @@ impl Gate<'_> {
     }
 
     /// `name` relative to the root, if it stays inside without passing through a link.
-    pub fn resolve(&self, name: &str) -> Result<PathBuf, String> {
+    pub(super) fn resolve(&self, name: &str) -> Result<PathBuf, String> {
         let mut full = PathBuf::new();
         for component in self.root.join(name).components() {
             match component {

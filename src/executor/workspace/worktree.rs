@@ -21,15 +21,30 @@ pub struct Place {
 }
 
 impl Place {
+    /// The inverse of `path`.
+    pub fn at(path: &Path, name: RunId) -> Self {
+        Self { agent_dir: path.ancestors().nth(3).unwrap_or(path).into(), name }
+    }
+
+    /// The folder that holds every worktree.
+    pub fn all(agent_dir: &Path) -> PathBuf {
+        agent_dir.join("subagents/worktrees")
+    }
+
     pub fn path(&self) -> PathBuf {
-        self.ours().join("worktrees").join(self.name.to_string())
+        Self::all(&self.agent_dir).join(self.name.to_string())
     }
 
     pub fn patch(&self) -> PathBuf {
         self.path().with_extension("patch")
     }
 
-    fn state(&self) -> PathBuf {
+    /// Exists once the work is in the checkout.
+    pub(super) fn receipt(&self) -> PathBuf {
+        self.state().join("integrated")
+    }
+
+    pub(super) fn state(&self) -> PathBuf {
         self.path().with_extension("state")
     }
 
@@ -93,7 +108,7 @@ impl Worktree {
     }
 
     /// Keeps the snapshot from `git gc`, wherever the child moves its HEAD.
-    fn base_ref(&self) -> String {
+    pub(super) fn base_ref(&self) -> String {
         format!("refs/pi-subagents/{}", self.place.name)
     }
 

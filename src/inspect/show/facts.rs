@@ -55,7 +55,7 @@ fn limits(TaskLimits { requests, tool_calls, cost_usd }: TaskLimits, timeout_ms:
 }
 
 pub fn ending(view: &View, child: &Child, report: &ChildReport, has_daemon: bool) -> Vec<Fact> {
-    let (Some(ended), Some(cleanup)) = (&child.ended, &child.cleanup) else {
+    let (Some(ended), Some(cleanup), true) = (&child.ended, &child.cleanup, child.is_terminal()) else {
         let lost = "its daemon died; reopening the session, or `pi-sub-inspect audit --repair`, records its end";
         return if has_daemon { Vec::new() } else { vec![("why", cell(WARNING, lost))] };
     };
@@ -75,6 +75,11 @@ pub fn ending(view: &View, child: &Child, report: &ChildReport, has_daemon: bool
         Some(proof) => ("cleanup", cell(PLAIN, format!("confirmed: {}", describe::describe_proof(proof)))),
         None => ("cleanup", cell(BAD, "unconfirmed: run `pi-sub-inspect audit --repair`")),
     });
+    if let Some(workspace) = &report.workspace {
+        facts.push(("changes", cell(if workspace.is_kept() { WARNING } else { PLAIN }, workspace.verdict())));
+        let places = [("worktree", &workspace.path), ("patch", &workspace.patch)];
+        facts.extend(places.into_iter().filter_map(|(name, path)| Some((name, cell(PLAIN, path.as_ref()?)))));
+    }
     facts.extend(report.notes.iter().flatten().map(|note| ("note", cell(WARNING, note))));
     facts
 }

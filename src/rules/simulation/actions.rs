@@ -85,7 +85,15 @@ fn launch(world: &mut World) {
     let (tasks, limits, budget) = (vec![(run, launch)], world.limits.clone(), Budget::default());
     request_once(
         world,
-        Input::Launch(Box::new(Admission { request, owner, tasks, limits, budget, rejects_duplicates: false })),
+        Input::Launch(Box::new(Admission {
+            request,
+            owner,
+            tasks,
+            placements: Vec::new(),
+            limits,
+            budget,
+            rejects_duplicates: false,
+        })),
     );
 }
 

@@ -79,6 +79,7 @@ impl Machine {
             }
             Intent::Terminate => (run.is_cut, run.owes_cleanup) = (true, true),
             Intent::AwaitProof => run.awaits_proof = true,
+            Intent::Workspace(chore) => panic!("nothing here asks for {chore:?}"),
             Intent::ReleaseLock => {
                 assert!(!run.has_tree, "the lock of {handle} was released with a writer alive");
                 run.saw(ChildEvent::LockReleased);

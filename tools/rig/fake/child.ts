@@ -1,9 +1,11 @@
 // Stands in for `pi --mode rpc`: passes the startup checks, then follows the script that is its task.
 
 import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { appendFileSync, closeSync, existsSync, statSync, writeFileSync } from "node:fs";
 import { setImmediate as breathe, setTimeout as sleep } from "node:timers/promises";
+import type { ChildRequest, GateTool, Reply } from "../../../extension/wire.ts";
 import { type Deed, FAKE_TOKENS, type StartFault, type Step } from "./script.ts";
 
 interface Command {
@@ -16,11 +18,13 @@ interface Command {
 }
 
 const PROBE = "pi-subagents-probe";
+const ANSWER = "/pi-subagents-answer ";
 const { FAKE_LOG = "", PI_SUBAGENT_RUN_ID: run = "" } = process.env;
 const fault = process.env.FAKE_START as StartFault | undefined;
 const usage = { input: FAKE_TOKENS, totalTokens: FAKE_TOKENS, cost: { total: 0.25 } };
 const state = { model: { provider: "", id: "" }, thinkingLevel: "off" };
 const queue: string[] = [];
+const asked = new Map<string, (reply: Reply) => void>();
 let steers = "queue";
 let exitsOnEof = true;
 
@@ -35,6 +39,13 @@ function write(stream: NodeJS.WriteStream, text: string): Promise<unknown> {
 
 function emit(record: object): Promise<unknown> {
   return write(process.stdout, `${JSON.stringify(record)}\n`);
+}
+
+function ask(request: ChildRequest): Promise<Reply> {
+  const id = randomUUID();
+  const status = { statusKey: "pi-subagents-ask", statusText: JSON.stringify({ id, request }) };
+  void emit({ type: "extension_ui_request", id, method: "setStatus", ...status });
+  return new Promise((resolve) => asked.set(id, resolve));
 }
 
 function answer({ id, type, message, provider, modelId, level }: Command): unknown {
@@ -53,6 +64,10 @@ function answer({ id, type, message, provider, modelId, level }: Command): unkno
     void emit({ type: "queue_update", steering: queue });
   }
   if (type !== "prompt") return reply();
+  if (message.startsWith(ANSWER)) {
+    const answered: { id: string; reply: Reply } = JSON.parse(message.slice(ANSWER.length));
+    return reply().then(() => asked.get(answered.id)?.(answered.reply));
+  }
   if (message.startsWith(`/${PROBE} `)) {
     const { tools }: { tools: string[] } = JSON.parse(message.slice(PROBE.length + 2));
     const data = fault === "missingTool" ? { missing: tools } : { active: fault === "extraTool" ? ["bash"] : tools };
@@ -103,6 +118,15 @@ async function take(step: Step): Promise<unknown> {
   if ("shell" in step) {
     const shell = spawn("sh", ["-c", step.shell], { detached: step.setsid, stdio: ["ignore", "pipe", "inherit"] });
     return once(shell.stdout, "data");
+  }
+  if ("gated" in step) {
+    const call = async (tool: GateTool, args: object) => {
+      const reply = await ask({ type: "gate", tool, args: { hypothesisId: 1, ...args } });
+      return reply.type === "text" ? reply.text : "";
+    };
+    await call("hypothesize", step.gated);
+    const certificate = /\w{32}/.exec(await call("verify", {}))?.[0];
+    if (await call("commit", { ...step.gated, certificate })) log("committed");
   }
   if ("pauseMs" in step) return sleep(step.pauseMs);
   if ("exit" in step) process.exit(step.exit);

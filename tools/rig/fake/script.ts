@@ -17,6 +17,8 @@ export type Step =
   | { shell: string; setsid?: boolean }
   /** Waits until the test opens the gate. */
   | { gate: string }
+  /** Hypothesizes, verifies and commits. */
+  | { gated: { evidence: object[]; operations: object[]; postconditions?: object[] } }
   | { pauseMs: number }
   | { ignore: ("term" | "eof")[] }
   /** How to answer steers from now on. At first they are queued. */
@@ -34,7 +36,7 @@ export type StartFault = "exit" | "hang" | "noProbe" | "missingTool" | "extraToo
 export interface Deed {
   run: string;
   pid: number;
-  did: "start" | "task" | "steer" | "say" | "gate" | "eof";
+  did: "start" | "task" | "steer" | "say" | "gate" | "committed" | "eof";
   text: string;
 }
 

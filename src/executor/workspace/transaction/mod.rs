@@ -18,6 +18,7 @@ pub(super) use image::inspect;
 use plan::{Plan, Step};
 
 use super::checkout::Checkout;
+use super::worktree::Place;
 use crate::events::Hash;
 use crate::files;
 
@@ -55,6 +56,11 @@ const PLAN: &str = "plan.json";
 impl Desk {
     pub fn of(checkout: &Checkout) -> DeskPath {
         DeskPath(checkout.repository.join("pi-subagents"))
+    }
+
+    /// For a worktree of ours, which has nothing to do with the checkout until it is integrated.
+    pub fn of_worktree(place: &Place) -> DeskPath {
+        DeskPath(place.state().join("desk"))
     }
 
     /// For a directory that is in no repository.

@@ -1,0 +1,102 @@
+//! Work that lies in a worktree and has not reached the user's files.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::finding::{Finding, Kind, forced};
+use crate::events::{Body, Handle, RunId};
+use crate::executor::workspace::Place;
+use crate::journal::{Bodies, BodyFault, Layout};
+use crate::projections::{Child, View};
+use crate::report::{Contents, Workspace, WorkspaceStatus};
+use crate::text;
+
+pub(super) struct Unintegrated {
+    pub journal: Layout,
+    pub handle: Handle,
+    pub run: RunId,
+    workspace: Workspace,
+    session_file: Option<String>,
+}
+
+/// Without a daemon, what a child was working on counts too.
+pub fn holds_work(child: &Child, is_live: bool) -> bool {
+    let is_cut_off = child.workspace.work.as_ref().is_some_and(|work| work.fate.is_none() && work.base.is_some());
+    child.workspace.kept().is_some() || (is_cut_off && !is_live)
+}
+
+impl Unintegrated {
+    pub fn all(journal: &Layout, view: &View, is_live: bool) -> Vec<Self> {
+        let bodies = Bodies::new(journal);
+        let session_file = view.session.as_ref().and_then(|session| bodies.get_text(session.file.as_ref()?).ok());
+        let session_file = session_file.filter(|file| Path::new(file).exists());
+        let of = |child: &Child| {
+            let (journal, session_file) = (journal.clone(), session_file.clone());
+            Some(Self {
+                journal,
+                handle: child.handle,
+                run: child.run,
+                workspace: Workspace::of(child, &Plain(&bodies))?,
+                session_file,
+            })
+        };
+        view.handles.all().filter(|child| holds_work(child, is_live)).filter_map(of).collect()
+    }
+
+    pub fn finding(&self) -> Finding {
+        let Self { handle, workspace, .. } = self;
+        let open = self.session_file.as_ref().map(|file| format!(" (`pi --session {}`)", text::shell_word(file)));
+        let (evidence, remedy) = if workspace.status == WorkspaceStatus::Active {
+            let remedy = format!(
+                "reopen its session{}, or run `pi-sub-inspect audit --repair`, to list it",
+                open.unwrap_or_default()
+            );
+            (format!("{handle} was cut off in its worktree, which may hold work"), remedy)
+        } else {
+            let by_hand = workspace.patch.as_ref().map(|patch| format!("`git apply {}`", text::shell_word(patch)));
+            let remedy = format!(
+                "in its session{}, `/subagents apply {handle}` or `/subagents discard {handle}`; or {} and drop it with {}",
+                open.unwrap_or_default(),
+                by_hand.as_deref().unwrap_or("copy what you need"),
+                forced(&self.run.to_string())
+            );
+            (format!("the changes of {handle} are {}", workspace.verdict()), remedy)
+        };
+        Finding {
+            journal: Some(self.journal.dir().display().to_string()),
+            handle: Some(handle.to_string()),
+            run_id: Some(self.run.to_string()),
+            worktree: workspace.path.clone(),
+            ..Finding::new(Kind::UnintegratedWork, evidence, remedy)
+        }
+    }
+}
+
+/// Every worktree on the disk, by name.
+pub(super) fn worktrees(agent_dir: &Path) -> Vec<(RunId, PathBuf)> {
+    let entries = Place::all(agent_dir).read_dir().into_iter().flatten().flatten();
+    entries.filter_map(|entry| Some((RunId(entry.file_name().to_str()?.parse().ok()?), entry.path()))).collect()
+}
+
+/// For a worktree whose journal was deleted or damaged.
+pub(super) fn stray(path: &Path) -> Finding {
+    let shown = path.display().to_string();
+    let remedy = format!(
+        "copy what you need, then run `git worktree remove --force --force {}` in it",
+        text::shell_word(&shown)
+    );
+    let finding = Finding::new(Kind::UnintegratedWork, "no readable journal knows of this worktree".into(), remedy);
+    Finding { worktree: Some(shown), ..finding }
+}
+
+struct Plain<'a>(&'a Bodies);
+
+impl Contents for Plain<'_> {
+    fn body(&self, body: &Body) -> Result<Arc<str>, BodyFault> {
+        self.0.get(body)
+    }
+
+    fn report_file(&self, _run: RunId, _parts: &[Body]) -> Option<String> {
+        None
+    }
+}

@@ -1,0 +1,189 @@
+//! What can happen to the files that a child works on.
+
+use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantNames};
+
+use super::{Body, Handle, Hash, RunId, Text, cited};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr, VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub enum WorkspaceEvent {
+    /// Why `auto` left it in the caller's directory.
+    WorktreeDeclined(Text),
+    /// Asks for the worktree to be made once the child has a slot.
+    WorktreeAssigned(Worktree),
+    /// `base` is the commit of the caller's files. `omitted` are repositories inside them.
+    WorktreePrepared {
+        base: String,
+        omitted: Paths,
+    },
+    /// It goes on in the worktree that an earlier child left.
+    WorktreeInherited {
+        worktree: Worktree,
+        base: String,
+    },
+    WorktreeHandedOver(Handle),
+    /// Asks for the work to be applied to the checkout, at most once.
+    IntegrationRequested {
+        with_markers: bool,
+    },
+    /// Asks for a half-made integration to be undone, and for the work to be listed.
+    KeepingRequested(KeptFor),
+    /// Work that is integrated or unchanged asks for its worktree to be removed.
+    WorkSettled(Fate),
+    /// Asks for the worktree to be removed.
+    WorkDiscarded,
+    WorktreeRemoved,
+    /// Asks for the writer lease of `checkout`, which is `file`, to be taken before Pi starts.
+    LeaseRequired {
+        checkout: Text,
+        file: Text,
+    },
+    /// Another child has it.
+    LeaseAwaited,
+    LeaseAcquired,
+    LeaseReleased,
+    /// It changes files only by commits, whose plans lie in this folder.
+    GateAssigned(Text),
+    /// `number` counts from 1. The evidence is JSON.
+    Hypothesized {
+        number: u32,
+        evidence: Body,
+    },
+    /// Revokes any certificate, and asks for the evidence to be checked. `token` is the hash of the next one's.
+    VerificationRequested {
+        number: u32,
+        token: Hash,
+    },
+    /// `fingerprint` is of the files that the evidence rests on.
+    Certified {
+        fingerprint: Hash,
+    },
+    Refuted(Text),
+    /// Uses up the certificate, and asks for the change (JSON) to be made, at most once.
+    CommitRequested {
+        number: u32,
+        change: Body,
+    },
+    /// Asks for the commit that a crash cut short to be undone.
+    CommitInterrupted,
+    CommitSettled(CommitOutcome),
+    HypothesisAborted {
+        number: u32,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Worktree {
+    /// The run that first had it.
+    pub name: RunId,
+    pub path: Text,
+    /// Where in it the child starts.
+    pub cwd: Text,
+    /// The top of the caller's checkout.
+    pub checkout: Text,
+    /// The git directory that all worktrees of the repository share.
+    pub repository: Text,
+}
+
+/// Relative to the checkout.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Paths {
+    pub count: u32,
+    /// The first `MAX_NAMED`, one a line.
+    pub named: Text,
+}
+
+impl Paths {
+    pub const MAX_NAMED: usize = 200;
+}
+
+impl Default for Paths {
+    fn default() -> Self {
+        Self { count: 0, named: Text::Inline(String::new()) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Fate {
+    /// `marked` were written with conflict markers.
+    Integrated {
+        files: Paths,
+        marked: Paths,
+    },
+    Unchanged,
+    Kept {
+        files: Paths,
+        reason: KeptFor,
+        has_patch: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum KeptFor {
+    Conflict(Paths),
+    /// The child did not complete.
+    Unfinished,
+    Crash,
+    /// Something of the child or of a descendant may still be writing.
+    Doubt,
+    /// It changed these submodules or nested repositories.
+    Repositories(Paths),
+    Failure(Text),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum CommitOutcome {
+    Committed(Paths),
+    /// The evidence had changed.
+    Void(Text),
+    RolledBack(Text),
+}
+
+impl WorkspaceEvent {
+    pub(super) fn bodies(&self) -> Vec<Body> {
+        match self {
+            Self::WorktreeAssigned(worktree) | Self::WorktreeInherited { worktree, .. } => {
+                cited([&worktree.path, &worktree.cwd, &worktree.checkout, &worktree.repository])
+            }
+            Self::LeaseRequired { checkout, file } => cited([checkout, file]),
+            Self::WorktreeDeclined(text)
+            | Self::GateAssigned(text)
+            | Self::Refuted(text)
+            | Self::WorktreePrepared { omitted: Paths { named: text, .. }, .. }
+            | Self::CommitSettled(
+                CommitOutcome::Committed(Paths { named: text, .. })
+                | CommitOutcome::Void(text)
+                | CommitOutcome::RolledBack(text),
+            ) => cited([text]),
+            Self::KeepingRequested(reason) => cited(reason.text()),
+            Self::WorkSettled(Fate::Integrated { files, marked }) => cited([&files.named, &marked.named]),
+            Self::WorkSettled(Fate::Kept { files, reason, .. }) => {
+                cited(reason.text().into_iter().chain([&files.named]))
+            }
+            Self::Hypothesized { evidence: body, .. } | Self::CommitRequested { change: body, .. } => vec![*body],
+            Self::WorktreeHandedOver(_)
+            | Self::IntegrationRequested { .. }
+            | Self::WorkSettled(Fate::Unchanged)
+            | Self::WorkDiscarded
+            | Self::WorktreeRemoved
+            | Self::LeaseAwaited
+            | Self::LeaseAcquired
+            | Self::LeaseReleased
+            | Self::Certified { .. }
+            | Self::VerificationRequested { .. }
+            | Self::CommitInterrupted
+            | Self::HypothesisAborted { .. } => Vec::new(),
+        }
+    }
+}
+
+impl KeptFor {
+    fn text(&self) -> Option<&Text> {
+        match self {
+            Self::Conflict(paths) | Self::Repositories(paths) => Some(&paths.named),
+            Self::Failure(text) => Some(text),
+            Self::Unfinished | Self::Crash | Self::Doubt => None,
+        }
+    }
+}

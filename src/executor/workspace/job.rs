@@ -1,0 +1,200 @@
+//! One chore, from the view to the event that answers it. It blocks, and needs no daemon.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+
+use super::gate::{Change, Commit, Evidence, Gate, Setback};
+use super::integration::{Integration, Order};
+use super::transaction::DeskPath;
+use super::worktree::Worktree;
+use super::{Checkout, Desk, Git, Place};
+use crate::events::{self, Body, CommitOutcome, Fate, Keeping, KeptFor, Paths, Text, WorkspaceEvent};
+use crate::journal::{Bodies, Layout};
+use crate::process::lock;
+use crate::projections::{Child, Chore, Errand, Hypothesis, Standing, View, Work};
+use crate::text;
+
+/// Runs the trusted command of that name.
+pub(super) type Runner<'a> = &'a dyn Fn(&str) -> Result<(), String>;
+
+pub struct Job {
+    pub(super) chore: Chore,
+    pub(super) child: Child,
+    /// The checkout that the child's work goes to, and the caller's directory in it.
+    target: Option<(Text, Text)>,
+    receipts: PathBuf,
+    bodies: Bodies,
+    git: Git,
+}
+
+impl Job {
+    pub fn new(view: &View, child: &Child, chore: Chore, layout: &Layout, bodies: Bodies, git: Git) -> Self {
+        let mut target =
+            child.workspace.work.as_ref().map(|work| (work.worktree.checkout.clone(), child.launch.cwd.clone()));
+        // Work that was meant for a lead's worktree follows that lead's, once the worktree is gone.
+        for lead in view.handles.leads_of(child) {
+            let is_meant = |work: &&Work| target.as_ref().is_some_and(|(checkout, _)| *checkout == work.worktree.path);
+            let is_gone = |work: &&Work| {
+                let owners = view.handles.all().filter_map(|child| child.workspace.work.as_ref());
+                owners.filter(|other| other.worktree.name == work.worktree.name).any(Work::is_spent)
+            };
+            if let Some(work) = lead.workspace.work.as_ref().filter(is_meant).filter(is_gone) {
+                target = Some((work.worktree.checkout.clone(), lead.launch.cwd.clone()));
+            }
+        }
+        Self { chore, child: child.clone(), target, receipts: layout.receipts(), bodies, git }
+    }
+
+    /// For the chores that are left once a child has ended.
+    pub fn tidy(&self) -> io::Result<WorkspaceEvent> {
+        self.perform(&|_| Err("it cannot be run now".into()))
+    }
+
+    /// A chore that can report its own failure does so in the event.
+    pub(super) fn perform(&self, run: Runner) -> io::Result<WorkspaceEvent> {
+        let workspace = &self.child.workspace;
+        match (self.chore, &workspace.work, &workspace.lease) {
+            (Chore::PrepareWorktree, Some(work), _) => {
+                let prepared = self.hold(work)?.prepare(&self.path(&work.worktree.cwd)?)?;
+                Ok(WorkspaceEvent::WorktreePrepared { base: prepared.base, omitted: self.paths(&prepared.omitted) })
+            }
+            (Chore::Integrate(_) | Chore::KeepWork(_), Some(work), _) => {
+                Ok(WorkspaceEvent::WorkSettled(self.settle(work)))
+            }
+            (Chore::RemoveWorktree, Some(work), _) => {
+                self.hold(work)?.remove().map(|()| WorkspaceEvent::WorktreeRemoved)
+            }
+            (Chore::ReleaseLease, _, Some(lease)) => {
+                // If the path itself is lost the lease cannot be found. Its proof still lets anyone take it over.
+                self.path(&lease.file).map_or(Ok(()), |file| lock::release(&file, self.child.run))?;
+                Ok(WorkspaceEvent::LeaseReleased)
+            }
+            (Chore::Verify(_), ..) => Ok(match self.verify(run) {
+                Ok(fingerprint) => WorkspaceEvent::Certified { fingerprint },
+                Err(why) => WorkspaceEvent::Refuted(self.words(&why)),
+            }),
+            (Chore::Commit(_) | Chore::UndoCommit(_), ..) => {
+                let hypothesis = workspace.commit_in_flight().ok_or_else(|| io::Error::other("there is no commit"))?;
+                Ok(WorkspaceEvent::CommitSettled(self.commit(hypothesis, run).unwrap_or_else(
+                    |setback| match setback {
+                        Setback::Void(why) => CommitOutcome::Void(self.words(&why)),
+                        Setback::RolledBack(why) => CommitOutcome::RolledBack(self.words(&why)),
+                    },
+                )))
+            }
+            (chore, ..) => Err(io::Error::other(format!("nothing calls for {chore:?}"))),
+        }
+    }
+
+    fn hold(&self, Work { worktree, .. }: &Work) -> io::Result<Worktree> {
+        let root = self.path(self.target.as_ref().map_or(&worktree.checkout, |(checkout, _)| checkout))?;
+        let checkout = Checkout { root, repository: self.path(&worktree.repository)? };
+        Worktree::hold(&self.git, Place::at(&self.path(&worktree.path)?, worktree.name), checkout)
+    }
+
+    /// Whatever goes wrong, the work is kept.
+    fn settle(&self, work: &Work) -> Fate {
+        let (mut files, mut has_patch) = (Paths::default(), false);
+        let mut attempt = || {
+            let worktree = self.hold(work)?;
+            Desk::of(&worktree.checkout).recover()?;
+            let base = work.base.clone().filter(|base| !base.is_empty()).unwrap_or_else(|| worktree.base_ref());
+            let (receipt, captured) = (worktree.place.receipt(), worktree.capture(&base));
+            files = captured.as_ref().map(|it| self.paths(&it.files())).unwrap_or_default();
+            if receipt.try_exists()? {
+                return Ok(Fate::Integrated { files: files.clone(), marked: Paths::default() });
+            }
+            let captured = captured?;
+            let reason = match &work.errand {
+                _ if !captured.beyond_reach.is_empty() => KeptFor::Repositories(self.paths(&captured.beyond_reach)),
+                _ if files.count == 0 => return Ok(Fate::Unchanged),
+                Some(Errand::Keep(reason)) => reason.clone(),
+                errand => {
+                    let cwd = self.path(self.target.as_ref().map_or(&self.child.launch.cwd, |(_, cwd)| cwd))?;
+                    let with_markers = *errand == Some(Errand::Integrate { with_markers: true });
+                    match worktree.integrate(&captured, &Order { receipt: &receipt, with_markers, cwd: &cwd }) {
+                        Ok(Integration::Applied { marked }) => {
+                            return Ok(Fate::Integrated { files: files.clone(), marked: self.paths(&marked) });
+                        }
+                        Ok(Integration::Conflict(paths)) => KeptFor::Conflict(self.paths(&paths)),
+                        Err(error) => KeptFor::Failure(self.stored(&error.to_string())),
+                    }
+                }
+            };
+            has_patch = files.count > 0 && worktree.write_patch(&captured).is_ok();
+            Ok::<_, io::Error>(Fate::Kept { files: files.clone(), reason, has_patch })
+        };
+        let fate = attempt();
+        fate.unwrap_or_else(|error| Fate::Kept {
+            files,
+            reason: KeptFor::Failure(self.stored(&error.to_string())),
+            has_patch,
+        })
+    }
+
+    fn verify(&self, run: Runner) -> Result<events::Hash, String> {
+        let hypothesis = self.child.workspace.verification_in_flight().ok_or("there is no hypothesis")?;
+        let root = self.path(self.child.directory()).map_err(|error| error.to_string())?;
+        Gate { root: &root, umask: self.git.umask, run }.verify(&self.parse::<Vec<Evidence>>(&hypothesis.evidence)?)
+    }
+
+    fn commit(&self, hypothesis: &Hypothesis, run: Runner) -> Result<CommitOutcome, Setback> {
+        let failed = |error: io::Error| Setback::RolledBack(error.to_string());
+        let receipt = self.receipts.join(format!("{}.commit-{}", self.child.run, hypothesis.number));
+        let desk = self.child.workspace.desk.as_ref().ok_or_else(|| Setback::Void("it has no gate".into()))?;
+        let (desk, root) =
+            (DeskPath(self.path(desk).map_err(failed)?), self.path(self.child.directory()).map_err(failed)?);
+        let gate = Gate { root: &root, umask: self.git.umask, run };
+        let change = hypothesis.change.map_or(Err("it has no change".into()), |change| self.parse::<Change>(&change));
+        let Standing::Committing { fingerprint } = hypothesis.standing else {
+            desk.recover()
+                .map_err(|error| Setback::RolledBack(format!("not wholly, until this is put right: {error}")))?;
+            if !receipt.exists() {
+                return Err(Setback::RolledBack("a crash cut it short".into()));
+            }
+
+            let paths = change.iter().flat_map(|it| &it.operations).filter_map(|it| gate.resolve(it.path()).ok());
+            return Ok(CommitOutcome::Committed(self.paths(&Vec::from_iter(BTreeSet::from_iter(paths)))));
+        };
+        let evidence: Vec<Evidence> = self.parse(&hypothesis.evidence).map_err(Setback::Void)?;
+        let Change { operations, postconditions } = change.map_err(Setback::Void)?;
+        let (operations, postconditions) = (&operations, &postconditions.unwrap_or_default());
+        let commit = Commit { evidence: &evidence, fingerprint, operations, postconditions, receipt: &receipt };
+        let changed = gate.commit(&desk.take().map_err(failed)?, &commit)?;
+        Ok(CommitOutcome::Committed(self.paths(&changed)))
+    }
+
+    pub(super) fn path(&self, text: &Text) -> io::Result<PathBuf> {
+        let path = self.bodies.get_text(text);
+        path.map(PathBuf::from).map_err(|fault| io::Error::other(format!("the record of its paths is {fault}")))
+    }
+
+    fn parse<T: DeserializeOwned>(&self, body: &Body) -> Result<T, String> {
+        let json = self.bodies.get(body).map_err(|fault| format!("its record is {fault}"))?;
+        serde_json::from_str(&json).map_err(|error| error.to_string())
+    }
+
+    fn paths(&self, paths: &[PathBuf]) -> Paths {
+        // A line break in a name would pass for a second name.
+        let name = |path: &Path| path.to_string_lossy().replace('\n', "\u{fffd}");
+        let named: Vec<_> = paths.iter().take(Paths::MAX_NAMED).map(|path| name(path)).collect();
+        Paths { count: paths.len().try_into().unwrap_or(u32::MAX), named: self.stored(&named.join("\n")) }
+    }
+
+    /// A full disk must not keep the outcome from being told, so the text is cut instead.
+    fn stored(&self, content: &str) -> Text {
+        self.bodies.put_text(content).unwrap_or_else(|_| Text::Inline(text::clip(content, Text::MAX_INLINE_BYTES)))
+    }
+
+    /// For what can quote the child, and so is kept as its task is.
+    fn words(&self, content: &str) -> Text {
+        let content = text::both_ends(content, 16 * 1024);
+        match self.child.launch.prompt.keeping {
+            Keeping::OnDisk => self.stored(&content),
+            keeping => self.bodies.put(&content, keeping).map_or(Text::Inline(String::new()), Text::Spilled),
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! Starts workspace chores: each child's in order, and each on a thread of its own, since git can take minutes.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{oneshot, watch};
+use tokio::task::JoinHandle;
+use tokio::time::sleep;
+
+use super::{Git, Job, evidence_command, lease};
+use crate::events::{ChildEvent, Handle, WorkspaceEvent};
+use crate::executor::{Observer, Plan, Signal, off_thread};
+use crate::process::RUN_MARKER;
+use crate::process::lock::Holder;
+use crate::process::supervisor::Go;
+use crate::projections::{Child, Chore, View};
+
+const LEASE_POLL: Duration = Duration::from_millis(100);
+const RETRY_PAUSE: Duration = Duration::from_secs(30);
+
+/// What chores need and the journal must not hold.
+#[derive(Default)]
+struct Outfit {
+    env: BTreeMap<String, String>,
+    trusted_commands: BTreeMap<String, Vec<String>>,
+    parent_pid: Option<i32>,
+}
+
+struct Queue {
+    last: Option<JoinHandle<()>>,
+    has_ended: watch::Sender<bool>,
+}
+
+#[derive(Default)]
+pub struct Steward {
+    outfits: BTreeMap<Handle, Arc<Outfit>>,
+    queues: BTreeMap<Handle, Queue>,
+}
+
+impl Steward {
+    pub fn equip_for_launch(&mut self, handle: Handle, plan: &Plan) {
+        let (env, trusted_commands) = (plan.env.clone(), plan.trusted_commands.clone());
+        self.outfits.insert(handle, Arc::new(Outfit { env, trusted_commands, parent_pid: plan.parent_pid }));
+    }
+
+    pub fn equip(&mut self, handle: Handle, env: BTreeMap<String, String>) {
+        self.outfits.insert(handle, Arc::new(Outfit { env, ..Outfit::default() }));
+    }
+
+    pub fn catch_up(&mut self, view: &View) {
+        let has_needs = |child: &Child| !child.is_terminal() || child.chores().next().is_some();
+        self.outfits.retain(|handle, _| view.handles.get(*handle).is_some_and(has_needs));
+        self.queues.retain(|handle, queue| {
+            queue.has_ended.send_replace(view.handles.get(*handle).is_none_or(|child| child.ended.is_some()));
+            queue.last.as_ref().is_some_and(|last| !last.is_finished())
+        });
+    }
+
+    pub fn dispatch(&mut self, view: &View, child: &Child, chore: Chore, observer: Observer) {
+        // After a crash the launch's environment is gone, and the daemon's own must do.
+        let own = || Arc::new(Outfit { env: own_environment(), ..Outfit::default() });
+        let outfit = self.outfits.get(&child.handle).cloned().unwrap_or_else(own);
+        let site = &observer.site;
+        let job = Job::new(view, child, chore, &site.layout, site.bodies.clone(), Git::new(&outfit.env, site.umask));
+        let queue = self.queues.entry(child.handle);
+        let queue = queue.or_insert_with(|| Queue { last: None, has_ended: watch::Sender::new(child.ended.is_some()) });
+        let (earlier, has_ended) = (queue.last.take(), queue.has_ended.subscribe());
+        let errand = Arc::new(Errand { job, outfit, observer, has_ended });
+        queue.last = Some(tokio::spawn(async move {
+            if let Some(earlier) = earlier {
+                earlier.await.ok();
+            }
+            errand.carry_out().await;
+        }));
+    }
+}
+
+fn own_environment() -> BTreeMap<String, String> {
+    std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
+}
+
+struct Errand {
+    job: Job,
+    outfit: Arc<Outfit>,
+    observer: Observer,
+    has_ended: watch::Receiver<bool>,
+}
+
+impl Errand {
+    async fn carry_out(self: Arc<Self>) {
+        if self.job.chore == Chore::AcquireLease {
+            return self.acquire_lease().await;
+        }
+        let mut has_failed = false;
+        loop {
+            match self.perform().await {
+                Ok(event) => return self.saw(event).await,
+                Err(error) if self.job.chore == Chore::PrepareWorktree => {
+                    return self.observer.failed(format!("its worktree could not be made: {error}")).await;
+                }
+                Err(error) if !std::mem::replace(&mut has_failed, true) => {
+                    crate::log(format_args!("{:?} of {} failed: {error}", self.job.chore, self.observer.handle));
+                    self.observer.signal(Signal::ReleaseFailed(self.observer.handle)).await;
+                }
+                Err(_) => {}
+            }
+            sleep(RETRY_PAUSE).await;
+        }
+    }
+
+    /// Not on the runtime's few blocking threads, which every child's requests need.
+    async fn perform(self: &Arc<Self>) -> io::Result<WorkspaceEvent> {
+        let ((answer, answered), errand, runtime) =
+            (oneshot::channel(), self.clone(), tokio::runtime::Handle::current());
+        let perform =
+            move || answer.send(errand.job.perform(&|name| runtime.block_on(errand.run_trusted(name)))).is_ok();
+        std::thread::Builder::new().spawn(perform)?;
+        answered.await.map_err(io::Error::other)?
+    }
+
+    async fn saw(&self, event: WorkspaceEvent) {
+        self.observer.saw(ChildEvent::Workspace(event)).await;
+    }
+
+    async fn ended(&self) {
+        self.has_ended.clone().wait_for(|has_ended| *has_ended).await.ok();
+    }
+
+    async fn run_trusted(&self, name: &str) -> Result<(), String> {
+        let Outfit { env, trusted_commands, .. } = &*self.outfit;
+        let unknown = || {
+            format!(
+                "it is not among the user's trustedCommands ({})",
+                crate::text::nearest(name, trusted_commands.keys().map(String::as_str), 12)
+            )
+        };
+        let (program, args) = trusted_commands.get(name).and_then(|words| words.split_first()).ok_or_else(unknown)?;
+        let cwd = self.job.path(self.job.child.directory()).map_err(|error| error.to_string())?;
+        let (site, mut env) = (&self.observer.site, env.clone());
+        // The child's marker lets an audit find whatever of this outlives both supervisor and daemon.
+        env.insert(RUN_MARKER.into(), self.observer.run.to_string());
+        let go = Go { program: program.into(), args: args.to_vec(), cwd, env, umask: site.umask };
+        evidence_command::run(&site.layout.receipts(), &go, self.ended()).await
+    }
+
+    async fn acquire_lease(&self) {
+        let Child { workspace, supervisor, run, .. } = &self.job.child;
+        let (Some(lease), Some(supervisor)) = (&workspace.lease, supervisor.clone()) else { return };
+        let file = match self.job.path(&lease.file) {
+            Ok(file) => file,
+            Err(error) => return self.observer.failed(error.to_string()).await,
+        };
+        let journal = self.observer.site.layout.dir().to_owned();
+        let holder = Holder { journal, run_id: *run, parent_pid: self.outfit.parent_pid, supervisor };
+        let mut has_waited = false;
+        loop {
+            let (file, holder) = (file.clone(), holder.clone());
+            match off_thread(move || lease::try_acquire(&file, &holder)).await {
+                Ok(true) => return self.saw(WorkspaceEvent::LeaseAcquired).await,
+                Ok(false) if !std::mem::replace(&mut has_waited, true) => self.saw(WorkspaceEvent::LeaseAwaited).await,
+                Ok(false) => {}
+                Err(refusal) => return self.observer.failed(refusal.to_string()).await,
+            }
+            tokio::select! {
+                () = sleep(LEASE_POLL) => {}
+                () = self.ended() => return,
+            }
+        }
+    }
+}

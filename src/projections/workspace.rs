@@ -1,0 +1,280 @@
+//! One child's worktree, writer lease and gated changes.
+
+use std::collections::BTreeSet;
+
+use super::{Child, Stage};
+use crate::events::*;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Workspace {
+    /// Why it has no worktree, although it would have liked one.
+    pub declined: Option<Text>,
+    pub work: Option<Work>,
+    pub lease: Option<Lease>,
+    pub desk: Option<Text>,
+    pub hypotheses: Vec<Hypothesis>,
+    /// So that two in a row are two intents.
+    verifications: u32,
+}
+
+/// What is done in a worktree.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Work {
+    pub worktree: Worktree,
+    /// Set once the worktree is ready.
+    pub base: Option<String>,
+    pub omitted: Paths,
+    /// The latest word on it. Until there is one, the child's result waits.
+    pub fate: Option<Fate>,
+    pub errand: Option<Errand>,
+    /// How many errands there have been, so that two in a row are two intents.
+    errands: u32,
+    pub parting: Option<Parting>,
+    pub is_removed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Errand {
+    Integrate { with_markers: bool },
+    Keep(KeptFor),
+}
+
+/// How kept work ceased to be this child's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Parting {
+    Discarded,
+    HandedOver(Handle),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lease {
+    pub checkout: Text,
+    pub file: Text,
+    pub is_awaited: bool,
+    pub is_acquired: bool,
+    /// Counts from the event that asks for it, since a crash can hide that it was taken.
+    pub may_be_held: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hypothesis {
+    pub number: u32,
+    pub evidence: Body,
+    /// What it was asked to commit, if it was.
+    pub change: Option<Body>,
+    pub standing: Standing,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Standing {
+    Open,
+    Verifying { token: Hash },
+    Refuted(Text),
+    Certified { token: Hash, fingerprint: Hash, at: Timestamp },
+    Committing { fingerprint: Hash },
+    Interrupted,
+    Settled(CommitOutcome),
+    Aborted,
+}
+
+impl Work {
+    fn new(worktree: &Worktree, base: Option<&String>) -> Self {
+        Self {
+            worktree: worktree.clone(),
+            base: base.cloned(),
+            omitted: Paths::default(),
+            fate: None,
+            errand: None,
+            errands: 0,
+            parting: None,
+            is_removed: false,
+        }
+    }
+
+    /// Whether it waits for the user, or for a child that resumes it.
+    pub fn is_kept(&self) -> bool {
+        matches!(self.fate, Some(Fate::Kept { .. })) && self.parting.is_none()
+    }
+
+    /// Its worktree is gone, or about to be.
+    pub fn is_spent(&self) -> bool {
+        matches!(self.fate, Some(Fate::Integrated { .. } | Fate::Unchanged)) || self.parting == Some(Parting::Discarded)
+    }
+
+    pub fn awaits_proof(&self) -> bool {
+        matches!(self.fate, Some(Fate::Kept { reason: KeptFor::Doubt, .. }))
+    }
+
+    fn send_on(&mut self, errand: Errand) {
+        (self.errand, self.errands) = (Some(errand), self.errands.saturating_add(1));
+    }
+}
+
+impl Workspace {
+    /// Whether the child's result must wait for something here.
+    pub fn is_unsettled(&self) -> bool {
+        self.work.as_ref().is_some_and(|work| work.fate.is_none()) || self.commit_in_flight().is_some()
+    }
+
+    pub fn kept(&self) -> Option<&Work> {
+        self.work.as_ref().filter(|work| work.is_kept())
+    }
+
+    pub fn hypothesis(&self, number: u32) -> Option<&Hypothesis> {
+        self.hypotheses.iter().rfind(|hypothesis| hypothesis.number == number)
+    }
+
+    /// Commits go one at a time.
+    pub fn commit_in_flight(&self) -> Option<&Hypothesis> {
+        self.hypotheses.iter().rfind(|it| matches!(it.standing, Standing::Committing { .. } | Standing::Interrupted))
+    }
+
+    pub fn verification_in_flight(&self) -> Option<&Hypothesis> {
+        self.hypotheses.iter().rfind(|it| matches!(it.standing, Standing::Verifying { .. }))
+    }
+
+    pub fn awaits_worktree(&self) -> bool {
+        self.work.as_ref().is_some_and(|work| work.base.is_none())
+    }
+
+    pub fn awaits_lease(&self) -> bool {
+        self.lease.as_ref().is_some_and(|lease| !lease.is_acquired)
+    }
+
+    pub(super) fn apply(&mut self, at: Timestamp, event: &ChildEvent) {
+        match (event, &mut self.lease) {
+            (ChildEvent::SupervisorStarted(_), Some(lease)) => lease.may_be_held = true,
+            (ChildEvent::Workspace(event), _) => self.fold(at, event),
+            _ => {}
+        }
+    }
+
+    fn fold(&mut self, at: Timestamp, event: &WorkspaceEvent) {
+        use WorkspaceEvent::*;
+        let mut on_work = |change: &dyn Fn(&mut Work)| self.work.iter_mut().for_each(change);
+        let mut on_lease = |change: &dyn Fn(&mut Lease)| self.lease.iter_mut().for_each(change);
+        match event {
+            WorktreeDeclined(reason) => self.declined = Some(reason.clone()),
+            WorktreeAssigned(worktree) => self.work = Some(Work::new(worktree, None)),
+            WorktreeInherited { worktree, base } => self.work = Some(Work::new(worktree, Some(base))),
+            WorktreePrepared { base, omitted } => {
+                on_work(&|work| (work.base, work.omitted) = (Some(base.clone()), omitted.clone()));
+            }
+            WorktreeHandedOver(to) => on_work(&|work| work.parting = Some(Parting::HandedOver(*to))),
+            &IntegrationRequested { with_markers } => on_work(&|work| work.send_on(Errand::Integrate { with_markers })),
+            KeepingRequested(reason) => on_work(&|work| work.send_on(Errand::Keep(reason.clone()))),
+            WorkSettled(fate) => on_work(&|work| (work.fate, work.errand) = (Some(fate.clone()), None)),
+            WorkDiscarded => on_work(&|work| work.parting = Some(Parting::Discarded)),
+            WorktreeRemoved => on_work(&|work| work.is_removed = true),
+            LeaseRequired { checkout, file } => {
+                let (checkout, file) = (checkout.clone(), file.clone());
+                self.lease = Some(Lease { checkout, file, is_awaited: false, is_acquired: false, may_be_held: false });
+            }
+            LeaseAwaited => on_lease(&|lease| lease.is_awaited = true),
+            LeaseAcquired => on_lease(&|lease| (lease.is_acquired, lease.may_be_held) = (true, true)),
+            LeaseReleased => on_lease(&|lease| lease.may_be_held = false),
+            GateAssigned(desk) => self.desk = Some(desk.clone()),
+            &Hypothesized { number, evidence } => {
+                self.hypotheses.push(Hypothesis { number, evidence, change: None, standing: Standing::Open });
+            }
+            &VerificationRequested { number, token } => {
+                self.verifications = self.verifications.wrapping_add(1);
+                self.set(Some(number), Standing::Verifying { token });
+            }
+            &Certified { fingerprint } => {
+                if let Some(&Hypothesis { number, standing: Standing::Verifying { token }, .. }) =
+                    self.verification_in_flight()
+                {
+                    self.set(Some(number), Standing::Certified { token, fingerprint, at });
+                }
+            }
+            Refuted(why) => self.set(self.verification_in_flight().map(|it| it.number), Standing::Refuted(why.clone())),
+            &CommitRequested { number, change } => {
+                let fingerprint = match self.hypothesis(number).map(|hypothesis| &hypothesis.standing) {
+                    Some(Standing::Certified { fingerprint, .. }) => *fingerprint,
+                    _ => Hash::default(),
+                };
+                self.set(Some(number), Standing::Committing { fingerprint });
+                self.hypotheses.iter_mut().filter(|it| it.number == number).for_each(|it| it.change = Some(change));
+            }
+            CommitInterrupted => self.set(self.commit_in_flight().map(|it| it.number), Standing::Interrupted),
+            CommitSettled(outcome) => {
+                self.set(self.commit_in_flight().map(|it| it.number), Standing::Settled(outcome.clone()));
+            }
+            HypothesisAborted { number } => self.set(Some(*number), Standing::Aborted),
+        }
+    }
+
+    fn set(&mut self, number: Option<u32>, standing: Standing) {
+        if let Some(hypothesis) = self.hypotheses.iter_mut().rfind(|hypothesis| Some(hypothesis.number) == number) {
+            hypothesis.standing = standing;
+        }
+    }
+}
+
+/// What the executor owes a workspace. A number tells one of a kind from the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Chore {
+    /// This and the next two are dropped by recovery, which ends their child.
+    PrepareWorktree,
+    AcquireLease,
+    Verify(u32),
+    /// At most once: recovery replaces it by `UndoCommit`.
+    Commit(u32),
+    /// At most once: recovery replaces it by `KeepWork`.
+    Integrate(u32),
+    /// This and the rest are repeated until answered.
+    UndoCommit(u32),
+    KeepWork(u32),
+    RemoveWorktree,
+    ReleaseLease,
+}
+
+/// The children whose workspace needs seeing to. Kept apart so that a step costs nothing for the rest.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Untidy(BTreeSet<Handle>);
+
+impl Untidy {
+    pub fn handles(&self) -> impl Iterator<Item = Handle> {
+        self.0.iter().copied()
+    }
+
+    pub(super) fn update(&mut self, child: &Child) {
+        if child.chores().next().is_some() || child.workspace.kept().is_some_and(Work::awaits_proof) {
+            self.0.insert(child.handle);
+        } else {
+            self.0.remove(&child.handle);
+        }
+    }
+}
+
+impl Child {
+    /// Where its Pi runs.
+    pub fn directory(&self) -> &Text {
+        self.workspace.work.as_ref().map_or(&self.launch.cwd, |work| &work.worktree.cwd)
+    }
+
+    pub fn chores(&self) -> impl Iterator<Item = Chore> + use<> {
+        let (workspace, is_running) = (&self.workspace, self.ended.is_none());
+        let on_worktree = workspace.work.as_ref().and_then(|work| match work.errand {
+            Some(Errand::Integrate { .. }) => Some(Chore::Integrate(work.errands)),
+            Some(Errand::Keep(_)) => Some(Chore::KeepWork(work.errands)),
+            None if work.is_spent() => (!work.is_removed).then_some(Chore::RemoveWorktree),
+            None => {
+                (work.base.is_none() && self.stage == Stage::Launching && is_running).then_some(Chore::PrepareWorktree)
+            }
+        });
+        let on_lease = workspace.lease.as_ref().and_then(|lease| match self.stage {
+            Stage::Supervised if is_running && !lease.is_acquired => Some(Chore::AcquireLease),
+            _ => (lease.may_be_held && self.is_proven_gone()).then_some(Chore::ReleaseLease),
+        });
+        let on_commit = workspace.commit_in_flight().map(|hypothesis| match hypothesis.standing {
+            Standing::Interrupted => Chore::UndoCommit(hypothesis.number),
+            _ => Chore::Commit(hypothesis.number),
+        });
+        let on_evidence =
+            workspace.verification_in_flight().filter(|_| is_running).map(|_| Chore::Verify(workspace.verifications));
+        [on_worktree, on_lease, on_commit, on_evidence].into_iter().flatten()
+    }
+}

@@ -1,0 +1,156 @@
+//! What becomes of the work in a worktree, and who may write in a shared checkout.
+
+use super::{REPAIR_COMMAND, Refusal, about};
+use crate::events::WorkspaceEvent::*;
+use crate::events::*;
+use crate::projections::{Child, Errand, Parting, Standing, View, Work};
+
+/// Where a launch is to work, as resolved against the disk.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Placement {
+    /// The child whose kept worktree it goes on in.
+    pub heir_of: Option<Handle>,
+    /// What is to be recorded with its admission.
+    pub events: Vec<WorkspaceEvent>,
+}
+
+/// What the user wants done with kept work.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Disposal {
+    Apply { with_markers: bool },
+    Discard,
+}
+
+pub(super) fn within(handle: Handle, events: impl IntoIterator<Item = WorkspaceEvent>) -> Vec<Event> {
+    about(handle, events.into_iter().map(ChildEvent::Workspace))
+}
+
+/// The events that follow the admission of a batch, whose first child is `first`.
+pub(super) fn place(view: &View, first: Handle, placements: Vec<Placement>) -> Result<Vec<Event>, Refusal> {
+    let (mut events, mut taken, count) = (Vec::new(), Vec::new(), placements.len());
+    for (index, Placement { heir_of, events: own }) in placements.into_iter().enumerate() {
+        let heir = Handle(first.0.saturating_add(index as u64));
+        if let Some(earlier) = heir_of.and_then(|earlier| view.handles.get(earlier)) {
+            let work = match taken.contains(&earlier.handle) {
+                true => {
+                    Err(Refusal::new("an earlier task continues in the same worktree", "resume it in one task only"))
+                }
+                false => at_rest(view, earlier, "continue"),
+            };
+            let Work { worktree, base, .. } = work.map_err(|refusal| refusal.about_task(index, count))?.clone();
+            taken.push(earlier.handle);
+            // The heir's claim comes first: if records are lost, the work should have two owners rather than none.
+            events.extend(within(heir, [WorktreeInherited { worktree, base: base.unwrap_or_default() }]));
+            events.extend(within(earlier.handle, [WorktreeHandedOver(heir)]));
+        }
+        events.extend(within(heir, own));
+    }
+    Ok(events)
+}
+
+/// The checkouts that a child of this session is writing in. Another writer waits in the queue, and holds no slot.
+pub(super) struct Leases<'a>(Vec<&'a Text>);
+
+impl<'a> Leases<'a> {
+    /// One whose cleanup is unconfirmed does not count: the lease's file refuses the next writer, and says why.
+    pub fn of(view: &'a View) -> Self {
+        let started = view.handles.unfinished().filter(|child| !child.is_queued());
+        Self(started.filter_map(|child| Some(&child.workspace.lease.as_ref()?.checkout)).collect())
+    }
+
+    /// Whether the child has both its lease, if it needs one, and a slot from `take_slot`.
+    pub fn admit(&mut self, child: &'a Child, take_slot: impl FnOnce() -> bool) -> bool {
+        let checkout = child.workspace.lease.as_ref().map(|lease| &lease.checkout);
+        let starts = !checkout.is_some_and(|checkout| self.0.contains(&checkout)) && take_slot();
+        self.0.extend(checkout.filter(|_| starts));
+        starts
+    }
+}
+
+/// Takes up the work of each child that has ended, once nothing can still be writing to it.
+pub(super) fn advance(view: &View) -> Vec<Event> {
+    let ended = view.handles.unfinished().flat_map(|child| within(child.handle, next_step(view, child)));
+    let is_cleared = |child: &&Child| {
+        child.workspace.kept().is_some_and(|work| work.awaits_proof() && work.errand.is_none())
+            && view.handles.subtree(child).iter().all(|it| it.is_proven_gone())
+    };
+    let cleared = view.untidy().filter(is_cleared);
+    ended.chain(cleared.flat_map(|child| within(child.handle, [KeepingRequested(KeptFor::Crash)]))).collect()
+}
+
+fn next_step(view: &View, child: &Child) -> Option<WorkspaceEvent> {
+    let work = child.workspace.work.as_ref().filter(|work| work.fate.is_none() && work.errand.is_none())?;
+    let (ended, cleanup) = (child.ended.as_ref()?, child.cleanup.as_ref()?);
+    let descendants = &view.handles.subtree(child)[1..];
+    if child.workspace.commit_in_flight().is_some() || !descendants.iter().all(|it| it.is_terminal()) {
+        return None;
+    }
+    let is_quiet = cleanup.proof.is_some() && descendants.iter().all(|it| it.is_proven_gone());
+    Some(if work.base.is_none() && !child.has_gaps {
+        WorkSettled(Fate::Unchanged)
+    } else if !is_quiet {
+        WorkSettled(Fate::Kept { files: Paths::default(), reason: KeptFor::Doubt, has_patch: false })
+    } else if child.orphaned_at.is_some() {
+        // Recovery can come days later, when nobody expects the checkout to change.
+        KeepingRequested(KeptFor::Crash)
+    } else if ended.ending == Ending::Completed {
+        IntegrationRequested { with_markers: false }
+    } else {
+        KeepingRequested(KeptFor::Unfinished)
+    })
+}
+
+/// No change to the user's files is tried twice: one that a crash cut short is looked into instead.
+pub(super) fn recover(view: &View) -> Vec<Event> {
+    let interrupted = |child: &Child| {
+        let errand = child.workspace.work.as_ref().and_then(|work| work.errand.as_ref());
+        let commit = child.workspace.commit_in_flight().filter(|it| it.standing != Standing::Interrupted);
+        let keep = matches!(errand, Some(Errand::Integrate { .. })).then_some(KeepingRequested(KeptFor::Crash));
+        within(child.handle, commit.map(|_| CommitInterrupted).into_iter().chain(keep))
+    };
+    view.untidy().flat_map(interrupted).collect()
+}
+
+pub(super) fn dispose(view: &View, child: &Child, disposal: Disposal) -> Result<Vec<Event>, Refusal> {
+    let (verb, event) = match disposal {
+        Disposal::Apply { with_markers } => ("apply", IntegrationRequested { with_markers }),
+        Disposal::Discard => ("discard", WorkDiscarded),
+    };
+    at_rest(view, child, verb).map(|_| within(child.handle, [event]))
+}
+
+/// The child's work, if it is kept and nothing else is at it.
+fn at_rest<'a>(view: &View, child: &'a Child, verb: &str) -> Result<&'a Work, Refusal> {
+    let handle = child.handle;
+    let cannot = |why: &str, hint: &str| Err(Refusal::new(format!("cannot {verb} the work of {handle}: {why}"), hint));
+    let Some(work) = &child.workspace.work else {
+        return cannot("it has no worktree", "whatever it changed is already in your files");
+    };
+    match (&work.fate, work.parting) {
+        (None, _) => cannot("it has not finished", "wait for it, or stop it first"),
+        (_, Some(Parting::HandedOver(next))) => cannot(&format!("{next} took it over"), &format!("use {next} instead")),
+        (_, Some(Parting::Discarded)) => cannot("it was discarded", "nothing of it is left"),
+        (Some(Fate::Integrated { .. }), _) => cannot("it is already integrated", "its changes are in your files"),
+        (Some(Fate::Unchanged), _) => cannot("it changed nothing", "its worktree is already gone"),
+        _ if work.errand.is_some() => cannot("it is being applied or listed just now", "try again in a moment"),
+        _ if !view.handles.subtree(child).iter().all(|it| it.is_proven_gone()) => {
+            cannot("its cleanup is unconfirmed, so something may still be writing", &format!("run {REPAIR_COMMAND}"))
+        }
+        _ => Ok(work),
+    }
+}
+
+/// Whether a fact from the executor still matters.
+pub(super) fn matters(child: &Child, fact: &WorkspaceEvent) -> bool {
+    let (work, lease) = (child.workspace.work.as_ref(), child.workspace.lease.as_ref());
+    match fact {
+        WorktreePrepared { .. } => child.workspace.awaits_worktree() && child.ended.is_none(),
+        WorkSettled(_) => work.is_some_and(|work| work.errand.is_some()),
+        WorktreeRemoved => work.is_some_and(|work| !work.is_removed),
+        LeaseAwaited | LeaseAcquired => child.workspace.awaits_lease() && child.ended.is_none(),
+        Certified { .. } | Refuted(_) => child.workspace.verification_in_flight().is_some() && child.ended.is_none(),
+        LeaseReleased => lease.is_some_and(|lease| lease.may_be_held) && child.is_proven_gone(),
+        CommitSettled(_) => child.workspace.commit_in_flight().is_some(),
+        _ => false,
+    }
+}

@@ -1,0 +1,182 @@
+// One repository's life: children change it, a kill is aimed at some step of that, and the files are checked.
+
+import { appendFileSync, watch } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ChildReport, Snapshot } from "../../../extension/wire.ts";
+import { TestClient } from "../../rig/client.ts";
+import { fakeLog, readLines } from "../../rig/fake/host.ts";
+import { type Deed, script } from "../../rig/fake/script.ts";
+import { isAlive, kill } from "../../rig/processes.ts";
+import { Repository } from "../../rig/repository.ts";
+import type { Sandbox } from "../../rig/sandbox.ts";
+import { until } from "../../rig/wait.ts";
+import type { Random } from "../random.ts";
+import { FIRST_VERSION, Lane } from "./lane.ts";
+
+export const FIGURES = {
+  halfApplied: "half-applied checkouts after recovery",
+  lost: "changes lost",
+  misreported: "reports that disagree with the files",
+  gitChanged: "changes to index, HEAD, branches or stash",
+  leftBehind: "worktrees or findings left at the end",
+};
+
+export interface Outcome {
+  /** For each kill: its target, the steps it cut short, and what came of them. */
+  seen: Record<"killed" | "during" | "recovered" | "outcomes", string[]>;
+  /** Kills that left the files half changed until recovery. */
+  torn: number;
+  faults: Record<keyof typeof FIGURES, string[]>;
+}
+
+const AIMS = ["snapshot", "merge", "renames", "renames", "commit", "commit"] as const;
+const STEPS = ["prepare_worktree", "integrate", "commit", "remove_worktree"];
+
+interface Task {
+  lane: Lane;
+  from: string;
+  to: string;
+  child: ChildReport;
+}
+
+export class Round {
+  readonly outcome: Outcome = {
+    seen: { killed: [], during: [], recovered: [], outcomes: [] },
+    torn: 0,
+    faults: { halfApplied: [], lost: [], misreported: [], gitChanged: [], leftBehind: [] },
+  };
+  readonly #box: Sandbox;
+  readonly #random: Random;
+  readonly #journal: string;
+  readonly #repository: Repository;
+  readonly #lanes: [Lane, Lane, gated: Lane];
+  readonly #gitState: string;
+  #client!: TestClient;
+  #strikes = 0;
+
+  constructor(box: Sandbox, random: Random) {
+    this.#box = box;
+    this.#random = random;
+    this.#journal = join(box.agentDir, "subagents/journals/soak");
+    this.#lanes = [new Lane(box, "left"), new Lane(box, "right"), new Lane(box, "gated")];
+    box.write("project/common", this.#lanes.map(({ name }) => `${name} ${FIRST_VERSION};\n1\n2\n3\n4\n`).join(""));
+    box.write("agent/subagents.json", { roles: { careful: { description: "Gated", tools: ["read"], gated: true } } });
+    this.#repository = new Repository(box);
+    this.#repository.sh("echo stashed > lines; git stash -q; echo staged > lines; git add lines");
+    this.#gitState = this.#repository.state();
+  }
+
+  async play(kills: number): Promise<Outcome> {
+    await this.#connect();
+    while (this.#strikes < kills) await this.#strike(`v${++this.#strikes}`);
+    await this.#client.close();
+    await until("every process to end", () => this.#box.processes().length === 0);
+    const { findings } = JSON.parse((await this.#box.inspect("audit", "--json")).stdout);
+    this.outcome.faults.leftBehind.push(...this.#repository.traces(), ...findings.map(JSON.stringify));
+    return this.outcome;
+  }
+
+  async #connect(): Promise<void> {
+    this.#client = await TestClient.connect(this.#box, { journal: this.#journal });
+  }
+
+  async #strike(to: string): Promise<void> {
+    const [random, [left, right, gated], { seen, faults }] = [this.#random, this.#lanes, this.outcome];
+    const aim = random.pick(AIMS);
+    const lanes = aim === "commit" ? [gated, left] : random.oneIn(2) ? [left, right] : [left, gated];
+    let firstChange = () => {};
+    const changed = new Promise<void>((resolve) => {
+      firstChange = resolve;
+    });
+    const watcher = watch((lanes[0] ?? left).dir, () => firstChange());
+    // The user works on, in the file that every child also changes.
+    appendFileSync(join(this.#box.cwd, "common"), `user ${to}\n`);
+    const tasks: Task[] = [];
+    for (const lane of lanes) tasks.push(await this.#launch(lane, to));
+    if (aim === "snapshot") await sleep(random.below(60));
+    else if (aim === "merge")
+      await until("a child to write", () => left.wasWritten(to)).then(() => sleep(random.below(150)));
+    else await Promise.race([changed, this.#client.call({ command: "wait", all: true }).catch(() => {})]);
+    watcher.close();
+    await this.#kill();
+
+    if (this.#lanes.some((lane) => lane.versions().length > 1)) this.outcome.torn++;
+    const { intents }: Snapshot = JSON.parse((await this.#box.inspect("replay", this.#journal, "--json")).stdout);
+    seen.during.push(...STEPS.filter((step) => intents.some(({ kind }) => kind === step)));
+    await this.#recover();
+    for (const task of tasks) await this.#judge(task);
+    const lines = Array.from({ length: this.#strikes }, (_, index) => `user v${index + 1}\n`).join("");
+    if (!this.#repository.read("common")?.endsWith(lines)) faults.lost.push(`the user's line in ${to}`);
+    if (this.#repository.state() !== this.#gitState) faults.gitChanged.push(to);
+  }
+
+  async #launch(lane: Lane, to: string): Promise<Task> {
+    const [from = ""] = lane.versions();
+    const isGated = lane === this.#lanes[2];
+    const prompt = script([isGated ? lane.throughGate(from, to) : lane.inWorktree(from, to), { say: "done" }]);
+    const how = isGated ? { agent: "careful" } : { isolation: "worktree", tools: ["bash"] };
+    return { lane, from, to, child: (await this.#client.call({ command: "spawn", prompt, ...how })).child };
+  }
+
+  /** The daemon goes first and at once: the renames of one change take only milliseconds. */
+  async #kill(): Promise<void> {
+    const pids = [this.#client.daemonPid];
+    kill(this.#client.daemonPid);
+    const target = this.#random.pick(["daemon", "daemon and git", "daemon, git and supervisors"]) ?? "daemon";
+    const all = this.#box.processes();
+    if (target.includes("git"))
+      pids.push(...all.filter(({ args, run }) => !run && /(^|\/)git$/.test(args[0] ?? "")).map(({ pid }) => pid));
+    if (target.includes("supervisors")) pids.push(...this.#box.supervisors().map(({ pid }) => pid));
+    for (const pid of pids) kill(pid);
+    await until("killed processes to go", () => !pids.some(isAlive));
+    this.outcome.seen.killed.push(target.replace(",", " and"));
+  }
+
+  async #recover(): Promise<void> {
+    const how = this.#random.pick(["by a daemon", "by a repair", "by a daemon that was killed too"]) ?? "";
+    if (how === "by a repair") {
+      await until("the supervisors to finish", () => this.#box.supervisors().length === 0);
+      await this.#box.inspect("audit", "--repair");
+      this.#checkWhole();
+    } else if (how.includes("killed")) {
+      const connecting = this.#connect().catch(() => {});
+      const [daemon] = await until("a daemon", () => this.#box.daemons().length > 0 && this.#box.daemons());
+      await sleep(this.#random.below(200));
+      if (daemon) kill(daemon.pid);
+      await connecting;
+      await until("it to go", () => !daemon || !isAlive(daemon.pid));
+    }
+    await this.#connect();
+    this.#checkWhole();
+    this.outcome.seen.recovered.push(how);
+    await until("every cleanup to be confirmed", async () => {
+      const { intents } = await this.#client.snapshot();
+      if (intents.some(({ kind }) => kind === "await_proof")) await this.#box.inspect("audit", "--repair");
+      return intents.length === 0;
+    });
+  }
+
+  #checkWhole(): void {
+    const mixed = this.#lanes.filter((lane) => lane.versions().length > 1);
+    this.outcome.faults.halfApplied.push(...mixed.map((lane) => `${lane.name} is at ${lane.versions()}`));
+  }
+
+  async #judge({ lane, from, to, child: { handle, id } }: Task): Promise<void> {
+    const { seen, faults } = this.outcome;
+    const { workspace, notes = [] } = await this.#client.status(handle);
+    const hasCommitted = notes.some((note) => note.startsWith("its gated commits changed"));
+    const status = workspace?.status ?? (hasCommitted ? "committed" : notes.length > 0 ? "rolled back" : "no commit");
+    const [now, name] = [lane.versions().join(), `${lane.name} ${to} of ${handle} (${status})`];
+    seen.outcomes.push(status);
+    if (now !== (status === "integrated" || hasCommitted ? to : from)) faults.misreported.push(`${name} is at ${now}`);
+    const wasPromised = readLines<Deed>(fakeLog(this.#box)).some((deed) => deed.run === id && deed.did === "committed");
+    const isOwed = wasPromised || lane.wasWritten(to);
+    if (status === "retained" || status === "conflict") {
+      // A child that was cut off half way through its own writing has nothing worth applying.
+      await this.#client.send({ type: "dispose", name: handle, how: isOwed ? "apply" : "discard", env: this.#box.env });
+    }
+    if (isOwed && lane.versions().join() !== to) faults.lost.push(name);
+    await this.#client.send({ type: "record", seen: { collected: [id], charged: [id] } });
+  }
+}
