@@ -43,8 +43,10 @@ pub fn present_every_way(records: &[crate::journal::Record]) {
         crate::fuzz::assert_presentable(&describe::Entry::of(record, &contents).text);
         view.push(record.clone());
     }
+    let ends = |line: &mut dyn Iterator<Item = _>| line.nth(records.len()).is_none();
+    let is_grounded = |child| ends(&mut view.handles.chain(child)) && ends(&mut view.handles.leads_of(child));
+    assert!(view.handles.all().all(is_grounded), "a child is its own ancestor");
     crate::report::Snapshot::of(&view, &contents);
-    view.handles.all().for_each(|child| drop(view.handles.chain(child).collect::<Vec<_>>()));
     let page = timeline::page_of(records, &contents);
     assert!(!page.contains(crate::text::is_obeyed) && !page.contains("NaN%"), "the page is malformed");
 }

@@ -55,7 +55,8 @@ impl Bodies {
             return self.memory().get(&body.hash).cloned().ok_or(BodyFault::NotKept);
         }
         let mut bytes = Vec::new();
-        let read = File::open(self.path(body.hash)).and_then(|file| file.take(body.bytes + 1).read_to_end(&mut bytes));
+        let read = File::open(self.path(body.hash))
+            .and_then(|file| file.take(body.bytes.saturating_add(1)).read_to_end(&mut bytes));
         read.map_err(|_| BodyFault::Missing)?;
         let intact = Hash::of(&bytes) == body.hash;
         String::from_utf8(bytes).ok().filter(|_| intact).map(Arc::from).ok_or(BodyFault::Altered)

@@ -95,6 +95,10 @@ impl Handles {
     pub(super) fn apply(&mut self, handle: Handle, at: Timestamp, event: &ChildEvent) -> Option<&Child> {
         self.reserve_through(handle);
         if let ChildEvent::Admitted { run, request, owner, launch } = event {
+            // No daemon writes these, but a journal may be anyone's, and a walk along such links would never end.
+            if self.children.contains_key(&handle) || launch.team.lead.max(launch.follows()) >= Some(handle) {
+                return None;
+            }
             let child = Child::new(handle, *run, *request, *owner, (**launch).clone(), at);
             self.children.insert(handle, Box::new(child));
             self.by_run.insert(*run, handle);
@@ -111,5 +115,28 @@ impl Handles {
             self.open.remove(&handle);
         }
         Some(child)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use uuid::Uuid;
+
+    use super::*;
+    use crate::events::{Body, ClientId, Hash, Keeping, Origin};
+    use crate::testing::plain_launch;
+
+    #[test]
+    fn no_child_is_its_own_ancestor() {
+        let mut handles = Handles::default();
+        let mut admit = |handle, lead: Option<u64>, follows: Option<u64>| {
+            let mut launch = Box::new(plain_launch(Body { hash: Hash::default(), bytes: 0, keeping: Keeping::OnDisk }));
+            (launch.team.lead, launch.origin) = (lead.map(Handle), Origin::Session(follows.map(Handle)));
+            let id = Uuid::from_u64_pair(0, handle);
+            let event = ChildEvent::Admitted { run: RunId(id), request: RequestId(id), owner: ClientId(id), launch };
+            handles.apply(Handle(handle), Timestamp(0), &event).is_some()
+        };
+        assert!(admit(1, None, None) && admit(2, Some(1), Some(1)));
+        assert!(!admit(2, Some(1), None) && !admit(3, Some(3), None) && !admit(4, None, Some(5)));
     }
 }

@@ -186,7 +186,7 @@ fn conclude(report: &mut ChildReport, child: &Child, contents: &dyn Contents) {
 fn output(child: &Child, contents: &dyn Contents, max_bytes: usize, notes: &mut Vec<String>) -> (String, Truncation) {
     let parts = report_parts(child);
     let separators = (parts.len().saturating_sub(1) * SEPARATOR.len()) as u64;
-    let original_bytes = parts.iter().map(|said| said.original_bytes).sum::<u64>() + separators;
+    let original_bytes = parts.iter().map(|said| said.original_bytes).fold(separators, u64::saturating_add);
     let mut output = String::new();
     let mut fault = None;
     for said in parts {
