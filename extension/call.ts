@@ -13,7 +13,15 @@ import { collectedBy } from "./ledger.ts";
 import type { Link } from "./link.ts";
 import type { Arguments } from "./schema.ts";
 import { plain } from "./ui/text.ts";
-import type { Command, Details, Reply } from "./wire.ts";
+import type { Command, Details, Reply, Request, Spelled, Toolset } from "./wire.ts";
+
+/** What a launch in another toolset's form has, besides native arguments. */
+export interface Spelling extends Pick<Spelled, "taskName" | "orSteer"> {
+  /** Whose defaults hold. */
+  defaults: Toolset;
+  /** A fork takes only this many of the latest turns. */
+  forkTurns?: number;
+}
 
 export async function call(
   pi: ExtensionAPI,
@@ -21,17 +29,20 @@ export async function call(
   args: Arguments,
   signal: AbortSignal | undefined,
   ctx: ExtensionToolContext,
+  spelling?: Spelling,
 ): Promise<AgentToolResult<Details>> {
   // Pi has checked it against the schema.
   const command = args.command as Command;
   const launches = command === "run" || command === "spawn";
-  if (!launches && !link.hasJournal) {
+  // Only the native form can resume a file, and so something that this session did not start.
+  const startsAnew = launches && !(spelling && args.resume !== undefined);
+  if (!startsAnew && !link.hasJournal) {
     const namesOne = args.id !== undefined || (Array.isArray(args.ids) && args.ids.length > 0);
     if (!namesOne && (command === "status" || command === "wait")) return result(command, "No subagents.", false);
     return result(command, "unknown subagent\nhint: this session has started none yet", true);
   }
   const reply = launches
-    ? await launch(pi, link, args, signal, ctx)
+    ? await launch(pi, link, args, signal, ctx, spelling)
     : await link.request({ type: "call", args, host: null }, signal);
   if (reply.type === "refused") return result(command, reply.message, true);
   if (reply.type !== "result") throw new Error(`the subagent daemon answered with ${reply.type}`);
@@ -45,9 +56,16 @@ async function launch(
   args: Arguments,
   signal: AbortSignal | undefined,
   ctx: ExtensionToolContext,
+  spelling: Spelling | undefined,
 ): Promise<Reply> {
-  const host = describeHost(pi, ctx);
-  const request = { type: "call", args, host, conversation: conversationFor(args, ctx) } as const;
+  const host = { ...describeHost(pi, ctx), spelling: spelling?.defaults };
+  // A child has no use for the tools that need this session's link.
+  host.activeTools = host.activeTools.filter((name) => !link.toolset.tools.includes(name));
+  const parts = { args, host, conversation: conversationFor(args, ctx, spelling?.forkTurns) };
+  const { taskName, orSteer } = spelling ?? {};
+  const request: Request = spelling
+    ? { type: "spelled", toolset: link.toolset.name, taskName, orSteer, ...parts }
+    : { type: "call", ...parts };
   // The tasks of a batch can each name another project.
   for (;;) {
     const reply = await link.request(request, signal);

@@ -76,7 +76,7 @@ export function registerCommands(pi: ExtensionAPI, link: Link): void {
   });
 }
 
-function show(ctx: ExtensionCommandContext, text: string, level: "info" | "error"): void {
+export function show(ctx: ExtensionCommandContext, text: string, level: "info" | "error"): void {
   if (ctx.hasUI) ctx.ui.notify(plain(text), level);
   else console.log(plain(text));
 }

@@ -1,4 +1,5 @@
-// Tells the model, or else the user, that children have ended or written. Notices name handles and collect nothing.
+// Tells the model, or else the user, that children have ended or written. A notice names handles and collects nothing,
+// except with the other toolsets, whose users expect the reports to come by themselves.
 
 import type {
   AgentBeforeSettleEvent,
@@ -8,15 +9,21 @@ import type {
   TurnEndEvent,
 } from "@earendil-works/pi-coding-agent";
 import { abandonable } from "./daemon/client.ts";
-import { NOTICE, type NoticeDetails, TOOL_NAME } from "./ledger.ts";
+import { collectedBy, NOTICE, type NoticeDetails, TOOL_NAME } from "./ledger.ts";
 import type { Link } from "./link.ts";
 import { plain } from "./ui/text.ts";
-import type { Announcement, Letter, Notice } from "./wire.ts";
+import type { Announcement, Details, Letter, Notice, Toolset } from "./wire.ts";
 
 /** Children that end within this of each other share one wake or notification. */
 const TOGETHER_MS = 200;
 /** How long a first prompt waits for the journal. Later news comes at the next boundary. */
 const RETURN_PATIENCE_MS = 3000;
+const READERS: Record<Toolset, string> = {
+  native: "the subagent tool's wait command",
+  roles: "subagent_status",
+  delegate: "delegate_coordinate's wait action",
+  codex: "get_agent_report",
+};
 
 export function registerDelivery(pi: ExtensionAPI, link: Link): void {
   const delivery = new Delivery(pi, link);
@@ -62,30 +69,37 @@ class Delivery {
     const returned = this.#due().filter(({ tell }) => tell === "onReturn");
     const running = this.#hasMentionedRunning ? [] : this.#link.stillRunning;
     this.#hasMentionedRunning = true;
-    const lines = running.length > 0 ? [`Detached subagents still running: ${running.join(", ")}.`] : [];
-    if (returned.length > 0) lines.unshift(this.#announce(returned, "return"));
     const halted = this.#due().filter(({ tell }) => tell === "withPrompt");
+    const lines = returned.length > 0 ? [this.#announce(returned, "return")] : [];
+    if (running.length > 0) lines.push(`Detached subagents still running: ${running.join(", ")}.`);
     if (halted.length > 0) lines.push(this.#announce(halted, "boundary"));
-    return lines.length + this.#link.letters.length > 0 ? { message: this.#message(lines) } : undefined;
+    if (lines.length + this.#link.letters.length === 0) return undefined;
+    return { message: await this.#message(lines, [...returned, ...halted]) };
   }
 
   advertise(): string | undefined {
+    // The reports themselves follow when this turn ends.
+    if (this.#carriesReports()) return undefined;
     const unread = this.#link.unread.filter(({ id }) => !this.#run.advertised.has(id));
     for (const { id } of unread) this.#run.advertised.add(id);
-    return unread.length > 0 ? this.#announce(unread, "toolResult") : undefined;
+    return unread.length > 0 ? `${this.#announce(unread, "toolResult")} ${this.#pointer()}` : undefined;
   }
 
-  atBoundary(event: TurnEndEvent | AgentBeforeSettleEvent, ctx: ExtensionContext): BoundaryResult | undefined {
+  async atBoundary(
+    event: TurnEndEvent | AgentBeforeSettleEvent,
+    ctx: ExtensionContext,
+  ): Promise<BoundaryResult | undefined> {
     // A tool turn that an abort cut short can still call itself completed.
     const isCut = event.outcome !== "completed" || ctx.signal?.aborted;
     if (isCut) this.#run.isSuppressed = true;
     // Another request is certain, and until the model has read a letter, each wait of its would end at once.
     const goesOn = !isCut && event.type === "turn_end" && event.toolResults.length > 0;
-    if (goesOn && this.#run.isSuppressed && this.#link.letters.length > 0) {
-      return { entries: [...event.entries, { type: "custom_message", ...this.#message([]) }] };
+    const carried = this.#carriesReports() ? this.#due() : [];
+    if (goesOn && this.#run.isSuppressed && this.#link.letters.length + carried.length > 0) {
+      return { entries: [...event.entries, { type: "custom_message", ...(await this.#news("boundary", carried)) }] };
     }
     if (this.#run.isSuppressed || this.#due().length + this.#link.letters.length === 0) return undefined;
-    const notice = { type: "custom_message", ...this.#news("boundary") } as const;
+    const notice = { type: "custom_message", ...(await this.#news("boundary")) } as const;
     return { entries: [...event.entries, notice], continue: true };
   }
 
@@ -101,8 +115,8 @@ class Delivery {
   onSettled(aborted: boolean, ctx: ExtensionContext): void {
     this.#wasAborted = aborted;
     // Whatever the session does not show by now never got there.
-    if (this.#link.lettersHandedOver.size > 0) this.#link.record();
-    this.#link.lettersHandedOver.clear();
+    if (this.#link.inNotices.size > 0) this.#link.record();
+    this.#link.inNotices.clear();
     this.#run = new Run();
     this.checkIdleSoon(ctx);
   }
@@ -132,7 +146,10 @@ class Delivery {
       !this.#wasAborted &&
       (untold.some(({ whenIdle }) => whenIdle === "wake") || letters.some(({ wakes }) => wakes))
     ) {
-      this.#pi.sendMessage(this.#news("wake"), { triggerTurn: true });
+      this.#news("wake")
+        .then((message) => this.#pi.sendMessage(message, { triggerTurn: true }))
+        // The session has closed meanwhile. The notices wait in the journal.
+        .catch(() => {});
     } else if (untold.length + letters.length > 0) {
       const lines = untold.map(({ line, title }) => `Subagent ${line}${title && `: ${title}`}`);
       lines.push(...letters.map(({ text }) => text));
@@ -152,18 +169,40 @@ class Delivery {
     return this.#link.letters.filter(({ id }) => !this.#told.has(id));
   }
 
-  #news(how: Announcement) {
-    const due = this.#due();
-    return this.#message(due.length > 0 ? [this.#announce(due, how)] : []);
+  #news(how: Announcement, due = this.#due()) {
+    return this.#message(due.length > 0 ? [this.#announce(due, how)] : [], due);
   }
 
   /** Every letter that is waiting goes with it, and its id lands in the same entry. */
-  #message(lines: string[]) {
+  async #message(lines: string[], ended: Notice[]) {
     const { letters } = this.#link;
-    for (const { id } of letters) this.#link.lettersHandedOver.add(id);
-    const content = [...lines, ...letters.map(({ text }) => text)].join("\n");
-    const details: NoticeDetails = { letters: letters.map(({ id }) => id) };
+    for (const { id } of letters) this.#link.inNotices.add(id);
+    const reports = await this.#fetch(ended);
+    const news = lines.join("\n") + (reports ? `\n\n${reports.text}` : ended.length > 0 ? ` ${this.#pointer()}` : "");
+    const content = [news, ...letters.map(({ text }) => text)].filter(Boolean).join("\n");
+    const details: NoticeDetails = { ...reports?.details, letters: letters.map(({ id }) => id) };
     return { customType: NOTICE, content, display: true, details };
+  }
+
+  async #fetch(ended: Notice[]): Promise<{ text: string; details: Details } | undefined> {
+    if (!this.#carriesReports() || ended.length === 0) return undefined;
+    const args = { command: "wait", ids: ended.map(({ id }) => id), all: true };
+    const asked = this.#link.request({ type: "call", args, host: null });
+    const reply = await abandonable(asked, AbortSignal.timeout(RETURN_PATIENCE_MS), 0).catch(() => undefined);
+    if (reply?.type !== "result") return undefined;
+    const carried = collectedBy(reply.details);
+    for (const id of carried) this.#link.inNotices.add(id);
+    // Those that did not fit go with the next notice.
+    if (carried.length > 0) for (const id of args.ids) if (!carried.includes(id)) this.#run.announced.delete(id);
+    return reply;
+  }
+
+  #carriesReports(): boolean {
+    return this.#link.toolset.name !== "native";
+  }
+
+  #pointer(): string {
+    return `Use ${READERS[this.#link.toolset.name]} to read the reports.`;
   }
 
   #due(): Notice[] {
@@ -182,7 +221,7 @@ class Delivery {
     const wereHalted = notices.every(({ tell }) => tell === "withPrompt");
     const ended = wereHalted ? "The user's Escape or navigation stopped these subagents" : "Subagents finished";
     const lead = returned.length === notices.length ? "Unread from before this session was reopened" : ended;
-    return `${lead}: ${notices.map(({ line }) => line).join(", ")}. Use the subagent tool's wait command to read the reports.`;
+    return `${lead}: ${notices.map(({ line }) => line).join(", ")}.`;
   }
 
   #record(notices: Notice[], how: Announcement): void {
@@ -192,6 +231,6 @@ class Delivery {
   }
 }
 
-function isOneShot(ctx: ExtensionContext): boolean {
+export function isOneShot(ctx: ExtensionContext): boolean {
   return ctx.mode === "print" || ctx.mode === "json";
 }

@@ -9,14 +9,17 @@ const MAX_BYTES = 30 << 20;
 export function conversationFor(
   args: { context?: unknown; tasks?: unknown },
   ctx: ExtensionContext,
+  turns?: number,
 ): string | undefined {
   const tasks: { context?: unknown }[] = [args, ...(Array.isArray(args.tasks) ? args.tasks : [])];
   if (!tasks.some((task) => String(task?.context).trim().toLowerCase() === "fork")) return undefined;
   const branch = ctx.sessionManager.getBranch();
   const pending = branch.findLastIndex((entry) => entry.type === "message" && entry.message.role === "assistant");
-  const lines = branch
-    .slice(0, pending < 0 ? undefined : pending)
-    .map((entry) => `${JSON.stringify(entry)}\n`)
+  const past = branch.slice(0, pending < 0 ? undefined : pending);
+  const prompts = past.flatMap((entry, at) => (entry.type === "message" && entry.message.role === "user" ? [at] : []));
+  const lines = past
+    .slice(turns && prompts.at(-turns))
+    .map((entry, at) => `${JSON.stringify(at === 0 ? { ...entry, parentId: null } : entry)}\n`)
     .join("");
   if (Buffer.byteLength(lines) <= MAX_BYTES) return lines;
   throw new Error(

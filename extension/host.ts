@@ -43,6 +43,7 @@ export function describeHost(pi: ExtensionAPI, ctx: ExtensionToolContext): Host 
     models: ctx.modelRegistry
       .getAvailable()
       .map((model) => ({ id: name(model), efforts: getSupportedThinkingLevels(model) })),
+    scopedModels: ctx.scopedModels.length > 0 ? ctx.scopedModels.map(({ model }) => name(model)) : undefined,
     activeTools: pi.getActiveTools(),
     callableTools: ctx.tools.map((tool) => tool.name),
     allTools: pi.getAllTools().map((tool) => tool.name),

@@ -2,7 +2,7 @@
 
 import { closeSync, existsSync, fstatSync, openSync, readSync } from "node:fs";
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
-import type { Details, Ledger as Seen } from "./wire.ts";
+import type { Details, Ledger as Seen, Toolset } from "./wire.ts";
 
 export const TOOL_NAME = "subagent";
 export const USAGE_KIND = "subagent";
@@ -20,7 +20,13 @@ export interface ChargedDetails {
   subagentCharges?: string[];
 }
 
-export interface NoticeDetails {
+/** Marks the result of a toolset's own tool, whatever its name. */
+export interface SpelledDetails {
+  subagentToolset?: Toolset;
+}
+
+/** A notice that carries reports has the details of the `wait` that fetched them. */
+export interface NoticeDetails extends Partial<Details> {
   letters?: string[];
 }
 
@@ -92,10 +98,13 @@ export class Ledger {
       addIds(this.collected, seen?.collected);
       addIds(this.charged, seen?.charged);
     } else if (entry.type === "custom_message" && entry.customType === NOTICE) {
-      addIds(this.letters, (entry.details as NoticeDetails | undefined)?.letters);
+      const details = entry.details as NoticeDetails | undefined;
+      addIds(this.letters, details?.letters);
+      addIds(this.collected, collectedBy(details));
     } else if (entry.type === "message" && entry.message.role === "toolResult") {
-      const details = entry.message.details as (Partial<Details> & ChargedDetails) | undefined;
-      if (entry.message.toolName === TOOL_NAME) addIds(this.collected, collectedBy(details));
+      const details = entry.message.details as (Partial<Details> & ChargedDetails & SpelledDetails) | undefined;
+      if (entry.message.toolName === TOOL_NAME || details?.subagentToolset)
+        addIds(this.collected, collectedBy(details));
       addIds(this.charged, details?.subagentCharges);
     }
   }

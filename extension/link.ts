@@ -8,7 +8,16 @@ import { abandonable, Client } from "./daemon/client.ts";
 import type { Address } from "./daemon/connection.ts";
 import { highestHandleMentioned, LEDGER_ENTRY, Ledger } from "./ledger.ts";
 import { plain } from "./ui/text.ts";
-import { type Charge, type Inbox, type Letter, type Notice, PROTOCOL, type Reply, type Request } from "./wire.ts";
+import {
+  type Charge,
+  type Inbox,
+  type Letter,
+  type Notice,
+  PROTOCOL,
+  type Reply,
+  type Request,
+  type Toolset,
+} from "./wire.ts";
 
 const EMPTY: Inbox = { unread: [], charges: [], letters: [], stillRunning: [], losses: [] };
 /** Longer than a cleanup may take, so only a frozen daemon reaches it. */
@@ -27,10 +36,12 @@ export class Link {
   readonly #listeners: ((ctx: ExtensionContext) => void)[] = [];
   /** Put into tool results during this turn, and so not yet in the session file. */
   readonly handedOver = { collected: new Set<string>(), charged: new Set<string>() };
-  /** Put into a notice during this run. */
-  readonly lettersHandedOver = new Set<string>();
+  /** The letters and reports that were put into a notice during this run. */
+  readonly inNotices = new Set<string>();
   /** Whether the user has typed something that the model has yet to see. */
   hasInput: () => boolean = () => false;
+  /** The toolset that the model has, and the names of its tools. */
+  toolset: { name: Toolset; tools: string[] } = { name: "native", tools: [] };
   #attached: Attached | undefined;
   #inbox = EMPTY;
   #lastWarning = "";
@@ -66,10 +77,11 @@ export class Link {
 
   async request(request: Request, signal?: AbortSignal): Promise<Reply> {
     if (!this.#attached) throw new Error("Subagents are not available: this session has closed or not yet started.");
+    const isCall = request.type === "call" || request.type === "spelled";
     // A letter that the journal takes for unread would end a wait.
-    if (this.lettersHandedOver.size > 0 && (request.type === "call" || request.type === "drain")) this.record();
+    if (this.inNotices.size > 0 && (isCall || request.type === "drain")) this.record();
     const reply = this.#attached.client.request(request, signal);
-    if (request.type === "call" && this.hasInput()) this.tell({ type: "yield" });
+    if (isCall && this.hasInput()) this.tell({ type: "yield" });
     return reply;
   }
 
@@ -84,12 +96,12 @@ export class Link {
 
   get unread(): Notice[] {
     const isCollected = ({ id }: Notice) =>
-      this.handedOver.collected.has(id) || this.#attached?.ledger.collected.has(id);
+      this.handedOver.collected.has(id) || this.inNotices.has(id) || this.#attached?.ledger.collected.has(id);
     return this.#inbox.unread.filter((notice) => !isCollected(notice));
   }
 
   get letters(): Letter[] {
-    const isRead = ({ id }: Letter) => this.lettersHandedOver.has(id) || this.#attached?.ledger.letters.has(id);
+    const isRead = ({ id }: Letter) => this.inNotices.has(id) || this.#attached?.ledger.letters.has(id);
     return this.#inbox.letters.filter((letter) => !isRead(letter));
   }
 
@@ -109,7 +121,7 @@ export class Link {
   /** The turn's tool results are in the session now. */
   settleTurn(): void {
     const { collected, charged } = this.handedOver;
-    if (!this.#attached || collected.size + charged.size + this.lettersHandedOver.size === 0) return;
+    if (!this.#attached || collected.size + charged.size + this.inNotices.size === 0) return;
     const { ledger } = this.#attached;
     ledger.refresh();
     const unseen = {
@@ -131,8 +143,8 @@ export class Link {
       [...new Set([...open.map(({ id }) => id), ...handedOver])].filter((id) => ids.has(id));
     const collected = shown(this.#inbox.unread, this.handedOver.collected, ledger.collected);
     const charged = shown(this.#inbox.charges, this.handedOver.charged, ledger.charged);
-    const letters = shown(this.#inbox.letters, this.lettersHandedOver, ledger.letters);
-    for (const id of letters) this.lettersHandedOver.delete(id);
+    const letters = shown(this.#inbox.letters, this.inNotices, ledger.letters);
+    for (const id of [...letters, ...collected]) this.inNotices.delete(id);
     if (collected.length + charged.length + letters.length > 0)
       this.tell({ type: "record", seen: { collected, charged, letters } });
   }

@@ -10,12 +10,12 @@ status: look at id, or list all; collects nothing.
 steer: send message to running id; it is read after the current turn.
 stop: cancel id.`;
 
-const text = (description: string) => ({ type: "string", description });
-const flag = (description: string) => ({ type: "boolean", description });
+export const text = (description: string) => ({ type: "string", description });
+export const flag = (description: string) => ({ type: "boolean", description });
 const millis = (description: string) => ({ type: "integer", description });
 const names = (description: string) => ({ type: "array", items: { type: "string" }, description });
-const count = { type: "integer" };
-const word = { type: "string" };
+export const count = { type: "integer" };
+export const word = { type: "string" };
 
 const FIELDS = {
   command: { type: "string", enum: ["run", "spawn", "wait", "status", "steer", "stop"] },
@@ -70,9 +70,9 @@ function tidied(name: string, value: unknown): unknown {
   // It is declared as text, since strict providers reject an object with free keys.
   if (name === "resultSchema" && isObject(value)) return Object.keys(value).length > 0 ? JSON.stringify(value) : null;
   if (name === "tasks" && Array.isArray(value)) return value.map(inner);
-  return name === "limits" ? inner(value) : value;
+  return inner(value);
 }
 
-function isObject(value: unknown): value is object {
+export function isObject(value: unknown): value is object {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }

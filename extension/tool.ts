@@ -1,38 +1,95 @@
-// The `subagent` tool.
+// The `subagent` tool, and the choice of toolset.
 
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext, ToolDefinition, ToolRenderers } from "@earendil-works/pi-coding-agent";
 import type { TUnsafe } from "typebox";
 import { call } from "./call.ts";
 import { readConfig } from "./config.ts";
+import { isOneShot } from "./delivery.ts";
 import { describeRoles } from "./description.ts";
 import { TOOL_NAME } from "./ledger.ts";
 import type { Link } from "./link.ts";
 import type { Overview } from "./overview.ts";
 import { type Arguments, DESCRIPTION, parameters, withoutBlanks } from "./schema.ts";
+import { type Fields, fromBare } from "./toolsets/bare.ts";
 import { renderCall, renderResult } from "./ui/card.ts";
+import { plain } from "./ui/text.ts";
 import type { Details } from "./wire.ts";
 
+export type Tool = ToolDefinition<TUnsafe<Arguments & Fields>, Details>;
+
+export interface Session {
+  pi: ExtensionAPI;
+  link: Link;
+  ctx: ExtensionContext;
+  config: Overview;
+}
+
+/** Pi will not start if two extensions register one name while they load, so nothing is registered until then. */
 export function registerTool(pi: ExtensionAPI, link: Link): void {
-  const register = (config?: Overview) =>
-    pi.registerTool<TUnsafe<Arguments>, Details>({
-      name: TOOL_NAME,
-      label: "Subagent",
-      description: DESCRIPTION,
-      promptSnippet: "Delegate tasks to subagents that work in parallel",
-      // Plain JSON Schema, which is all that Pi needs, and saves loading TypeBox.
-      parameters: parameters(
-        describeRoles(config?.roles ?? []),
-        config?.hasMessaging ?? false,
-      ) as unknown as TUnsafe<Arguments>,
-      exposure: "model-only",
-      prepareArguments: withoutBlanks,
-      renderCall,
-      renderResult,
-      execute: (_id, args, signal, _onUpdate, ctx) => call(pi, link, args, signal, ctx),
-    });
-  register();
-  // Only now is it known whether the project's roles count.
-  pi.on("session_start", (_event, ctx) => register(configOf(ctx)));
+  // Pi draws a session that it switches to before starting it.
+  const card = { renderCall, renderResult } as ToolRenderers;
+  pi.registerToolRenderer((name, next) => next() ?? (name === TOOL_NAME ? card : undefined));
+  let hasStarted = false;
+  pi.on("session_start", async (_event, ctx) => {
+    // Older Pis announce one session twice.
+    if (hasStarted) return;
+    hasStarted = true;
+    // Only now is it known whether the project's settings and roles count.
+    const config = configOf(ctx);
+    const native = nativeTool(pi, link, ctx, config);
+    const tools = config ? await toolsOf({ pi, link, ctx, config }, native) : [native];
+    const owners = new Map(pi.getAllTools().map(({ name, sourceInfo }) => [name, sourceInfo.path]));
+    const [free, taken] = [tools.filter(({ name }) => !owners.has(name)), tools.filter(({ name }) => owners.has(name))];
+    link.toolset = { name: config?.toolset ?? "native", tools: free.map(({ name }) => name) };
+    for (const tool of free) pi.registerTool(tool);
+    if (taken.length > 0) warnOfRival(ctx, taken, owners);
+  });
+}
+
+async function toolsOf(session: Session, native: Tool): Promise<Tool[]> {
+  switch (session.config.toolset) {
+    case "native":
+      return [native];
+    case "roles":
+      return (await import("./toolsets/roles.ts")).tools(session);
+    case "delegate":
+      return (await import("./toolsets/delegate.ts")).tools(session);
+    case "codex":
+      return (await import("./toolsets/codex.ts")).tools(session, native);
+  }
+}
+
+function nativeTool(pi: ExtensionAPI, link: Link, ctx: ExtensionContext, config: Overview | undefined): Tool {
+  const waitsByDefault = isOneShot(ctx);
+  return {
+    name: TOOL_NAME,
+    label: "Subagent",
+    description: DESCRIPTION,
+    promptSnippet: "Delegate tasks to subagents that work in parallel",
+    // Plain JSON Schema, which is all that Pi needs, and saves loading TypeBox.
+    parameters: parameters(
+      describeRoles(config?.roles ?? []),
+      config?.hasMessaging ?? false,
+    ) as unknown as Tool["parameters"],
+    exposure: "model-only",
+    prepareArguments: (args) => fromBare(withoutBlanks(args), waitsByDefault),
+    renderCall,
+    renderResult,
+    async execute(_id, args, signal, _onUpdate, ctx) {
+      if (args.spelledAs === undefined) return call(pi, link, args, signal, ctx);
+      return (await import("./toolsets/kit.ts")).callBare({ pi, link, signal, ctx }, args);
+    },
+  };
+}
+
+function warnOfRival(ctx: ExtensionContext, taken: Tool[], owners: Map<string, string>): void {
+  const names = taken.map(({ name }) => name);
+  const rivals = [...new Set(names.map((name) => owners.get(name)))];
+  const warning = plain(
+    `Subagents: another extension already owns ${names.join(", ")}, so the model gets that one instead: ${rivals.join(", ")}\nhint: pi list shows your packages; pi remove the one that you do not want`,
+  );
+  if (ctx.hasUI) ctx.ui.notify(warning, "warning");
+  else console.error(warning);
 }
 
 function configOf(ctx: ExtensionContext): Overview | undefined {

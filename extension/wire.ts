@@ -14,7 +14,19 @@ export type Request = { "type": "hello", protocol: number, client: string, sessi
 /**
  * The caller's session entries as JSON lines, for a fork.
  */
-conversation?: string, } | { "type": "tell", name: string, message: string, mode?: string, } | { "type": "post", message: string, } | { "type": "yield" } | { "type": "cancel", call: string, } | { "type": "record", seen: Ledger, } | { "type": "announce", ids: Array<string>, how: Announcement, } | { "type": "dispose", name: string, how: Disposal, env: Record<string, string>, } | { "type": "lossReported" } | { "type": "clear" } | { "type": "stopOwned" } | { "type": "halt" } | { "type": "drain" } | { "type": "snapshot" } | { "type": "export", follow: boolean, };
+conversation?: string, } | { "type": "spelled" } & Spelled | { "type": "survey", survey: Survey, } | { "type": "tell", name: string, message: string, mode?: string, } | { "type": "post", message: string, } | { "type": "yield" } | { "type": "cancel", call: string, } | { "type": "record", seen: Ledger, } | { "type": "announce", ids: Array<string>, how: Announcement, } | { "type": "dispose", name: string, how: Disposal, env: Record<string, string>, } | { "type": "lossReported" } | { "type": "clear" } | { "type": "stopOwned" } | { "type": "halt" } | { "type": "drain" } | { "type": "snapshot" } | { "type": "export", follow: boolean, };
+
+export type Spelled = { 
+/**
+ * The toolset that the caller has.
+ */
+toolset: Toolset, args: unknown, host: Host, conversation?: string, taskName?: string, 
+/**
+ * If the child that `resume` names is still running, `prompt` is sent to it as a steer.
+ */
+orSteer?: boolean, };
+
+export type Survey = { "of": "agents" } | { "of": "totals" } | { "of": "report", name: string, offset: number, };
 
 export type ChildEnvelope = { id: string, request: ChildRequest, };
 
@@ -80,7 +92,11 @@ export type Session = { id: string, cwd: string, file: string | null, };
 
 export type Ledger = { collected: Array<string>, charged: Array<string>, letters?: Array<string>, };
 
-export type Host = { cwd: string, env: Record<string, string>, node: string, cli: string, probeExtension: string, extensions: Array<string>, sessionFile: string | null, model: string | null, thinking: string | null, models: Array<Model>, activeTools: Array<string>, callableTools: Array<string>, allTools: Array<string>, 
+export type Host = { cwd: string, env: Record<string, string>, node: string, cli: string, probeExtension: string, extensions: Array<string>, sessionFile: string | null, model: string | null, thinking: string | null, models: Array<Model>, 
+/**
+ * The models that the session is confined to, if it is.
+ */
+scopedModels?: Array<string>, activeTools: Array<string>, callableTools: Array<string>, allTools: Array<string>, 
 /**
  * The directories that the user has agreed to trust; `None` where the user cannot be asked.
  */
@@ -148,7 +164,15 @@ export type WhenIdle = "wake" | "notify" | "nothing";
 
 export type Charge = { id: string, handle: string, provider: string, model: string, usage: Usage, };
 
-export type ChildReport = { id: string, handle: string, agent?: string, 
+export type ChildReport = { id: string, handle: string, 
+/**
+ * Its task name, with the `codex` toolset.
+ */
+name?: string, 
+/**
+ * Its position in a chain of resumes, with the `delegate` toolset.
+ */
+generation?: number, agent?: string, 
 /**
  * The subagent that launched it, if the session did not.
  */

@@ -27,6 +27,7 @@ impl<K: FnMut(&str) -> Body> History<K> {
             Event::SessionNamed(session),
             Event::ClientConnected { client: PARENT, process: Some(process(9)), handle_floor: Handle(0) },
             Event::LimitsSet(Limits {
+                max_agents: Some(64),
                 max_running: 4,
                 max_queued: 16,
                 max_running_per_provider: Some(3),
@@ -129,6 +130,7 @@ impl<K: FnMut(&str) -> Body> History<K> {
         self.admit(|launch| {
             (launch.role, launch.name, launch.origin) =
                 (Some("lead".into()), Some("config".into()), Origin::Summary(Handle(1)));
+            launch.spelling = Spelling::Codex;
             launch.briefing = Briefing {
                 instructions: Some(instructions),
                 recap: Some(recap),
@@ -187,10 +189,11 @@ impl<K: FnMut(&str) -> Body> History<K> {
         let tokens = TokenBudget { limit: 5000, sampling_weight: 1.0, prefill_weight: 1.0, reminder_at: 500 };
         self.events.push(Event::BudgetSet(Budget { tokens: Some(tokens), cost_usd: Some(0.5) }));
         let id = |number| RequestId(Uuid::from_u64_pair(4, number));
-        let [first, second] = [Isolation::Auto, Isolation::Worktree].map(|isolation| {
+        let kinds = [(Isolation::Auto, Spelling::Roles), (Isolation::Worktree, Spelling::Delegate)];
+        let [first, second] = kinds.map(|(isolation, spelling)| {
             self.admit(|launch| {
                 (launch.role, launch.origin) = (Some("scout".into()), Origin::Session(None));
-                (launch.isolation, launch.team.messaging) = (isolation, true);
+                (launch.isolation, launch.spelling, launch.team.messaging) = (isolation, spelling, true);
             });
             if let Some(Event::Child(_, Admitted { request, .. })) = self.events.last_mut() {
                 *request = id(0);
@@ -309,6 +312,7 @@ pub fn plain_launch(prompt: Body) -> Launch {
         origin: Origin::Fresh,
         role: None,
         name: None,
+        spelling: Spelling::Native,
         briefing: Briefing::default(),
         limits: TaskLimits::default(),
         policy: Policy::default(),

@@ -89,6 +89,8 @@ impl Intake {
             Request::Call { args, host, conversation } => {
                 self.call(id, args, host.map(Arc::from), conversation).await?
             }
+            Request::Spelled(spelled) => self.spelled(id, *spelled).await?,
+            Request::Survey { survey } => Action::Reply(Reply::Text { text: self.survey(survey).await? }),
             Request::Tell { name, message, mode } => {
                 let args = serde_json::json!({ "command": "steer", "id": name, "message": message, "mode": mode });
                 match self.call(id, args, None, None).await? {
@@ -139,7 +141,7 @@ impl Intake {
         })
     }
 
-    async fn call(
+    pub(super) async fn call(
         &self,
         id: RequestId,
         args: Value,
@@ -231,7 +233,7 @@ impl Intake {
     }
 
     /// Looks at the view, for preparation only: the rules decide again on what it is by then.
-    async fn peek<T: Send + 'static>(&self, look: impl FnOnce(&View) -> T + Send + 'static) -> T {
+    pub(super) async fn peek<T: Send + 'static>(&self, look: impl FnOnce(&View) -> T + Send + 'static) -> T {
         let (reply, peeked) = oneshot::channel();
         self.post(Mail::Peek(Box::new(move |view| drop(reply.send(look(view)))))).await;
         match peeked.await {

@@ -48,6 +48,12 @@ pub enum Request {
         #[ts(optional)]
         conversation: Option<String>,
     },
+    /// A launch in another toolset's form. `args` are already those of `run` or `spawn`.
+    Spelled(Box<Spelled>),
+    /// Answered with JSON text.
+    Survey {
+        survey: Survey,
+    },
     /// A message from the user to a child. `mode` is as for `steer`.
     Tell {
         name: String,
@@ -92,6 +98,35 @@ pub enum Request {
     /// Turns the connection into a stream of the journal's frames.
     Export {
         follow: bool,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Spelled {
+    /// The toolset that the caller has.
+    pub toolset: Toolset,
+    #[ts(type = "unknown")]
+    pub args: serde_json::Value,
+    pub host: Host,
+    #[ts(optional)]
+    pub conversation: Option<String>,
+    #[ts(optional)]
+    pub task_name: Option<String>,
+    /// If the child that `resume` names is still running, `prompt` is sent to it as a steer.
+    #[ts(optional)]
+    pub or_steer: Option<bool>,
+}
+
+#[derive(Debug, Serialize, Deserialize, TS)]
+#[serde(tag = "of", rename_all = "camelCase")]
+pub enum Survey {
+    Agents,
+    Totals,
+    /// One page, from a character.
+    Report {
+        name: String,
+        offset: f64,
     },
 }
 
@@ -216,6 +251,10 @@ pub struct Host {
     pub model: Option<String>,
     pub thinking: Option<String>,
     pub models: Vec<Model>,
+    /// The models that the session is confined to, if it is.
+    #[serde(default)]
+    #[ts(optional)]
+    pub scoped_models: Option<Vec<String>>,
     pub active_tools: Vec<String>,
     pub callable_tools: Vec<String>,
     pub all_tools: Vec<String>,
@@ -417,6 +456,8 @@ mod tests {
             Startup,
             Envelope,
             Request,
+            Spelled,
+            Survey,
             ChildEnvelope,
             ChildRequest,
             Checkpoint,

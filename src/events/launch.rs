@@ -24,6 +24,7 @@ pub struct Launch {
     pub role: Option<String>,
     /// What the caller calls it, where a toolset has names.
     pub name: Option<String>,
+    pub spelling: Spelling,
     pub briefing: Briefing,
     pub limits: TaskLimits,
     pub policy: Policy,
@@ -54,6 +55,16 @@ pub enum Conversation {
     Copied {
         file: Text,
     },
+}
+
+/// The tools that its caller has, in whose words it is reported.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Spelling {
+    #[default]
+    Native,
+    Roles,
+    Delegate,
+    Codex,
 }
 
 /// What the child knows besides its task.
@@ -114,6 +125,11 @@ impl Launch {
             Origin::Summary(earlier) => Some(earlier),
             Origin::Fresh | Origin::Fork => None,
         }
+    }
+
+    /// The child whose counters this one goes on with. A delegated follow-up is a new assignment, and has its own.
+    pub fn counts_from(&self) -> Option<Handle> {
+        self.follows().filter(|_| !matches!((self.spelling, self.origin), (Spelling::Delegate, Origin::Summary(_))))
     }
 
     pub(super) fn bodies(&self) -> Vec<Body> {

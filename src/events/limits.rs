@@ -9,6 +9,8 @@ pub struct Limits {
     pub max_running_per_provider: Option<u32>,
     pub mailbox_capacity: u32,
     pub max_message_chars: u32,
+    /// Children in all, where one that continues another is not counted again.
+    pub max_agents: Option<u32>,
 }
 
 impl Default for Limits {
@@ -19,6 +21,7 @@ impl Default for Limits {
             max_running_per_provider: None,
             mailbox_capacity: 64,
             max_message_chars: 8000,
+            max_agents: None,
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::*;
 use crate::events::{self, Ending, Origin, Resource, Said, SteerReceipt};
 use crate::projections::{Child, Spend, Steer, View};
-use crate::text;
+use crate::{rules, text};
 
 /// A longer prompt is listed in `omittedFields`: the caller wrote it, and the report needs the room.
 const MAX_PROMPT_BYTES: u64 = 8 * 1024;
@@ -16,11 +16,17 @@ pub struct Facts {
     pub child: Child,
     pub spend: Spend,
     pub unread: bool,
+    pub generation: usize,
 }
 
 impl Facts {
     pub fn of(view: &View, child: &Child) -> Self {
-        Self { child: child.clone(), spend: view.spending.of(child.handle), unread: view.is_unread(child) }
+        Self {
+            child: child.clone(),
+            spend: view.spending.of(child.handle),
+            unread: view.is_unread(child),
+            generation: rules::generation(view, child),
+        }
     }
 }
 
@@ -79,7 +85,7 @@ pub fn report_parts(child: &Child) -> Vec<Said> {
 
 /// The report, with at most `max_output` bytes of output.
 pub(super) fn build(facts: &Facts, contents: &dyn Contents, max_output: usize) -> ChildReport {
-    let Facts { child, spend, unread } = facts;
+    let Facts { child, spend, unread, generation } = facts;
     let launch = &child.launch;
     let mut notes = [phrases::remarks(child, contents), workspace::remarks(child, contents)].concat();
     let (output, output_truncation) = output(child, contents, max_output.min(launch.inline_bytes as usize), &mut notes);
@@ -91,6 +97,9 @@ pub(super) fn build(facts: &Facts, contents: &dyn Contents, max_output: usize) -
     let mut report = ChildReport {
         id: child.run.to_string(),
         handle: child.handle.to_string(),
+        name: launch.name.clone(),
+        generation: (launch.spelling == events::Spelling::Delegate).then_some(*generation),
+        how_to_continue: rules::how_to_continue(child),
         agent: launch.role.clone(),
         parent: launch.team.lead.map(|lead| lead.to_string()),
         omitted_fields: prompt.is_none().then(|| vec![OmittedField::Prompt]),

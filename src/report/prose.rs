@@ -38,6 +38,7 @@ pub fn describe(report: &ChildReport, now: Timestamp) -> String {
     let Truncation { truncated, original_bytes, retained_bytes } = report.output_truncation;
     if truncated {
         let rest = report.report_file.as_ref().map(|file| format!("; the rest is in {file}")).unwrap_or_default();
+        let rest = if report.name.is_some() { format!("; get_agent_report has it all{rest}") } else { rest };
         lines.push(format!("[Output truncated: {retained_bytes} of {original_bytes} bytes shown{rest}]"));
     }
     lines.join("\n")
@@ -46,7 +47,9 @@ pub fn describe(report: &ChildReport, now: Timestamp) -> String {
 fn headline(report: &ChildReport, now: Timestamp) -> String {
     let ChildReport { handle, state, usage, .. } = report;
     let elapsed = text::duration(state.finished_at.map_or(now, Timestamp).since(Timestamp(report.started_at)));
-    let mut tags: Vec<_> = report.agent.iter().chain([&report.model]).cloned().collect();
+    let mut tags = Vec::from_iter(report.generation.map(|number| format!("generation {number}")));
+    tags.extend(report.name.iter().map(|name| format!("task_name {name}")));
+    tags.extend(report.agent.iter().chain([&report.model]).cloned());
     tags.extend(report.thinking.clone().filter(|effort| effort != "off"));
     tags.extend((usage.turns > 0).then(|| text::count(usage.turns, "turn")));
     tags.extend((usage.tokens.cost.total > 0.0).then(|| phrases::dollars(usage.tokens.cost.total)));
@@ -108,7 +111,7 @@ fn warnings(report: &ChildReport) -> Vec<String> {
         && report.session_file.is_some()
         && report.state.cause != Some(Cause::Budget)
     {
-        lines.push(format!("To continue it, use resume: \"{}\"", report.handle));
+        lines.push(format!("To continue it, use {}", report.how_to_continue));
     }
     lines
 }

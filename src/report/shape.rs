@@ -35,6 +35,13 @@ mirror!(Proof from Proof { NeverStarted, Receipt, Reboot, Repair });
 pub struct ChildReport {
     pub id: String,
     pub handle: String,
+    /// Its task name, with the `codex` toolset.
+    pub name: Option<String>,
+    /// Its position in a chain of resumes, with the `delegate` toolset.
+    pub generation: Option<usize>,
+    #[serde(skip)]
+    #[ts(skip)]
+    pub how_to_continue: String,
     pub agent: Option<String>,
     /// The subagent that launched it, if the session did not.
     pub parent: Option<String>,

@@ -107,7 +107,10 @@ pub(super) fn prose(report: &ChildReport) -> Vec<String> {
     if workspace.is_kept() {
         lines.extend(workspace.path.iter().map(|path| format!("Worktree: {path}")));
         lines.extend(workspace.patch.iter().map(|patch| format!("Patch: {patch}")));
-        lines.push(format!("resume: \"{handle}\" goes on there; the user can run /subagents apply|discard {handle}"));
+        lines.push(format!(
+            "{} goes on there; the user can run /subagents apply|discard {handle}",
+            report.how_to_continue
+        ));
     }
     lines
 }

@@ -1,7 +1,7 @@
 //! Who gets a handle, and who gets a slot.
 
 use super::workspace::{self, Leases};
-use super::{Placement, REPAIR_COMMAND, Refusal, allowance, settlement};
+use super::{Placement, REPAIR_COMMAND, Refusal, allowance, naming, settlement};
 use crate::events::*;
 use crate::projections::{Child, View};
 
@@ -42,6 +42,7 @@ pub(super) fn admit(view: &View, admission: Admission) -> Result<Vec<Event>, Ref
         let checked = check_task(view, launch, &launches[..index], rejects_duplicates);
         checked.map_err(|refusal| refusal.about_task(index, launches.len()))?;
     }
+    naming::check_agents(view, &limits, &launches)?;
     match lead {
         Some(_) => check_free_slots(view, &limits, &launches)?,
         None => check_room(view, &limits, launches.len())?,

@@ -15,7 +15,7 @@ struct Used {
 /// Counted along the chain of resumes that ends in `last`.
 fn used(view: &View, last: &Child) -> Used {
     let mut used = Used::default();
-    for child in view.handles.chain(last) {
+    for child in std::iter::successors(Some(last), |child| view.handles.get(child.launch.counts_from()?)) {
         let own = view.spending.of(child.handle);
         used.requests += own.turns;
         used.tool_calls += own.tool_calls;
@@ -48,7 +48,7 @@ pub(super) fn forbids_tools(view: &View, child: &Child) -> Option<Resource> {
 }
 
 pub(super) fn check_carried(view: &View, launch: &Launch) -> Result<(), Refusal> {
-    let Some(earlier) = launch.follows().and_then(|handle| view.handles.get(handle)) else { return Ok(()) };
+    let Some(earlier) = launch.counts_from().and_then(|handle| view.handles.get(handle)) else { return Ok(()) };
     let used = used(view, earlier);
     let (spent, limit) = match used.forbids_request(&launch.limits) {
         None => return Ok(()),

@@ -1,18 +1,25 @@
 //! Finding a child by the name a caller gave.
 
-use super::Refusal;
+use super::{Refusal, naming};
 use crate::events::{Handle, RunId};
 use crate::projections::{Child, View};
 use crate::text;
 
-/// `name` is a handle or a full id. A `lead` finds only those below it.
+/// `name` is a handle, a full id or a task name. With `@N` or `@latest` it stands for a generation of that child's
+/// resume chain. A `lead` finds only those below it.
 pub fn find<'a>(view: &'a View, lead: Option<Handle>, name: &str) -> Result<&'a Child, Refusal> {
+    if let Some((name, generation)) = name.rsplit_once('@').filter(|(name, _)| !name.contains('@')) {
+        return naming::current(view, find(view, lead, name)?, generation);
+    }
     let is_in_reach = |child: &&Child| lead.is_none_or(|lead| view.handles.leads_of(child).any(|it| it.handle == lead));
     let by_handle = name.parse::<Handle>().ok().and_then(|handle| view.handles.get(handle));
     let by_run = || view.handles.by_run(RunId(name.trim().parse().ok()?));
-    by_handle.or_else(by_run).filter(is_in_reach).ok_or_else(|| {
-        let mut latest: Vec<_> =
-            view.handles.all().rev().filter(is_in_reach).take(12).map(|child| child.handle).collect();
+    by_handle.or_else(by_run).or_else(|| naming::named(view, name)).filter(is_in_reach).ok_or_else(|| {
+        let mut latest: Vec<String> = Vec::new();
+        for child in view.handles.all().rev().filter(is_in_reach).take(12) {
+            let known_as = child.launch.name.clone().unwrap_or_else(|| child.handle.to_string());
+            latest.extend((!latest.contains(&known_as)).then_some(known_as));
+        }
         latest.reverse();
         let hint = match latest.len() {
             0 => "this session has started none yet".to_owned(),

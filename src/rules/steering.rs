@@ -19,7 +19,7 @@ pub(super) fn request(
     let verb = if is_peer { "write to" } else { "steer" };
     if let Some(ended) = &child.ended {
         let fact = format!("cannot {verb} {handle}: it finished {} ago", text::duration(now.since(ended.at)));
-        let resume = format!("wait for its report, or continue it with resume: \"{handle}\"");
+        let resume = format!("wait for its report, or continue it with {}", super::how_to_continue(child));
         return Err(Refusal::new(fact, if is_peer { "go on without it".to_owned() } else { resume }));
     }
     if message.delivery == Delivery::Inbox && !child.launch.team.messaging {

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 use ts_rs::TS;
 
+use crate::events::{Limits, Spelling, TaskLimits};
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, TS, Display, EnumString, VariantNames)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -33,6 +35,26 @@ pub struct Defaults {
     pub fallback_to_parent_model: bool,
     pub max_depth: u32,
     pub max_running: u32,
+    pub report_inline_bytes: usize,
+    pub task: TaskDefaults,
+}
+
+/// The limits of a task for which neither the call nor the role sets any.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct TaskDefaults {
+    pub limits: TaskLimits,
+    pub timeout_ms: Option<u64>,
+}
+
+impl From<Toolset> for Spelling {
+    fn from(toolset: Toolset) -> Self {
+        match toolset {
+            Toolset::Native => Self::Native,
+            Toolset::Roles => Self::Roles,
+            Toolset::Delegate => Self::Delegate,
+            Toolset::Codex => Self::Codex,
+        }
+    }
 }
 
 impl Toolset {
@@ -46,7 +68,9 @@ impl Toolset {
             max_child_turn_retries: 0,
             fallback_to_parent_model: false,
             max_depth: 1,
-            max_running: crate::events::Limits::default().max_running,
+            max_running: Limits::default().max_running,
+            report_inline_bytes: 50 * 1024,
+            task: TaskDefaults::default(),
         };
         match self {
             Self::Native => native,
@@ -56,15 +80,27 @@ impl Toolset {
                 halt_on_escape: true,
                 fallback_to_parent_model: true,
                 max_running: 64,
+                report_inline_bytes: 8000,
                 ..native
             },
-            Self::Delegate => Defaults { wake: true, writer_lease: true, max_depth: 2, max_running: 16, ..native },
+            Self::Delegate => Defaults {
+                wake: true,
+                writer_lease: true,
+                max_depth: 2,
+                max_running: 16,
+                task: TaskDefaults {
+                    limits: TaskLimits { requests: Some(100), tool_calls: Some(100), cost_usd: None },
+                    timeout_ms: Some(30 * 60_000),
+                },
+                ..native
+            },
             Self::Codex => Defaults {
                 halt_on_escape: true,
                 user_input_routing: InputRouting::Mailbox,
                 max_child_turn_retries: 2,
                 max_depth: 8,
                 max_running: 3,
+                report_inline_bytes: 8000,
                 ..native
             },
         }

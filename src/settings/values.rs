@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::chosen::Chosen;
 use super::model::ModelName;
+use super::roles::Role;
 use super::source::Sourced;
-use super::toolset::{InputRouting, Toolset};
+use super::toolset::{InputRouting, TaskDefaults, Toolset};
 use crate::events::{Effort, Limits};
 
 /// `chosen.rs` says what each means. A limit of `None` is off.
@@ -38,8 +39,9 @@ pub struct Settings {
     pub user_input_routing: InputRouting,
     pub halt_on_escape: bool,
     pub toolset: Toolset,
-    pub max_logical_agents: u32,
+
     pub wait_agent_enabled: bool,
+    task_defaults: TaskDefaults,
     chosen: Chosen,
 }
 
@@ -58,6 +60,17 @@ impl Settings {
         Self { toolset: self.toolset, ..Self::with_defaults(self.chosen.clone(), toolset) }
     }
 
+    /// A role that sets a limit, even to none, has no use for the default.
+    pub fn task_defaults(&self, role: Option<&Role>) -> TaskDefaults {
+        let mut defaults = self.task_defaults;
+        if let Some(role) = role {
+            defaults.limits.requests.take_if(|_| role.max_requests.source.is_some());
+            defaults.limits.tool_calls.take_if(|_| role.max_tool_calls.source.is_some());
+            defaults.timeout_ms.take_if(|_| role.timeout_ms.source.is_some());
+        }
+        defaults
+    }
+
     fn with_defaults(chosen: Chosen, toolset: Toolset) -> Self {
         let defaults = toolset.defaults();
         let budget_limit = given(&chosen.budget_limit).flatten();
@@ -68,6 +81,7 @@ impl Settings {
                 max_running_per_provider: given(&chosen.max_running_per_provider).flatten(),
                 mailbox_capacity: given(&chosen.mailbox_capacity).unwrap_or(Limits::default().mailbox_capacity),
                 max_message_chars: given(&chosen.max_message_chars).unwrap_or(Limits::default().max_message_chars),
+                max_agents: (toolset == Toolset::Codex).then(|| given(&chosen.max_logical_agents).unwrap_or(64)),
             },
             wake: given(&chosen.wake).unwrap_or(defaults.wake),
             detach: given(&chosen.detach).unwrap_or(false),
@@ -84,7 +98,7 @@ impl Settings {
             fallback_to_parent_model: given(&chosen.fallback_to_parent_model)
                 .unwrap_or(defaults.fallback_to_parent_model),
             reject_duplicates: given(&chosen.reject_duplicates).unwrap_or(defaults.reject_duplicates),
-            report_inline_bytes: given(&chosen.report_inline_bytes).unwrap_or(50 * 1024),
+            report_inline_bytes: given(&chosen.report_inline_bytes).unwrap_or(defaults.report_inline_bytes),
             writer_lease: given(&chosen.writer_lease).unwrap_or(defaults.writer_lease),
             trusted_commands: given(&chosen.trusted_commands).unwrap_or_default(),
             retention_days: given(&chosen.retention_days).unwrap_or(Some(30)),
@@ -94,7 +108,7 @@ impl Settings {
             user_input_routing: given(&chosen.user_input_routing).unwrap_or(defaults.user_input_routing),
             halt_on_escape: given(&chosen.halt_on_escape).unwrap_or(defaults.halt_on_escape),
             toolset,
-            max_logical_agents: given(&chosen.max_logical_agents).unwrap_or(64),
+            task_defaults: defaults.task,
             wait_agent_enabled: given(&chosen.wait_agent_enabled).unwrap_or(true),
             chosen,
         }

@@ -29,7 +29,10 @@ pub fn preference(role: Option<&Role>, settings: &Settings, host: &Host) -> Resu
         let choice = named.map_err(|cause| format!("defaultChildModel cannot be used: {cause}"))?.unwrap_or_default();
         Ok(ModelChoice { effort: choice.effort.or(settings.default_child_reasoning), ..choice })
     };
-    role.map_or_else(by_settings, |role| role.model_for(&catalog(host))).map_err(|fact| Refusal::new(fact, CORRECT_IT))
+    // A model that is only a preference gives way to the session's scope.
+    let is_optional = role.and_then(|role| role.model.value.as_ref()).is_some_and(|name| name.is_optional);
+    let offered = host.scoped_models.clone().filter(|_| is_optional).unwrap_or_else(|| catalog(host));
+    role.map_or_else(by_settings, |role| role.model_for(&offered)).map_err(|fact| Refusal::new(fact, CORRECT_IT))
 }
 
 /// The call's own fields win, and must be exact. A preference for an effort is clamped.

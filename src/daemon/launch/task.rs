@@ -118,9 +118,10 @@ impl Resolver<'_> {
         });
         let (kept, most) =
             (paused.map(|child| child.launch.limits).unwrap_or_default(), role.map(Role::limits).unwrap_or_default());
+        let usual = self.config.settings.task_defaults(role).limits;
         TaskLimits {
-            requests: lowest(asked.requests.or(kept.requests), most.requests),
-            tool_calls: lowest(asked.tool_calls.or(kept.tool_calls), most.tool_calls),
+            requests: lowest(asked.requests.or(kept.requests), most.requests).or(usual.requests),
+            tool_calls: lowest(asked.tool_calls.or(kept.tool_calls), most.tool_calls).or(usual.tool_calls),
             cost_usd: lowest(asked.cost_usd.or(kept.cost_usd), most.cost_usd),
         }
     }
@@ -158,6 +159,7 @@ impl Resolver<'_> {
             fingerprint: Hash::of(format!("{role_name:?}\0{}\0{cwd}\0{words}", model.id).as_bytes()),
             role: role_name,
             name: None,
+            spelling: Spelling::Native,
             briefing: Briefing {
                 instructions: body(Some(orders.instructions.join("\n\n")))?,
                 recap: body(start.recap.clone())?,
@@ -185,7 +187,8 @@ impl Resolver<'_> {
             wake: args.wake.unwrap_or(settings.wake),
             detach: draft.detach,
             startup_timeout_ms: args.startup_timeout_ms,
-            execution_timeout_ms: lowest(args.execution_timeout_ms, role.and_then(|role| role.timeout_ms.value)),
+            execution_timeout_ms: lowest(args.execution_timeout_ms, role.and_then(|role| role.timeout_ms.value))
+                .or(settings.task_defaults(*role).timeout_ms),
         })
     }
 

@@ -7,6 +7,8 @@ use super::definition::{Definition, Given, Kind};
 use super::skills::SkillFolders;
 use super::tools::{self, Tools};
 use super::{Role, Roles, ceiling};
+use crate::events::Isolation;
+use crate::settings::Toolset;
 use crate::settings::chosen::Chosen;
 use crate::settings::source::{Problem, Remarks, Sourced};
 
@@ -147,6 +149,12 @@ impl Folder<'_> {
         self.fill_tools(&mut role.tools, tools);
         if let Some(Sourced { value, source }) = skills {
             role.skills = Sourced { value: self.skills.find(value, source.as_ref())?, source: source.clone() };
+        }
+        // Where that toolset comes from, whoever changes files does so in a worktree.
+        let isolates = self.chosen.toolset.as_ref().is_some_and(|toolset| toolset.value == Toolset::Roles);
+        let writes = role.tools.granted().any(|tool| tool == "edit" || tool == "write");
+        if isolates && writes && role.isolation.source.is_none() && !role.gated.value {
+            role.isolation.value = Isolation::Auto;
         }
         if role.instructions.value.is_empty() {
             take(&mut role.instructions, &self.chosen.default_child_instructions);

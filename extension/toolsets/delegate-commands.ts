@@ -1,0 +1,63 @@
+// The `delegate` toolset's `/subagent-…` commands. Nothing that they show counts as collected.
+
+import { show } from "../commands.ts";
+import type { Link } from "../link.ts";
+import { firstWord } from "../talk.ts";
+import type { Session } from "../tool.ts";
+import type { Request } from "../wire.ts";
+import { reword } from "./kit.ts";
+
+const WORDS = { "unknown subagent": "unknown task" };
+
+export function registerCommands({ pi, link }: Session): void {
+  const register = (name: string, usage: string, meaning: string, request: (words: Words) => Request | false) =>
+    pi.registerCommand(name, {
+      description: `${usage}: ${meaning}`,
+      async handler(args, ctx) {
+        try {
+          const asked = request(parse(args));
+          if (!asked) throw new Error(`Usage: /${name} ${usage}`);
+          show(ctx, await ask(link, asked), "info");
+        } catch (error) {
+          show(ctx, error instanceof Error ? error.message : String(error), "error");
+        }
+      },
+    });
+  const call = (command: string, id?: string): Request => ({ type: "call", args: { command, id }, host: null });
+
+  register(
+    "subagent-status",
+    "[ID GENERATION]",
+    "show one task, or all",
+    ({ id, text }) => !text && call("status", id),
+  );
+  register("subagent-stop", "ID GENERATION", "cancel a task", ({ id, text }) => !!id && !text && call("stop", id));
+  register("subagent-steer", "ID GENERATION TEXT", "write to a task", ({ id, text }) =>
+    id && text ? { type: "tell", name: id, message: text } : false,
+  );
+}
+
+interface Words {
+  id?: string;
+  text: string;
+}
+
+/** Without a generation, the latest is meant. */
+function parse(args: string): Words {
+  const [task, rest] = firstWord(args);
+  const [generation, text] = firstWord(rest);
+  if (/^\d+$/.test(generation)) return { id: `${task}@${generation}`, text };
+  return { id: task ? `${task}@latest` : undefined, text: rest };
+}
+
+async function ask(link: Link, request: Request): Promise<string> {
+  if (!link.hasJournal) return "This session has started no task yet.";
+  const reply = await link.request(request);
+  if (reply.type === "refused") throw new Error(reword(reply.message, WORDS));
+  if (reply.type !== "result") throw new Error(`the subagent daemon answered with ${reply.type}`);
+  if (reply.isError) throw new Error(reply.text);
+  const [child, ...others] = reply.details.results;
+  return child?.tools && others.length === 0
+    ? `${reply.text}\n\nTools: ${child.tools.join(", ") || "none"}`
+    : reply.text;
+}

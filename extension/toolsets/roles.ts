@@ -1,0 +1,68 @@
+// The `roles` toolset: `subagent` by role and task, and three tools that take a run's id.
+
+import { isOneShot } from "../delivery.ts";
+import { flag, text } from "../schema.ts";
+import type { Session, Tool } from "../tool.ts";
+import { handleOf, latest, launchCommand } from "./bare.ts";
+import { BRIEFING, bareTool, type Caller, native, type Result, said, tool } from "./kit.ts";
+
+const ID = text("A run's id, sa-N");
+const WAIT = flag("true: return the result in this call. false: run in the background");
+const WORDS = { "unknown subagent": "unknown run", prompt: "message" };
+
+export function tools(session: Session): Tool[] {
+  return [
+    bareTool(
+      session,
+      `Delegate a task to a subagent, which sees none of this conversation. ${BRIEFING} Its result comes to you by itself, so do not poll, and do not take the launch for completion.`,
+      { wait: WAIT, isolation: text("Usually left out. worktree or shared") },
+    ),
+    tool(session, {
+      name: "subagent_message",
+      description: "Steer a running subagent, or give a finished one a further step in the same role and workspace.",
+      fields: {
+        id: ID,
+        message: { type: "string" },
+        context: text("For a finished run: auto (default), session (its whole history) or summary (a fresh start)"),
+        wait: WAIT,
+      },
+      required: ["id", "message"],
+      words: WORDS,
+      run({ id, message, context = "auto", wait }, caller) {
+        const command = launchCommand(wait ?? isOneShot(caller.ctx));
+        const args = { command, resume: latest(id), prompt: message, context };
+        return native(caller, args, { defaults: "roles", orSteer: true });
+      },
+    }),
+    tool(session, {
+      name: "subagent_status",
+      description: "Look at one run, with its result if it has ended, or list them all. Not for polling.",
+      fields: { id: ID },
+      words: WORDS,
+      run: ({ id }, caller) => native(caller, { command: "status", id: id === undefined ? id : handleOf(id) }),
+    }),
+    tool(session, {
+      name: "subagent_stop",
+      description: "Cancel a run, or all that are unfinished. Returns any partial result.",
+      fields: { id: ID, all: { type: "boolean" } },
+      words: WORDS,
+      run({ id, all }, caller) {
+        if (id !== undefined) return native(caller, { command: "stop", id: latest(id) });
+        return all ? stopAll(caller) : said("subagent_stop needs id\nhint: give a run's id, or all: true", true);
+      },
+    }),
+  ];
+}
+
+async function stopAll(caller: Caller): Promise<Result> {
+  const { link } = caller;
+  const reply = link.hasJournal ? await link.request({ type: "snapshot" }) : undefined;
+  const children = reply?.type === "snapshot" ? reply.snapshot.children : [];
+  const ids = children.filter(({ state, parent }) => state.status !== "terminal" && !parent).map(({ id }) => id);
+  if (ids.length === 0) return said("No run is unfinished.");
+  // The last first, or one that is queued would get the slot of one that was stopped.
+  await Promise.all(
+    ids.toReversed().map((id) => link.request({ type: "call", args: { command: "stop", id }, host: null })),
+  );
+  return { ...(await native(caller, { command: "wait", ids, all: true })), isError: false };
+}

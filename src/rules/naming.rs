@@ -1,0 +1,106 @@
+//! Identities that outlast one run: a task name, or a place in a chain of resumes.
+
+use std::collections::BTreeSet;
+
+use super::Refusal;
+use crate::events::{Ending, Handle, Launch, Limits, Origin, Phase, Spelling};
+use crate::projections::{Child, View};
+use crate::text;
+
+const ROOT: &str = "/root";
+const MAX_NAME_CHARS: usize = 64;
+
+/// The child's position in its chain, from 1.
+pub fn generation(view: &View, child: &Child) -> usize {
+    view.handles.chain(child).count()
+}
+
+/// The last run of each chain, oldest first.
+pub fn agents(view: &View) -> impl Iterator<Item = &Child> {
+    let continued: BTreeSet<_> = view.handles.all().filter_map(|child| child.launch.follows()).collect();
+    view.handles.all().filter(move |child| !continued.contains(&child.handle))
+}
+
+/// The last run of `member`'s chain, provided that `wanted` still means its assignment.
+pub(super) fn current<'a>(view: &'a View, member: &'a Child, wanted: &str) -> Result<&'a Child, Refusal> {
+    let first = |child| view.handles.chain(child).last().map(|first| first.handle);
+    let (chain, wanted) = (first(member), wanted.trim());
+    let last = view.handles.all().rfind(|child| first(child) == chain).unwrap_or(member);
+    let now = generation(view, last);
+    // A run that only picks up a pause is no new assignment, so the generation before it still holds.
+    let picks_up_pause = |child: &&Child| match child.launch.origin {
+        Origin::Session(Some(earlier)) => view.handles.get(earlier).is_some_and(is_paused),
+        _ => false,
+    };
+    let oldest = now - view.handles.chain(last).take_while(picks_up_pause).count();
+    let handle = member.handle;
+    let fact = match wanted.parse::<usize>() {
+        _ if wanted == "latest" => return Ok(last),
+        Ok(number) if (oldest..=now).contains(&number) => return Ok(last),
+        Ok(number) if (1..oldest).contains(&number) => format!("generation {number} of {handle} is stale"),
+        _ => format!("{handle} has no generation {}", text::one_line(wanted, 40)),
+    };
+    Err(Refusal::new(fact, format!("nothing was done; its current generation is {now}")))
+}
+
+fn is_paused(child: &Child) -> bool {
+    child.ended.as_ref().is_some_and(|ended| ended.ending == Ending::TimedOut(Phase::Execution))
+}
+
+/// Such as `/root/audit/sa-4`. A child without a name goes by its handle.
+pub fn path(view: &View, child: &Child) -> String {
+    let own = child.launch.name.clone().unwrap_or_else(|| child.handle.to_string());
+    let lead = view.handles.leads_of(child).next();
+    format!("{}/{own}", lead.map_or_else(|| ROOT.into(), |lead| path(view, lead)))
+}
+
+/// The last run with this task name or path.
+pub(super) fn named<'a>(view: &'a View, name: &str) -> Option<&'a Child> {
+    let name = name.trim();
+    let wanted = if name.starts_with('/') { name.to_owned() } else { format!("{ROOT}/{name}") };
+    view.handles.all().rfind(|child| path(view, child).eq_ignore_ascii_case(&wanted))
+}
+
+/// `given` as a name that can stand in a path, and cannot be taken for another kind of name.
+pub fn task_name(given: &str) -> Result<String, Refusal> {
+    let name = given.trim();
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    let is_reserved = ["root", "parent"].iter().any(|word| name.eq_ignore_ascii_case(word))
+        || name.parse::<Handle>().is_ok()
+        || name.parse::<uuid::Uuid>().is_ok();
+    let why = match () {
+        () if !name.chars().all(is_plain) => "it may hold only letters, digits, _ and -".into(),
+        () if !(1..=MAX_NAME_CHARS).contains(&name.len()) => format!("it must have 1 to {MAX_NAME_CHARS} characters"),
+        () if is_reserved => "it is reserved".into(),
+        () => return Ok(name.to_owned()),
+    };
+    let fact = format!("task_name cannot be {:?}: {why}", text::one_line(name, 80));
+    Err(Refusal::new(fact, "use a short name such as review_api"))
+}
+
+/// Only a launch that continues no child makes a new agent.
+pub(super) fn check_agents(view: &View, limits: &Limits, launches: &[&Launch]) -> Result<(), Refusal> {
+    let new: Vec<_> = launches.iter().filter(|launch| launch.follows().is_none()).collect();
+    if let Some(holder) = new.iter().find_map(|launch| named(view, launch.name.as_ref()?)) {
+        let fact = format!("{} already exists", path(view, holder));
+        return Err(Refusal::new(fact, "give it more work with followup_task, or choose another task_name"));
+    }
+    let existing = || view.handles.all().filter(|child| child.launch.follows().is_none()).count();
+    match limits.max_agents {
+        Some(most) if !new.is_empty() && existing() + new.len() > most as usize => Err(Refusal::new(
+            format!("this session may have {} (maxLogicalAgents), and has {}", text::count(most, "agent"), existing()),
+            "give the work to one of them with followup_task",
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// What the child's caller would use to go on with it.
+pub fn how_to_continue(child: &Child) -> String {
+    match child.launch.spelling {
+        Spelling::Native => format!("resume: \"{}\"", child.handle),
+        Spelling::Roles => "subagent_message".into(),
+        Spelling::Delegate => "delegate_coordinate's resume action".into(),
+        Spelling::Codex => "followup_task".into(),
+    }
+}
