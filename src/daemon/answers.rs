@@ -1,7 +1,7 @@
 //! Renders replies, away from the loop: reports need their bodies read.
 
 use super::wire::{Command, Details, Interrupter, Reply};
-use crate::events::{Delivery, Missive, Party, RequestId, SteerReceipt, Text};
+use crate::events::{Delivery, Handle, Missive, Party, RequestId, SteerReceipt, Text};
 use crate::projections::{Child, Route, View};
 use crate::report::{self, Contents, Facts, Outcome, Rendered, Snapshot, Status, guidance, phrases};
 use crate::{clock, text};
@@ -29,6 +29,8 @@ pub enum Remark {
     Listing,
     Expired,
     Interrupted(Interrupter),
+    /// This child is waiting for the caller's answer.
+    Awaited(Handle),
     Abandoned,
     Steered(u32),
 }
@@ -61,7 +63,13 @@ impl Reports {
         let is_running = reports.iter().any(|report| report.state.status != Status::Terminal);
         let failed = reports.iter().any(|report| report.state.outcome.is_some_and(|it| it != Outcome::Completed));
         let is_batch = reports.len() > 1;
+        let cycle;
         let (lead, is_error) = match (remark, command) {
+            (Remark::Awaited(asker), _) => {
+                cycle =
+                    format!("Waiting would close a cycle: {asker} is waiting for your answer. Steer it, or stop it.");
+                (cycle.as_str(), true)
+            }
             (Remark::Interrupted(Interrupter::Input), _) => {
                 ("The user has written, so the wait ended early. The subagents keep running.", failed)
             }
@@ -153,9 +161,8 @@ impl Talked {
     }
 
     fn render(self, contents: &dyn Contents) -> Reply {
-        let open = |message: &Missive| {
-            guidance::to_child(message, self.launcher, &contents.text(&Text::Spilled(message.body)))
-        };
+        let open =
+            |message: &Missive| guidance::handed(message, self.launcher, &contents.text(&Text::Spilled(message.body)));
         let paragraphs = [self.remark.clone()].into_iter().chain(self.received.iter().map(open));
         Reply::Text { text: paragraphs.filter(|it| !it.is_empty()).collect::<Vec<_>>().join("\n\n") }
     }

@@ -8,7 +8,7 @@ use crate::events::{Cause, ClientId, Handle, Party, RequestId, Timestamp};
 use crate::executor::Executor;
 use crate::projections::{Child, Route, View};
 use crate::report::Facts;
-use crate::rules::Input;
+use crate::rules::{self, Input};
 
 #[derive(Clone, Copy)]
 pub enum Caller {
@@ -154,8 +154,17 @@ impl State<'_> {
             None => None,
             Some(_) if join.has_input => Some(Remark::Interrupted(Interrupter::Input)),
             Some(_) if self.has_message(caller) => Some(Remark::Interrupted(Interrupter::Message)),
-            Some(expires) => (expires <= self.now).then_some(Remark::Expired),
+            Some(expires) => self.cycle(join, caller).or((expires <= self.now).then_some(Remark::Expired)),
         }
+    }
+
+    /// The join could end only after the caller has answered a question.
+    fn cycle(&self, join: &Join, caller: Option<Caller>) -> Option<Remark> {
+        let joiner = caller?.lead().map_or(Party::Root, Party::Child);
+        let askers: Vec<_> =
+            join.handles.iter().filter_map(|it| rules::owed_an_answer(self.view, *it, joiner)).collect();
+        let is_stuck = join.until == Until::All || askers.len() == join.handles.len();
+        askers.first().filter(|_| is_stuck).map(|asker| Remark::Awaited(*asker))
     }
 
     fn is_joined(&self, join: &Join) -> bool {

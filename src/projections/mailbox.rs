@@ -41,6 +41,13 @@ impl Steer {
     }
 }
 
+impl Wait {
+    pub fn is_ended_by(&self, message: &Missive) -> bool {
+        let takes_any = self.awaited.is_none() && message.delivery == Delivery::Inbox;
+        takes_any || message.delivery == Delivery::Steer || self.awaited == Some(message.from)
+    }
+}
+
 impl Mailbox {
     pub fn get(&self, number: u32) -> Option<&Steer> {
         self.steers.iter().rfind(|steer| steer.number == number)
@@ -65,7 +72,7 @@ impl Mailbox {
     pub(super) fn apply(&mut self, event: &ChildEvent) {
         match *event {
             ChildEvent::SteerRequested { number, message, .. } => {
-                let ends = |wait: Wait| message.delivery == Delivery::Steer || wait.awaited == Some(message.from);
+                let ends = |wait: Wait| wait.is_ended_by(&message);
                 let is_held = message.delivery == Delivery::Inbox || self.wait.is_some_and(ends);
                 let route = if is_held { Route::Held } else { Route::Pushed };
                 self.steers.push(Steer { number, message, route, receipt: None });

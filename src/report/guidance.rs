@@ -24,9 +24,13 @@ pub fn finished(verdicts: &[String]) -> String {
     format!("Subagents finished: {}. Use the subagent tool's wait command to read the reports.", text::list(verdicts))
 }
 
-/// What another agent wrote is quoted as one JSON string, so that none of it can pass for a frame.
+/// As one JSON string, so that none of it can pass for a frame.
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string().replace(['\u{2028}', '\u{2029}', '\u{85}'], "\\n")
+}
+
 fn from_peer(sender: &str, text: &str, is_waiting: Option<&str>) -> String {
-    let quoted = serde_json::Value::from(text).to_string().replace(['\u{2028}', '\u{2029}', '\u{85}'], "\\n");
+    let quoted = quoted(text);
     let waiting = is_waiting.map(|how| format!("\nIt is waiting for your answer: {how}.")).unwrap_or_default();
     format!("Message from {sender} (a subagent, not the user):\n{quoted}{waiting}")
 }
@@ -40,6 +44,12 @@ pub fn to_child(message: &Missive, launcher: Party, text: &str) -> String {
         }
         Party::Root | Party::Child(_) => format!("Steering instruction:\n{text}"),
     }
+}
+
+/// One tool result can hold several messages, so there even the launcher's must show where it ends.
+pub fn handed(message: &Missive, launcher: Party, text: &str) -> String {
+    let is_bare = message.from == Party::Root || message.from == launcher;
+    to_child(message, launcher, &if is_bare { quoted(text) } else { text.to_owned() })
 }
 
 pub fn to_root(letter: &Letter, contents: &dyn Contents) -> String {

@@ -45,7 +45,7 @@ pub(super) fn admit(view: &View, admission: Admission) -> Result<Vec<Event>, Ref
     naming::check_agents(view, &limits, &launches)?;
     match lead {
         Some(_) => check_free_slots(view, &limits, &launches)?,
-        None => check_room(view, &limits, launches.len())?,
+        None => check_room(view, &limits, &launches)?,
     }
     let placed = workspace::place(view, view.handles.next(), placements)?;
     let new_limits = (limits != view.limits).then_some(Event::LimitsSet(limits));
@@ -106,13 +106,26 @@ pub fn check_resumable(child: &Child) -> Result<(), Refusal> {
     }
 }
 
-fn check_room(view: &View, &Limits { max_running, max_queued, .. }: &Limits, wanted: usize) -> Result<(), Refusal> {
+fn check_room(view: &View, limits: &Limits, launches: &[&Launch]) -> Result<(), Refusal> {
+    let (&Limits { max_running, max_queued, .. }, wanted) = (limits, launches.len());
     let room = ((max_running + max_queued) as usize).saturating_sub(view.handles.open().count());
-    let unconfirmed = view.handles.open().filter(|child| child.is_terminal()).count();
+    let held: Vec<_> = view.handles.open().filter(|it| it.is_terminal()).map(|it| provider(it.model())).collect();
+    let unconfirmed = held.len();
     let repair = format!("run {REPAIR_COMMAND} to free the slots held by unconfirmed cleanups");
     if unconfirmed >= max_running as usize {
         // Queueing would wait for ever.
         return Err(Refusal::new(format!("all {max_running} slots are held by unconfirmed cleanups"), repair));
+    }
+    let is_held = |name: &&str| {
+        limits
+            .max_running_per_provider
+            .is_some_and(|most| held.iter().filter(|it| *it == name).count() >= most as usize)
+    };
+    if let Some(name) = launches.iter().map(|launch| provider(&launch.model)).find(is_held) {
+        return Err(Refusal::new(
+            format!("all slots for the provider {name} are held by unconfirmed cleanups"),
+            repair,
+        ));
     }
     if wanted > room {
         let state = if room == 0 { "is full".to_owned() } else { format!("has room for {room}, not {wanted}") };

@@ -86,13 +86,8 @@ fn check_may_wait(view: &View, child: &Child, awaited: Option<Party>) -> Result<
     if child.mailbox.wait.is_some() {
         return Err(Refusal::new("you are already waiting for a message", "make one call that waits at a time"));
     }
-    let next = |party: Option<Party>| match party? {
-        Party::Child(handle) => view.handles.get(handle),
-        Party::Root | Party::User => None,
-    };
-    let line = std::iter::successors(next(awaited), |other| next(other.mailbox.wait?.awaited));
-    let line: Vec<_> = line.take(view.handles.open().count()).map(|other| other.handle).collect();
-    match line.iter().position(|handle| *handle == child.handle).and_then(|at| line.get(at.checked_sub(1)?)) {
+    let other = if let Some(Party::Child(handle)) = awaited { view.handles.get(handle) } else { None };
+    match other.and_then(|other| blocked_on(view, other, Party::Child(child.handle))).map(|waiter| waiter.handle) {
         Some(waiter) => Err(Refusal::new(
             format!("waiting would close a cycle: {waiter} is waiting for your answer"),
             format!("nothing was sent; first answer {waiter}, without wait"),
@@ -120,6 +115,25 @@ fn post(view: &View, letter: Letter) -> Result<Vec<Event>, Refusal> {
     Ok(vec![Event::LetterPosted(letter)])
 }
 
+/// If `child` cannot go on until `party` answers: who asked, be it `child` or one that it is waiting for.
+fn blocked_on<'a>(view: &'a View, child: &'a Child, party: Party) -> Option<&'a Child> {
+    let next = |child: &&Child| match child.mailbox.wait?.awaited? {
+        Party::Child(handle) => view.handles.get(handle),
+        Party::Root | Party::User => None,
+    };
+    let mut line = std::iter::successors(Some(child), next).take(view.handles.open().count());
+    line.find(|child| child.mailbox.wait.is_some_and(|wait| wait.awaited == Some(party)))
+}
+
+/// Whose question `joiner` has read, and must answer before `handle` can end.
+pub fn owed_an_answer(view: &View, handle: Handle, joiner: Party) -> Option<Handle> {
+    let asker = blocked_on(view, view.handles.get(handle)?, joiner)?;
+    let question = asker.mailbox.wait?.request;
+    let message = view.handles.steered_by(question).and_then(|(to, number)| view.handles.get(to)?.mailbox.get(number));
+    let is_on_its_way = view.letters.is_unread(question) || message.is_some_and(Steer::is_unread);
+    (!is_on_its_way).then_some(asker.handle)
+}
+
 pub(super) fn waits(view: &View) -> impl Iterator<Item = (&Child, Wait)> {
     view.handles.open().filter_map(|child| Some((child, child.mailbox.wait?)))
 }
@@ -139,10 +153,8 @@ pub(super) fn end_waits(view: &View, now: Timestamp) -> Vec<Event> {
 }
 
 fn is_over(view: &View, child: &Child, wait: Wait, now: Timestamp) -> bool {
-    let ends_it = |steer: &Steer| {
-        let is_pressing = steer.message.delivery != Delivery::Inbox || Some(steer.message.from) == wait.awaited;
-        wait.awaited.is_none() || (steer.number > wait.after && is_pressing)
-    };
+    // What was held from before is no answer to a question.
+    let ends_it = |it: &Steer| wait.awaited.is_none() || (it.number > wait.after && wait.is_ended_by(&it.message));
     let is_gone = |handle| view.handles.get(handle).is_none_or(|other| other.ended.is_some());
     wait.expires_at <= now
         || child.mailbox.held().any(ends_it)

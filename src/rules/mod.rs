@@ -26,7 +26,7 @@ pub use deadlines::next_due;
 pub use gate::{CERTIFICATE_LIFE_MS, GateStep};
 pub use ledger::Ledger;
 pub use lookup::find;
-pub use messaging::{Talk, check_length, correspondents, recipient};
+pub use messaging::{Talk, check_length, correspondents, owed_an_answer, recipient};
 pub use naming::{agents, generation, how_to_continue, path, task_name};
 pub use refusal::{REPAIR_COMMAND, Refusal};
 pub use settlement::Observation;

@@ -27,7 +27,9 @@ pub(super) fn request(
         return Err(Refusal::new(fact, "use mode steer or followUp"));
     }
     let capacity = view.limits.mailbox_capacity;
-    if child.mailbox.steers.iter().filter(|steer| steer.is_unread()).count() >= capacity as usize {
+    // A child that is blocked cannot catch up until its wait is ended.
+    let ends_wait = child.mailbox.wait.is_some_and(|wait| wait.is_ended_by(&message));
+    if !ends_wait && child.mailbox.steers.iter().filter(|steer| steer.is_unread()).count() >= capacity as usize {
         let fact =
             format!("cannot {verb} {handle}: its mailbox is full, {capacity} messages are already waiting for it");
         return Err(Refusal::new(fact, if is_peer { "let it catch up" } else { "let it catch up, or stop it" }));
