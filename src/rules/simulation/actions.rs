@@ -1,16 +1,22 @@
 //! What can happen next, and how often.
 
-use super::world::{World, body, longest_text};
+use super::launches::{self, launch};
+use super::teamwork;
+use super::world::World;
 use crate::events::*;
-use crate::rules::{self, Admission, Input};
-use crate::testing;
+use crate::rules::{self, Input};
 
 type Action = fn(&mut World);
 
-const ACTIONS: [(u32, Action); 17] = [
-    (110, run_a_child),
-    (20, launch),
-    (14, steer),
+const ACTIONS: &[(u32, Action)] = &[
+    (170, run_a_child),
+    (16, launch),
+    (16, launches::delegate),
+    (14, teamwork::steer),
+    (24, teamwork::talk),
+    (1, teamwork::post),
+    (24, teamwork::checkpoint),
+    (4, teamwork::collect),
     (8, retry),
     (2, withdraw),
     (3, stop),
@@ -20,7 +26,7 @@ const ACTIONS: [(u32, Action); 17] = [
     (6, take_inbox),
     (4, record),
     (2, tidy),
-    (1, change_limits),
+    (2, launches::change_settings),
     (2, kill_supervisor),
     (2, repair),
     (1, crash),
@@ -28,9 +34,13 @@ const ACTIONS: [(u32, Action); 17] = [
 ];
 
 pub fn any(world: &mut World) {
-    let mut lot = world.rng.u32(..ACTIONS.iter().map(|(weight, _)| weight).sum::<u32>());
+    // Each history leaves out some of what ends children, so that some trees grow deep and stay busy.
+    let is_spared = |weight: u32, index: usize| weight <= 3 && world.temperament >> index & 1 == 1;
+    let allowed = ACTIONS.iter().enumerate().filter(|(index, (weight, _))| !is_spared(*weight, *index));
+    let allowed: Vec<_> = allowed.map(|(_, action)| action).collect();
+    let mut lot = world.rng.u32(..allowed.iter().map(|(weight, _)| weight).sum::<u32>());
     let (_, action) =
-        ACTIONS.iter().find(|(weight, _)| lot.checked_sub(*weight).map(|rest| lot = rest).is_none()).unwrap();
+        allowed.iter().find(|(weight, _)| lot.checked_sub(*weight).map(|rest| lot = rest).is_none()).unwrap();
     action(world);
 }
 
@@ -38,7 +48,7 @@ fn run_a_child(world: &mut World) {
     let Some(handle) = world.rng.choice(world.machine.restless()) else { return launch(world) };
     let run = world.machine.runs.get_mut(&handle).unwrap();
     if run.news.is_empty() || world.rng.u8(..5) == 0 {
-        run.advance(&mut world.rng, world.now);
+        run.advance(&mut world.rng, world.now, world.temperament >> 63 == 1);
     }
     if let Some(observation) = run.news.pop_front() {
         world.tell(Input::Observed(handle, observation));
@@ -46,69 +56,17 @@ fn run_a_child(world: &mut World) {
 }
 
 /// Mostly one that is still at work.
-fn some_child(world: &mut World) -> Option<Handle> {
+pub fn some_child(world: &mut World) -> Option<Handle> {
     let is_any = world.one_in(6);
     let children = world.view.handles.all().filter(|child| is_any || !child.is_terminal());
     world.rng.choice(children.map(|child| child.handle).collect::<Vec<_>>())
 }
 
-fn launch(world: &mut World) {
-    let Some(owner) = world.some_client() else { return arrive(world) };
-    let (run, request) = (RunId(world.uuid()), RequestId(world.uuid()));
-    let from = some_child(world);
-    let earlier = from.and_then(|handle| world.view.handles.get(handle)?.launch.conversation.file().cloned());
-    let conversation = match (world.rng.u8(..5), earlier) {
-        (0, _) => Conversation::Unsaved,
-        (1 | 2, Some(file)) => Conversation::Resumed { file },
-        _ => Conversation::New { file: longest_text(&run.to_string()) },
-    };
-    let launch = Launch {
-        origin: if matches!(conversation, Conversation::Resumed { .. }) {
-            Origin::Session(from)
-        } else {
-            Origin::Fresh
-        },
-        title: "t".repeat(100),
-        cwd: longest_text("/project"),
-        tools: longest_text("read"),
-        extensions: longest_text(""),
-        model: longest_text("provider/model"),
-        effort: None,
-        conversation,
-        trust_project: false,
-        wake: world.rng.bool(),
-        detach: world.one_in(3),
-        startup_timeout_ms: world.rng.u64(1..30_000),
-        execution_timeout_ms: world.rng.bool().then(|| world.rng.u64(1..20_000)),
-        ..testing::plain_launch(body(&mut world.rng))
-    };
-    let (tasks, limits, budget) = (vec![(run, launch)], world.limits.clone(), Budget::default());
-    request_once(
-        world,
-        Input::Launch(Box::new(Admission {
-            request,
-            owner,
-            tasks,
-            placements: Vec::new(),
-            limits,
-            budget,
-            rejects_duplicates: false,
-        })),
-    );
-}
-
-fn steer(world: &mut World) {
-    let Some(handle) = some_child(world) else { return };
-    let (request, message) = (RequestId(world.uuid()), testing::steering(body(&mut world.rng)));
-    request_once(world, Input::Steer { handle, request, message });
-}
-
-fn request_once(world: &mut World, input: Input) {
-    let before = world.view.seq;
-    match world.submit(input.clone()) {
-        Ok(()) => world.requests.push(input),
-        Err(refusal) => assert_eq!(world.view.seq, before, "a refusal changed the view: {refusal}"),
-    }
+/// Sends a request that may later be sent again. Whether it was accepted.
+pub fn request_once(world: &mut World, input: Input) -> bool {
+    let is_accepted = world.submit(input.clone()).is_ok();
+    world.requests.extend(is_accepted.then_some(input));
+    is_accepted
 }
 
 fn recent_request(world: &mut World) -> Option<Input> {
@@ -117,13 +75,17 @@ fn recent_request(world: &mut World) -> Option<Input> {
 
 fn retry(world: &mut World) {
     let Some(mut input) = recent_request(world) else { return };
-    let was_answered = matches!(&input, Input::Launch(it) if world.acknowledged.contains_key(&it.request));
+    let was_answered = match &input {
+        Input::Launch(admission) => world.acknowledged.contains_key(&admission.request),
+        Input::Steer { request, .. } | Input::Post(Letter { id: request, .. }) => world.posted.contains(request),
+        _ => false,
+    };
     if let Input::Launch(admission) = &mut input {
         // The daemon resolves it afresh.
         admission.tasks.iter_mut().for_each(|(run, _)| *run = RunId(world.uuid()));
     }
     let result = world.submit(input);
-    assert!(result.is_ok() || !was_answered, "a launch was refused after it was acknowledged: {result:?}");
+    assert!(result.is_ok() || !was_answered, "a request was refused after it was acknowledged: {result:?}");
 }
 
 fn withdraw(world: &mut World) {
@@ -146,7 +108,7 @@ fn pass_time(world: &mut World) {
     };
 }
 
-fn arrive(world: &mut World) {
+pub fn arrive(world: &mut World) {
     if world.parents.is_empty() || (world.parents.len() < 2 && world.one_in(6)) {
         world.start_parent();
     }
@@ -180,10 +142,6 @@ fn tidy(world: &mut World) {
     if world.one_in(8) {
         world.tell(Input::Clear);
     }
-}
-
-fn change_limits(world: &mut World) {
-    world.limits = Limits { max_running: world.rng.u32(1..5), max_queued: world.rng.u32(..4), ..Limits::default() };
 }
 
 fn kill_supervisor(world: &mut World) {
@@ -233,6 +191,7 @@ pub fn crash_and_lose_records(world: &mut World) {
     world.journal.splice(from..to, [(world.now, Event::RecordsLost { count: (to - from) as u64 })]);
     world.watch.has_gaps = true;
     world.acknowledged.clear();
+    world.posted.clear();
     world.requests.clear();
     world.start_daemon();
 }

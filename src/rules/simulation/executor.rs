@@ -8,7 +8,7 @@ use fastrand::Rng;
 
 use super::world::{body, longest_text, process};
 use crate::events::*;
-use crate::projections::{Child, Intent, View, intents};
+use crate::projections::{Child, Intent, Route, View, intents};
 use crate::rules::Observation;
 
 #[derive(Clone, Default)]
@@ -26,7 +26,13 @@ pub struct Run {
     pub has_tree: bool,
     pub was_spawned: bool,
     pub sent: BTreeSet<u32>,
+    /// Returned by its `message` tool.
+    pub handed: BTreeSet<u32>,
     pub delivered: BTreeSet<u32>,
+    /// The calls of that tool that have yet to return.
+    pub waits: Vec<RequestId>,
+    /// It got its task from this daemon.
+    pub has_line: bool,
     /// Observations on their way to the daemon.
     pub news: VecDeque<Observation>,
     was_supervised: bool,
@@ -43,6 +49,9 @@ impl Machine {
         let earlier = std::mem::replace(&mut self.dispatched, intents(view));
         for (handle, intent) in self.dispatched.clone().difference(&earlier) {
             self.dispatch(view.handles.get(*handle).unwrap(), *intent);
+        }
+        for (handle, run) in self.runs.iter_mut().filter(|(_, run)| !run.waits.is_empty()) {
+            run.end_waits(view.handles.get(*handle).unwrap());
         }
         // A finished child's driver is dropped, and its lifeline with it.
         for (handle, run) in self.runs.iter_mut().filter(|(_, run)| !run.is_cut) {
@@ -70,11 +79,13 @@ impl Machine {
             Intent::Submit => {
                 once(&mut run.has_task);
                 assert!(run.is_ready, "{handle} got its task before it passed the probe");
+                run.has_line = true;
                 run.saw(ChildEvent::TaskAccepted);
             }
             Intent::Steer(number) => {
                 assert!(run.has_task, "{handle} was steered before it had its task");
                 assert!(run.sent.last() < Some(&number), "steer {number} of {handle} is repeated or out of order");
+                assert!(!run.handed.contains(&number), "message {number} of {handle} was handed over, then sent");
                 run.sent.insert(number);
             }
             Intent::Terminate => (run.is_cut, run.owes_cleanup) = (true, true),
@@ -100,6 +111,8 @@ impl Machine {
         self.dispatched.clear();
         for run in self.runs.values_mut() {
             run.news.clear();
+            run.waits.clear();
+            run.has_line = false;
             (run.is_cut, run.owes_cleanup, run.awaits_proof) = (true, false, false);
         }
     }
@@ -126,6 +139,28 @@ impl Run {
         self.news.push_back(Observation::Saw(fact));
     }
 
+    pub fn is_at_work(&self) -> bool {
+        self.has_tree && self.has_task && !self.is_cut
+    }
+
+    fn end_waits(&mut self, child: &Child) {
+        for request in self.waits.extract_if(.., |it| child.mailbox.wait.is_none_or(|wait| wait.request != *it)) {
+            let handed = child.mailbox.steers.iter().filter(|steer| steer.route == Route::Handed(request));
+            for number in handed.filter(|_| child.ended.is_none()).map(|steer| steer.number) {
+                let is_new = !self.sent.contains(&number) && self.handed.insert(number);
+                assert!(is_new, "{} got message {number} twice", child.handle);
+            }
+        }
+    }
+
+    /// Puts its tools' results into its conversation, unless one of them is still waiting.
+    pub fn end_turn(&mut self) -> bool {
+        if self.waits.is_empty() {
+            self.delivered.extend(&self.handed);
+        }
+        self.waits.is_empty()
+    }
+
     fn spawn(&mut self) {
         if self.has_supervisor {
             self.has_tree = true;
@@ -139,13 +174,13 @@ impl Run {
         }
     }
 
-    /// One thing happens.
-    pub fn advance(&mut self, rng: &mut Rng, now: Timestamp) {
+    /// One thing happens. A child that `lingers` seldom ends by itself.
+    pub fn advance(&mut self, rng: &mut Rng, now: Timestamp, lingers: bool) {
         if self.is_cut && rng.u8(..4) > 0 {
             self.clean_up(rng);
         } else if self.has_tree && self.has_task {
             // Also once it has been told to stop, or been reported as ended: the pipe may still hold more.
-            self.work(rng, now);
+            self.work(rng, now, lingers);
         } else if self.has_tree && !self.is_ready {
             self.start_up(rng);
         }
@@ -162,15 +197,20 @@ impl Run {
         }
     }
 
-    fn work(&mut self, rng: &mut Rng, now: Timestamp) {
-        let usage = Usage { input: rng.u64(..3) * 1000, ..Usage::default() };
+    fn work(&mut self, rng: &mut Rng, now: Timestamp, lingers: bool) {
+        let size = rng.u32(..3);
+        let cost = Cost { total: f64::from(size) / 4.0, ..Cost::default() };
+        let usage = Usage { input: u64::from(size) * 1000, output: u64::from(size) * 100, cost, ..Usage::default() };
         let text = Some(body(rng)).filter(|_| rng.u8(..5) > 0).map(|body| Said { body, original_bytes: body.bytes });
         let stops = [StopReason::Stop, StopReason::Stop, StopReason::ToolUse, StopReason::Length, StopReason::Error];
         let activity = Activity { kind: ActivityKind::Tool, tool: Some("t".repeat(128)), active_tools: u32::MAX };
-        match rng.u8(..20) {
+        match rng.u8(..22) {
+            6..9 | 12 | 13 if lingers && rng.u8(..4) > 0 => {}
+            20 => self.saw(ChildEvent::FileTouched(longest_text("a.txt"))),
+            21 => self.saw(ChildEvent::ResultSubmitted(body(rng))),
             0..6 => {
                 let (stop, error) = (rng.choice(stops).unwrap(), Some(longest_text("503")));
-                self.saw(ChildEvent::RequestFinished { usage, text, stop, error, tool_calls: 0 });
+                self.saw(ChildEvent::RequestFinished { usage, text, stop, error, tool_calls: rng.u32(..3) });
             }
             6..9 => self.news.push_back(Observation::Settled { error: None }),
             9 => self.saw(ChildEvent::ActivityObserved { activity, seen_at: now }),

@@ -5,7 +5,10 @@
 mod actions;
 mod executor;
 mod invariants;
+mod launches;
 mod parents;
+mod teamwork;
+mod watch;
 mod world;
 
 use std::collections::BTreeSet;
@@ -13,9 +16,9 @@ use std::ops::Range;
 
 use world::World;
 
-use crate::events::Event;
+use crate::events::{Ending, Event, Resource};
 
-const STEPS: usize = 150;
+const STEPS: usize = 200;
 
 struct PrintOnFailure(u64);
 
@@ -65,6 +68,17 @@ fn a_crash_at_any_step_loses_nothing_and_repeats_nothing() {
 }
 
 #[test]
+fn children_that_wait_for_each_other_all_finish_without_a_stop_or_a_timeout() {
+    let mut visits = 0;
+    explore(300..324, 3 * STEPS, |world| {
+        visits += 1;
+        if visits % 8 == 0 {
+            teamwork::let_everyone_finish(&mut world.clone());
+        }
+    });
+}
+
+#[test]
 fn lost_records_never_repeat_work_or_free_a_lock_in_use() {
     explore(100..106, STEPS, |world| {
         let mut world = world.clone();
@@ -76,10 +90,17 @@ fn lost_records_never_repeat_work_or_free_a_lock_in_use() {
 
 #[test]
 fn long_histories_keep_every_invariant_and_reach_every_event() {
-    let worlds = explore(200..224, 10 * STEPS, |_| {});
+    let worlds = explore(200..224, 8 * STEPS, |_| {});
     let reached: BTreeSet<_> = worlds.iter().flat_map(|world| &world.journal).map(|(_, event)| event.kind()).collect();
     let missed: Vec<_> = Event::kinds().filter(|kind| !reached.contains(kind)).collect();
+    let children = || worlds.iter().flat_map(|world| world.view.handles.all());
+    let endings: Vec<_> = children().filter_map(|child| Some(&child.ended.as_ref()?.ending)).collect();
     if std::env::var_os("SEEDS").is_none() {
+        use Resource::*;
+        for resource in [Requests, ToolCalls, Cost, LeadsCost, BudgetTokens, BudgetCost] {
+            assert!(endings.contains(&&Ending::Exhausted(resource)), "nobody ran out of {resource:?}");
+        }
+        assert!(children().any(|child| child.launch.team.depth >= 3), "no tree grew three deep");
         assert_eq!(missed, ["records_lost", "journal_rebuilt", "loss_reported", "body_lost"], "only damage has these");
     }
 }

@@ -17,6 +17,7 @@ pub struct Parent {
 pub enum Entry {
     Collected(RunId),
     Charged(RunId, u64),
+    Letter(RequestId),
 }
 
 #[derive(Clone, Default)]
@@ -29,6 +30,7 @@ impl SessionFile {
             match entry {
                 Entry::Collected(run) => ledger.collected.insert(*run),
                 Entry::Charged(run, _) => ledger.charged.insert(*run),
+                Entry::Letter(id) => ledger.letters.insert(*id),
             };
         }
         ledger
@@ -78,7 +80,14 @@ impl World {
         let reports = view.unread().filter(is_ours).filter(|child| !seen.collected.contains(&child.run));
         let charges = view.uncharged().filter(is_ours).filter(|child| !seen.charged.contains(&child.run));
         let charge = |child: &Child| Entry::Charged(child.run, view.spending.of(child.handle).usage.input);
+        let letters = view.letters.unread().filter(|letter| view.clients.recipient(letter.to) == Some(client));
+        let letters = letters.filter(|letter| !seen.letters.contains(&letter.id)).map(|it| Entry::Letter(it.id));
+        // The session may also wait for a descendant, or stop one, by name.
+        let named = view.handles.all().rev().take(4).filter(|it| it.launch.team.lead.is_some() && it.is_terminal());
+        let reports =
+            reports.chain(named.filter(|child| !seen.collected.contains(&child.run) && child.handle.0 % 2 == 0));
         self.session_file.0.extend(charges.map(charge).chain(reports.map(|child| Entry::Collected(child.run))));
+        self.session_file.0.extend(letters);
     }
 
     pub fn record(&mut self) {

@@ -1,13 +1,14 @@
 //! The daemon's loop, with a list for a journal and a number for a clock.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use uuid::Uuid;
 
 use super::executor::Machine;
-use super::invariants::{self, Watch};
+use super::invariants;
 use super::parents::{Parent, SessionFile};
+use super::watch::Watch;
 use crate::events::*;
 use crate::projections::View;
 use crate::rules::{self, Input, Refusal};
@@ -15,6 +16,8 @@ use crate::rules::{self, Input, Refusal};
 #[derive(Clone)]
 pub struct World {
     pub rng: Rng,
+    /// Bits that stay the same through one history, and make it unlike the others.
+    pub temperament: u64,
     pub now: Timestamp,
     pub journal: Vec<(Timestamp, Event)>,
     pub view: View,
@@ -24,17 +27,23 @@ pub struct World {
     pub session_file: SessionFile,
     /// What the user's settings say now.
     pub limits: Limits,
-    /// Every launch and steer so far, any of which may be sent again.
+    pub budget: Budget,
+    /// Every launch, steer and post so far, any of which may be sent again.
     pub requests: Vec<Input>,
     /// The launches that have been answered.
-    pub acknowledged: BTreeMap<RequestId, Handle>,
+    pub acknowledged: BTreeMap<RequestId, Vec<Handle>>,
+    /// The messages that have been answered for.
+    pub posted: BTreeSet<RequestId>,
+    pub read_by_leads: BTreeSet<RunId>,
     pub watch: Watch,
 }
 
 impl World {
     pub fn new(seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
         let mut world = Self {
-            rng: Rng::with_seed(seed),
+            temperament: rng.u64(..),
+            rng,
             now: Timestamp(1_800_000_000_000),
             journal: Vec::new(),
             view: View::default(),
@@ -42,7 +51,10 @@ impl World {
             machine: Machine::default(),
             parents: Vec::new(),
             session_file: SessionFile::default(),
-            limits: Limits { max_running: 3, max_queued: 2, ..Limits::default() },
+            limits: Limits { max_running: 5, max_queued: 2, mailbox_capacity: 3, ..Limits::default() },
+            budget: Budget::default(),
+            posted: BTreeSet::new(),
+            read_by_leads: BTreeSet::new(),
             requests: Vec::new(),
             acknowledged: BTreeMap::new(),
             watch: Watch::default(),
@@ -52,7 +64,8 @@ impl World {
     }
 
     pub fn submit(&mut self, input: Input) -> Result<(), Refusal> {
-        self.step(Some(input))
+        let before = self.view.seq;
+        self.step(Some(input)).inspect_err(|refusal| assert_eq!(self.view.seq, before, "{refusal} changed the view"))
     }
 
     /// For the inputs that cannot be refused.
@@ -73,6 +86,11 @@ impl World {
         for (at, event) in &batch {
             self.journal.push((*at, invariants::stored(event)));
             self.watch.see(*at, event, &self.machine);
+            if let Event::Child(_, ChildEvent::SteerRequested { request, .. })
+            | Event::LetterPosted(Letter { id: request, .. }) = event
+            {
+                assert!(self.posted.insert(*request), "one request sent two messages");
+            }
         }
         invariants::after_sync(self);
         !batch.is_empty()
@@ -82,10 +100,11 @@ impl World {
         self.machine.catch_up(&self.view);
         for request in &self.requests {
             if let Input::Launch(admission) = request
-                && let Some(&[handle, ..]) = self.view.handles.launched_by(admission.request)
+                && let Some(handles) = self.view.handles.launched_by(admission.request)
             {
-                let first = *self.acknowledged.entry(admission.request).or_insert(handle);
-                assert_eq!(handle, first, "a retried launch got another handle");
+                let first = self.acknowledged.entry(admission.request).or_insert_with(|| handles.to_vec());
+                assert_eq!(handles, *first, "a retried launch got other handles");
+                assert_eq!(handles.len(), admission.tasks.len(), "a batch was admitted in part");
             }
         }
     }
@@ -93,6 +112,22 @@ impl World {
     pub fn commit(&mut self) {
         self.sync();
         self.act_and_answer();
+    }
+
+    /// A child with a request on its way to this daemon. It may have been ended since it asked.
+    pub fn some_speaker(&mut self) -> Option<Handle> {
+        let is_late = self.one_in(12);
+        let runs = self.machine.runs.iter().filter(|(_, run)| run.has_line && (is_late || run.is_at_work()));
+        let handle = self.rng.choice(runs.map(|(handle, _)| *handle).rev().take(8).collect::<Vec<_>>())?;
+        // A request comes down the same pipe as what the child did before.
+        self.hear_out(handle);
+        Some(handle)
+    }
+
+    pub fn hear_out(&mut self, handle: Handle) {
+        while let Some(observation) = self.machine.runs.get_mut(&handle).unwrap().news.pop_front() {
+            self.tell(Input::Observed(handle, observation));
+        }
     }
 
     pub fn replay(&self) -> View {
