@@ -3,9 +3,9 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { appendFileSync, closeSync, existsSync, statSync, writeFileSync } from "node:fs";
+import { appendFileSync, closeSync, existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { setImmediate as breathe, setTimeout as sleep } from "node:timers/promises";
-import type { ChildRequest, GateTool, Reply } from "../../../extension/wire.ts";
+import type { ChildRequest, GateTool, Orders, Reply } from "../../../extension/wire.ts";
 import { type Deed, FAKE_TOKENS, type StartFault, type Step } from "./script.ts";
 
 interface Command {
@@ -25,6 +25,7 @@ const usage = { input: FAKE_TOKENS, totalTokens: FAKE_TOKENS, cost: { total: 0.2
 const state = { model: { provider: "", id: "" }, thinkingLevel: "off" };
 const queue: string[] = [];
 const asked = new Map<string, (reply: Reply) => void>();
+let orders: Orders | undefined;
 let steers = "queue";
 let exitsOnEof = true;
 
@@ -56,7 +57,7 @@ function answer({ id, type, message, provider, modelId, level }: Command): unkno
   if (type === "get_state") return reply(state);
   if (type === "set_model") state.model = { provider, id: fault === "wrongModel" ? "another" : modelId };
   if (type === "set_thinking_level") state.thinkingLevel = level;
-  if (type === "steer") {
+  if (type === "steer" || type === "follow_up") {
     log("steer", message);
     if (steers === "ignore") return;
     if (steers !== "queue") return steers === "refuse" ? refuse() : reply({ disposition: "handled" });
@@ -69,7 +70,8 @@ function answer({ id, type, message, provider, modelId, level }: Command): unkno
     return reply().then(() => asked.get(answered.id)?.(answered.reply));
   }
   if (message.startsWith(`/${PROBE} `)) {
-    const { tools }: { tools: string[] } = JSON.parse(message.slice(PROBE.length + 2));
+    orders = JSON.parse(message.slice(PROBE.length + 2)) as Orders;
+    const { tools } = orders;
     const data = fault === "missingTool" ? { missing: tools } : { active: fault === "extraTool" ? ["bash"] : tools };
     void emit({ type: "entry_appended", entry: { type: "custom", customType: PROBE, data } });
     return fault === "missingTool" || reply();
@@ -85,14 +87,26 @@ async function work(task: string): Promise<void> {
   }
   const steps: Step[] = JSON.parse(task.split("\n")[1] ?? "");
   for (const step of steps) await take(step);
-  await emit({ type: "agent_settled" });
+  await take("settle");
 }
 
 async function take(step: Step): Promise<unknown> {
   if (step === "closeStdout") return closeSync(1);
+  if (step === "settle") return emit({ type: "agent_settled" });
+  if (step === "obey") return obey();
   if (step === "deliver") {
-    for (const content of queue.splice(0)) void emit({ type: "message_end", message: { role: "user", content } });
+    for (const content of queue.splice(0)) {
+      log("heard", content);
+      void emit({ type: "message_end", message: { role: "user", content } });
+    }
     return emit({ type: "queue_update", steering: queue });
+  }
+  if ("ask" in step) return ask(step.ask);
+  if ("call" in step) return call(step.call);
+  if ("message" in step) return talk(step.message);
+  if ("checkpoint" in step) {
+    const reply = await ask({ type: "checkpoint", at: step.checkpoint });
+    return reply.type === "proceed" ? reply : take({ gate: "never" });
   }
   const times = ("times" in step && step.times) || 1;
   if ("say" in step) {
@@ -141,6 +155,34 @@ async function take(step: Step): Promise<unknown> {
     while (!existsSync(`${FAKE_LOG}.${step.gate}`)) await sleep(step.gate === "never" ? 60_000 : 10);
   }
   return undefined;
+}
+
+async function call(args: object): Promise<Reply> {
+  const reply = await ask({ type: "call", args });
+  if (reply.type === "result" && ["run", "wait", "stop"].includes(reply.details.command)) {
+    const ended = reply.details.results.filter(({ state }) => state.status === "terminal");
+    await ask({ type: "collect", ids: ended.map(({ id }) => id) });
+  }
+  return reply;
+}
+
+async function talk(args: Extract<Step, { message: object }>["message"]): Promise<Reply> {
+  const sibling = /^- (sa-\d+)/m.exec(orders?.instructions.join("\n") ?? "")?.[1];
+  const reply = await ask({ type: "message", args: { ...args, to: args.to === "sibling" ? sibling : args.to } });
+  if (reply.type === "text" && args.text) log("sent", args.text);
+  if (reply.type === "text") log("handed", reply.text);
+  return reply;
+}
+
+/** Steps overlap, as one turn's tool calls do. */
+async function obey(): Promise<never> {
+  log("gate", "obey");
+  for (let number = 0; ; number++) {
+    const file = `${FAKE_LOG}.${run}.${number}`;
+    while (!existsSync(file)) await sleep(10);
+    const step: Step = JSON.parse(readFileSync(file, "utf8"));
+    void take(step).then((reply) => log("obeyed", JSON.stringify({ number, reply })));
+  }
 }
 
 async function flood(text: string): Promise<never> {

@@ -1,5 +1,7 @@
 // What a fake child can be told to do. Its task is a list of steps, after which it settles.
 
+import type { Checkpoint, ChildRequest } from "../../../extension/wire.ts";
+
 export type Step =
   /** One whole model request. `times` repeats the text. */
   | { say: string; times?: number; stop?: string; error?: string }
@@ -25,6 +27,19 @@ export type Step =
   | { steers: "handle" | "refuse" | "ignore" }
   /** Lets queued steers into the conversation. */
   | "deliver"
+  /** Its `subagent` tool. */
+  | { call: object }
+  /** Its `message` tool. `to: "sibling"` stands for the first in its roster, or else its parent. */
+  | { message: { to?: string; text?: string; wait?: boolean; timeoutMs?: number } }
+  /** Goes no further if the daemon says that it has been ended. */
+  | { checkpoint: Checkpoint }
+  /** Any request on its line to the daemon. */
+  | { ask: ChildRequest }
+  /** From now on it takes the steps that the test sends it. */
+  | "obey"
+  | "settle"
+  /** Does nothing. */
+  | { label: string }
   | "closeStdout"
   | { exit: number }
   | { signal: NodeJS.Signals };
@@ -36,7 +51,8 @@ export type StartFault = "exit" | "hang" | "noProbe" | "missingTool" | "extraToo
 export interface Deed {
   run: string;
   pid: number;
-  did: "start" | "task" | "steer" | "say" | "gate" | "committed" | "eof";
+  /** A message arrives as a `steer` and is `heard` later, or is `handed` over in the result of its `message` tool. */
+  did: "heard" | "handed" | "sent" | "obeyed" | "start" | "task" | "steer" | "say" | "gate" | "committed" | "eof";
   text: string;
 }
 
