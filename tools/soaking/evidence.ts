@@ -5,11 +5,29 @@ import { join } from "node:path";
 import type { ChildReport, Details } from "../../extension/wire.ts";
 import { readLines } from "../rig/fake/host.ts";
 
-/** Every task and steer has a tag of its own. */
-const TAG = /\[\[((?:task|steer)-[\d-]+)\]\]/;
+/** Every task and message has a tag of its own. */
+const TAG = /\[\[((?:task|steer|note)-[\d-]+)\]\]/g;
+
+/** Leads launch leads and peers, and both write to their parents and siblings. */
+export const SETTINGS = {
+  maxDepth: 3,
+  roles: {
+    lead: { description: "Leads", messaging: true, spawn: ["lead", "peer"] },
+    peer: { description: "Talks", messaging: true },
+  },
+};
+
+export function tagsIn(text = ""): string[] {
+  return [...text.matchAll(TAG)].map(([, tag = ""]) => tag);
+}
 
 export function tagIn(text = ""): string | undefined {
-  return TAG.exec(text)?.[1];
+  return tagsIn(text)[0];
+}
+
+/** The text of a task's message with this number. */
+export function noteFrom(task: string, number: number): string {
+  return `[[${task.replace("task", "note")}-${number}]] For your information.`;
 }
 
 export function isTask(tag: string): boolean {
@@ -23,7 +41,15 @@ export function answerTo(tag: string): string {
 /** What reached the children, and what they spent, by tag. */
 export interface Work {
   received: string[];
+  /** The messages that their senders were told are on their way. */
+  sent: string[];
+  /** The messages that entered a child's conversation. */
+  heard: string[];
   tokens: Map<string, number>;
+}
+
+export function noWork(): Work {
+  return { received: [], sent: [], heard: [], tokens: new Map() };
 }
 
 export function spend({ tokens }: Work, tag: string, amount: number): void {
@@ -35,6 +61,7 @@ export interface SessionLine {
   type: string;
   kind?: string;
   note?: string;
+  content?: string;
   usage?: { input: number };
   message?: { role: string; toolName: string; details?: Partial<Details> };
 }

@@ -7,7 +7,7 @@ import { isAlive, kill } from "../rig/processes.ts";
 import type { Sandbox } from "../rig/sandbox.ts";
 import { until } from "../rig/wait.ts";
 import type { Cast } from "./casts/cast.ts";
-import { replies } from "./evidence.ts";
+import { replies, SETTINGS } from "./evidence.ts";
 import { Random } from "./random.ts";
 import { type Faults, tally } from "./tally.ts";
 import { watchWriters } from "./writers.ts";
@@ -28,17 +28,20 @@ export interface Outcome {
   faults: Faults;
   /** The last word on each child. */
   children: ChildReport[];
+  /** How many messages the session's model was given. */
+  letters: number;
 }
 
 export async function playRound(box: Sandbox, cast: Cast, seed: string, kills: number): Promise<Outcome> {
+  box.write("agent/subagents.json", SETTINGS);
   const stopWatching = watchWriters(box);
   try {
     const round = new Round(box, cast, new Random(seed));
     while (round.kills.length < kills) await round.strike();
     const leftBehind = await round.crashAndRepair();
     await cast.collect();
-    const { faults, children } = await tally(box, cast.work());
-    return { kills: round.kills, faults: { ...faults, releasedEarly: stopWatching(), leftBehind }, children };
+    const { faults, ...account } = await tally(box, cast.work());
+    return { kills: round.kills, faults: { ...faults, releasedEarly: stopWatching(), leftBehind }, ...account };
   } finally {
     stopWatching();
   }

@@ -13,12 +13,17 @@ export function summary(outcomes: Outcome[]): string[] {
   const kills = outcomes.flatMap((outcome) => outcome.kills);
   const children = outcomes.flatMap((outcome) => outcome.children);
   const duringRecovery = kills.filter((kill) => kill.duringRecovery).length;
-  const kinds = children.flatMap((child) => [child.detached && "detached", child.resumedFrom && "resumed"]);
+  const kinds = children.flatMap((it) => [
+    it.detached && "detached",
+    it.resumedFrom && "resumed",
+    it.parent && "nested",
+  ]);
+  const letters = outcomes.reduce((sum, outcome) => sum + outcome.letters, 0);
   const total = (key: keyof Faults) => outcomes.flatMap(({ faults }) => faults[key]).length;
   return [
     `killed: ${counted(kills.map(({ target }) => target))}; ${duringRecovery} during recovery`,
     `children: ${children.length}, of which ${counted(kinds)}`,
-    `steers: ${counted(children.flatMap(({ steering }) => steering.map(({ status }) => status)))}`,
+    `messages: ${letters} to the session; to children ${counted(children.flatMap(({ steering }) => steering.map(({ status }) => status)))}`,
     `proofs of cleanup: ${counted(children.map(({ cleanup }) => cleanup?.proof))}`,
     `ended: ${counted(children.map(({ state }) => state.cause ?? state.outcome))}`,
     ...figures.map(([key, name]) => `${String(total(key)).padStart(5)} ${name}`),

@@ -5,13 +5,15 @@ import type { ChildReport } from "../../extension/wire.ts";
 import { TestClient } from "../rig/client.ts";
 import { readLines } from "../rig/fake/host.ts";
 import type { Sandbox } from "../rig/sandbox.ts";
-import { answerTo, isTask, replies, type SessionLine, sessionFile, tagIn, type Work } from "./evidence.ts";
+import { answerTo, isTask, replies, type SessionLine, sessionFile, tagIn, tagsIn, type Work } from "./evidence.ts";
 
 export const FIGURES = {
   eventsLost: "acknowledged events lost",
   submittedTwice: "tasks submitted twice",
   reportsLost: "reports lost",
   misCharged: "usage charged twice or lost",
+  messagesLost: "messages lost",
+  deliveredTwice: "messages delivered twice",
   releasedEarly: "locks released with a writer alive",
   leftBehind: "processes or locks left after audit --repair",
 };
@@ -27,14 +29,37 @@ export async function tally(box: Sandbox, work: Work) {
     return message?.details?.results?.filter(({ id }) => ids.includes(id)) ?? [];
   });
   const damage = await damageIn(box);
-  const final = await finalReports(box, [...shown.keys()]);
+  const final = await finalReports(box);
+  const children = [...final.values()];
+  const letters = session.flatMap(({ type, content }) => (type === "custom_message" ? tagsIn(content) : []));
+  const notes = letters.filter((tag) => !isTask(tag));
   const faults = {
     eventsLost: [...new Set([...shown.values()].flat().flatMap((it) => forgotten(it, final.get(it.id)))), ...damage],
-    submittedTwice: work.received.filter((tag, at) => work.received.indexOf(tag) !== at),
-    reportsLost: missingReports(work, [...shown.keys()], collected, final),
-    misCharged: [...shown].flatMap(([id, reports]) => wrongCharge(id, reports, session, work, final.get(id))),
+    submittedTwice: repeated(work.received.filter(isTask)),
+    reportsLost: missingReports(work, collected, final),
+    misCharged: children.flatMap((child) => wrongCharge(child, shown.get(child.id) ?? [], session, work)),
+    messagesLost: lostMessages(work, notes, children),
+    deliveredTwice: repeated([...work.received.filter((tag) => !isTask(tag)), ...notes]),
   };
-  return { faults, children: [...final.values()] };
+  return { faults, children, letters: notes.length };
+}
+
+function repeated(tags: string[]): string[] {
+  return tags.filter((tag, at) => tags.indexOf(tag) !== at);
+}
+
+/** A message for the session is in its file. One for a child has a final receipt, which is true. */
+function lostMessages(work: Work, letters: string[], children: ChildReport[]): string[] {
+  const receipts = children.flatMap(({ steering, state }) =>
+    steering.map(({ message, status }) => ({ tag: tagIn(message) ?? message, status, state })),
+  );
+  const vanished = work.sent.filter((tag) => !letters.includes(tag) && !receipts.some((it) => it.tag === tag));
+  const untrue = receipts.filter(({ tag, status, state }) => {
+    if (work.heard.includes(tag)) return status === "undelivered" || status === "queued";
+    // A real child can be killed between taking a message in and showing it to the model.
+    return status === "queued" || (status === "delivered" && state.outcome === "completed");
+  });
+  return [...vanished, ...untrue.map(({ tag, status }) => `${tag} is wrongly ${status}`)];
 }
 
 /** No kill may damage a journal, even in a way that a rebuild makes good. */
@@ -48,13 +73,14 @@ async function damageIn(box: Sandbox): Promise<string[]> {
   return damage;
 }
 
-async function finalReports(box: Sandbox, ids: string[]): Promise<Map<string, ChildReport>> {
+async function finalReports(box: Sandbox): Promise<Map<string, ChildReport>> {
   const final = new Map<string, ChildReport>();
   for (const journal of box.journals()) {
     const client = await TestClient.connect(box, { journal });
-    for (const id of ids) {
-      const reply = await client.attempt({ command: "status", id });
-      for (const report of reply.type === "result" ? reply.details.results : []) final.set(id, report);
+    for (let number = 1; ; number++) {
+      const reply = await client.attempt({ command: "status", id: `sa-${number}` });
+      if (reply.type !== "result") break;
+      for (const report of reply.details.results) final.set(report.id, report);
     }
     await client.close();
   }
@@ -76,8 +102,9 @@ function forgotten(told: ChildReport, final: ChildReport | undefined): string[] 
   return Object.entries(kept).flatMap(([what, isKept]) => (isKept ? [] : [`${what} of ${told.handle}`]));
 }
 
-/** Each child that a parent heard of, or that got its task, has its report in the session file. */
-function missingReports(work: Work, ids: string[], collected: ChildReport[], final: Map<string, ChildReport>) {
+/** Each child that got a task is in the journal, and each of the session's own has its report in the session file. */
+function missingReports(work: Work, collected: ChildReport[], final: Map<string, ChildReport>) {
+  const ids = [...final.values()].flatMap(({ id, parent }) => (parent ? [] : [id]));
   const tags = new Map([...final].map(([id, { prompt }]) => [id, tagIn(prompt) ?? ""]));
   const isWhole = ({ id, state, output, usage }: ChildReport) =>
     state.outcome === "completed"
@@ -88,13 +115,14 @@ function missingReports(work: Work, ids: string[], collected: ChildReport[], fin
 }
 
 /** One charge: for all that a completed child spent, and otherwise for no less than a parent was ever told. */
-function wrongCharge(id: string, told: ChildReport[], session: SessionLine[], work: Work, final?: ChildReport) {
+function wrongCharge(final: ChildReport, told: ChildReport[], session: SessionLine[], work: Work) {
+  const { id, prompt, state } = final;
   const entries = session.filter(
     ({ type, kind, note }) => type === "usage" && kind === USAGE_KIND && note?.includes(id),
   );
   const charges = entries.map(({ usage }) => usage?.input ?? 0);
-  const spent = work.tokens.get(tagIn(final?.prompt) ?? "") ?? 0;
-  const least = final?.state.outcome === "completed" ? spent : Math.max(...told.map(({ usage }) => usage.input));
+  const spent = work.tokens.get(tagIn(prompt) ?? "") ?? 0;
+  const least = state.outcome === "completed" ? spent : Math.max(...[final, ...told].map(({ usage }) => usage.input));
   const [charge = 0] = charges;
   const isRight = charges.length <= 1 && charge >= least && charge <= spent;
   return isRight ? [] : [`${id} was charged [${charges}] for ${least} to ${spent} tokens`];

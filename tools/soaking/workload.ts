@@ -39,15 +39,15 @@ export class Workload {
   readonly #random: Random;
   readonly #life: number;
   readonly #waitMs: number;
-  readonly #prompt: (tag: string) => string;
+  readonly #task: (tag: string) => object;
   readonly #known = new Map<string, ChildReport>();
   #calls = 0;
 
-  constructor(random: Random, life: number, waitMs: number, prompt: (tag: string) => string) {
+  constructor(random: Random, life: number, waitMs: number, task: (tag: string) => object) {
     this.#random = random;
     this.#life = life;
     this.#waitMs = waitMs;
-    this.#prompt = prompt;
+    this.#task = task;
   }
 
   learn(reports: ChildReport[]): void {
@@ -60,11 +60,11 @@ export class Workload {
     if (this.#calls === 1) return { command: "status" };
     const known = [...this.#known.values()];
     const running = known.filter(({ state }) => state.status !== "terminal");
-    const launch = { prompt: this.#prompt(`task-${name}`), tools: ["bash"], detach: random.oneIn(3) };
+    const launch = { ...this.#task(`task-${name}`), tools: ["bash"], detach: random.oneIn(3) };
     const turn: Turn = {
       name,
       waitMs: this.#waitMs,
-      launch: running.length < MOST_AT_ONCE ? launch : undefined,
+      launch: running.filter(({ parent }) => !parent).length < MOST_AT_ONCE ? launch : undefined,
       running: random.pick(running)?.handle,
       known: random.pick(known)?.handle,
     };

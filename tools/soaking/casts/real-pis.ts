@@ -2,20 +2,36 @@
 
 import type { ChildProcess } from "node:child_process";
 import type { Details } from "../../../extension/wire.ts";
-import { CHILD_TOKENS, type ModelRequest, PARENT } from "../../rig/model.ts";
+import { CHILD_TOKENS, type ModelRequest, PARENT, type ToolCall, textOf } from "../../rig/model.ts";
 import { Pi } from "../../rig/pi.ts";
 import type { Sandbox } from "../../rig/sandbox.ts";
-import { answerTo, isTask, sessionFile, spend, tagIn, type Work, witness } from "../evidence.ts";
+import {
+  answerTo,
+  isTask,
+  noteFrom,
+  noWork,
+  sessionFile,
+  spend,
+  tagIn,
+  tagsIn,
+  type Work,
+  witness,
+} from "../evidence.ts";
 import { Random } from "../random.ts";
 import { COLLECT, Workload } from "../workload.ts";
 import type { Cast } from "./cast.ts";
+
+const STRAY = `setsid sh -c "trap '' TERM; exec sleep 600" >/dev/null 2>&1 & sleep 0.3`;
 
 export class RealPis implements Cast {
   readonly paceMs = 3000;
   readonly #box: Sandbox;
   readonly #seed: string;
   readonly #random: Random;
-  readonly #work: Work = { received: [], tokens: new Map() };
+  readonly #work = noWork();
+  /** The role of each task that has one, by tag. */
+  readonly #roles = new Map<string, string | undefined>();
+  readonly #begun = new Set<string>();
   #pi: Pi | undefined;
   #recordsRead = 0;
   #workload: Workload | undefined;
@@ -35,7 +51,9 @@ export class RealPis implements Cast {
   start(life: number): ChildProcess {
     const random = new Random(`${this.#seed} life ${life}`);
     const pi = this.#launch();
-    this.#workload = new Workload(random, life, 800, (tag) => `[[${tag}]] Do the task.`);
+    this.#workload = new Workload(random, life, 800, (tag) =>
+      this.#task(tag, random.pick([undefined, "peer", "lead"])),
+    );
     return pi.process;
   }
 
@@ -48,6 +66,11 @@ export class RealPis implements Cast {
 
   work(): Work {
     return this.#work;
+  }
+
+  #task(tag: string, agent: string | undefined): object {
+    this.#roles.set(tag, agent);
+    return { agent, prompt: `[[${tag}]] Do the task.` };
   }
 
   #launch(): Pi {
@@ -78,16 +101,34 @@ export class RealPis implements Cast {
 
   /** A resumed conversation holds earlier tasks too, so only what is new in a request has just arrived. */
   #noteArrival(request: ModelRequest): void {
-    const tags = request.news.flatMap((text) => tagIn(text) ?? []);
+    const { messages } = request.body;
+    const news = messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1);
+    const tags = news.flatMap((message) => (message.role === "user" && tagIn(textOf(message))) || []);
     // What a child left unanswered comes again ahead of the task that resumes it.
     const latest = tags.findLast(isTask);
-    this.#work.received.push(...tags.slice(latest ? tags.indexOf(latest) : 0));
+    const arrived = tags.slice(latest ? tags.indexOf(latest) : 0);
+    this.#work.received.push(...arrived);
+    this.#work.heard.push(...arrived.filter((tag) => !isTask(tag)));
+    const isSent = !latest && request.news.some((text) => text.startsWith("Queued for"));
+    if (isSent) this.#work.sent.push(...tagsIn(noteFrom(taskOf(request), 1)));
   }
 
   #playChild(request: ModelRequest): void {
-    const tag = request.userTexts.flatMap((text) => tagIn(text) ?? []).findLast(isTask) ?? "untagged";
+    const tag = taskOf(request);
     spend(this.#work, tag, CHILD_TOKENS);
-    if (!request.news.some((text) => tagIn(text) === tag)) request.say(answerTo(tag));
-    else request.call("bash", { command: `setsid sh -c "trap '' TERM; exec sleep 600" >/dev/null 2>&1 & sleep 0.3` });
+    if (this.#begun.has(tag)) request.say(answerTo(tag));
+    else request.callAll(this.#begin(tag));
   }
+
+  #begin(tag: string): ToolCall[] {
+    this.#begun.add(tag);
+    const [role, calls]: [string | undefined, ToolCall[]] = [this.#roles.get(tag), [["bash", { command: STRAY }]]];
+    if (role) calls.unshift(["message", { text: noteFrom(tag, 1) }]);
+    if (role === "lead") calls.unshift(["subagent", { command: "spawn", ...this.#task(`${tag}-1`, "peer") }]);
+    return calls;
+  }
+}
+
+function taskOf(request: ModelRequest): string {
+  return request.userTexts.flatMap((text) => tagIn(text) ?? []).findLast(isTask) ?? "untagged";
 }

@@ -4,11 +4,11 @@ import { randomUUID } from "node:crypto";
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { Client } from "../../../extension/daemon/client.ts";
-import { Ledger, TOOL_NAME, USAGE_KIND } from "../../../extension/ledger.ts";
+import { Ledger, NOTICE, TOOL_NAME, USAGE_KIND } from "../../../extension/ledger.ts";
 import { type ChildReport, type Inbox, PROTOCOL } from "../../../extension/wire.ts";
 import { fakeHost } from "../../rig/fake/host.ts";
 import { type Step, script } from "../../rig/fake/script.ts";
-import { answerTo, sessionFile, witness } from "../evidence.ts";
+import { answerTo, noteFrom, sessionFile, witness } from "../evidence.ts";
 import { Random } from "../random.ts";
 import { COLLECT, Workload } from "../workload.ts";
 
@@ -25,29 +25,35 @@ const client = new Client(
       const session = { id: "stand-in", cwd: host.cwd, file };
       return { type: "hello", protocol: PROTOCOL, client: id, session, handleFloor: 0, ledger: seen() };
     },
-    onInbox: charge,
+    onInbox: takeInbox,
     onFailure: (error) => console.error(error.message),
   },
 );
 
 function seen() {
   ledger.refresh();
-  return { collected: [...ledger.collected], charged: [...ledger.charged] };
+  return { collected: [...ledger.collected], charged: [...ledger.charged], letters: [...ledger.letters] };
 }
 
 function append(entry: object): void {
   appendFileSync(file, `\n${JSON.stringify(entry)}\n`);
 }
 
-/** It goes by the daemon's word and its own memory, not the file, so that a charge offered again is seen. */
-const charged = new Set<string>();
-function charge({ charges }: Inbox): void {
-  const due = charges.filter(({ id }) => !charged.has(id));
-  for (const { id, usage } of due) {
-    append({ type: "usage", kind: USAGE_KIND, note: id, usage });
-    charged.add(id);
-  }
-  if (due.length > 0) record();
+/** It goes by the daemon's word and its own memory, not the file, so that what is offered again is seen. */
+const taken = new Set<string>();
+function takeInbox({ charges, letters }: Inbox): void {
+  const isNew = ({ id }: { id: string }) => !taken.has(id) && taken.add(id);
+  const entries = [
+    ...charges.filter(isNew).map(({ id, usage }) => ({ type: "usage", kind: USAGE_KIND, note: id, usage })),
+    ...letters.filter(isNew).map(({ id, text }) => ({
+      type: "custom_message",
+      customType: NOTICE,
+      content: text,
+      details: { letters: [id] },
+    })),
+  ];
+  entries.forEach(append);
+  if (entries.length > 0) record();
 }
 
 /** A moment later, so that some kills fall between the two stores. */
@@ -55,22 +61,41 @@ function record(): void {
   setTimeout(() => client.request({ type: "record", seen: seen() }).catch(() => {}), 20).unref();
 }
 
-function task(tag: string): string {
+/** Of the tasks at each depth, one in so many is a lead's. */
+const LEADS = [5, 4];
+
+function task(tag: string, depth = 0): { agent?: string; prompt: string } {
+  const agent = random.oneIn(LEADS[depth] ?? Number.POSITIVE_INFINITY)
+    ? "lead"
+    : depth > 0 || random.oneIn(2)
+      ? "peer"
+      : undefined;
+  const write = (number: number): Step => {
+    const [to, text] = [random.pick(["parent", "sibling"]), noteFrom(tag, number)];
+    return { message: { to, text, wait: random.oneIn(3), timeoutMs: 100 } };
+  };
+  const members = () => [1, 2].map((number) => task(`${tag}-${number}`, depth + 1));
   const pause = (): Step => ({ pauseMs: random.below(150) });
   const stray = random.pick(["", "trap '' TERM;"]);
   const steps: Step[] = [
+    { label: `[[${tag}]]` },
     ...(random.oneIn(8) ? [{ ignore: ["term", "eof"] } satisfies Step] : []),
     ...(random.oneIn(2) ? [{ shell: `${stray} echo; exec sleep 600`, setsid: true }] : []),
     { say: `Working on ${tag}.`, stop: "toolUse" },
     { startTool: "bash" },
     pause(),
+    ...(agent === "lead" ? [{ call: { command: "run", tasks: members() } }] : []),
+    ...(agent ? [write(1), write(2)] : []),
     { endTool: "bash" },
+    { checkpoint: "afterTools" },
     "deliver",
     pause(),
+    // Otherwise it finishes before its children.
+    ...(agent === "lead" && !random.oneIn(4) ? [{ call: { command: "wait", all: true } }, "deliver" as const] : []),
     { ignore: [] },
     { say: answerTo(tag) },
   ];
-  return script(steps, `[[${tag}]]`);
+  return { agent, prompt: script(steps) };
 }
 
 async function call(args: object): Promise<ChildReport[]> {

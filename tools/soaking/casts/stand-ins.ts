@@ -6,7 +6,7 @@ import { compileCache, fakeLog, readLines } from "../../rig/fake/host.ts";
 import { type Deed, FAKE_TOKENS } from "../../rig/fake/script.ts";
 import type { Sandbox } from "../../rig/sandbox.ts";
 import { until } from "../../rig/wait.ts";
-import { spend, tagIn, type Work } from "../evidence.ts";
+import { noWork, spend, tagIn, tagsIn, type Work } from "../evidence.ts";
 import type { Cast } from "./cast.ts";
 
 export class StandIns implements Cast {
@@ -36,10 +36,13 @@ export class StandIns implements Cast {
   }
 
   work(): Work {
-    const work: Work = { received: [], tokens: new Map() };
+    const work = noWork();
     const tasks = new Map<string, string>();
     for (const { run, did, text } of readLines<Deed>(fakeLog(this.#box))) {
       if (did === "task" || did === "steer") work.received.push(tagIn(text) ?? text);
+      if (did === "handed") work.received.push(...tagsIn(text));
+      if (did === "handed" || did === "heard") work.heard.push(...tagsIn(text));
+      if (did === "sent") work.sent.push(...tagsIn(text));
       if (did === "task") tasks.set(run, tagIn(text) ?? text);
       if (did === "say") spend(work, tasks.get(run) ?? run, FAKE_TOKENS);
     }
