@@ -29,7 +29,7 @@ const ACTIONS: &[(u32, Action)] = &[
     (2, launches::change_settings),
     (2, kill_supervisor),
     (2, repair),
-    (1, crash),
+    (2, crash),
     (1, exit_if_idle),
 ];
 
@@ -164,15 +164,15 @@ fn exit_if_idle(world: &mut World) {
 
 /// The daemon dies: alone, with every other process, or with the power.
 pub fn crash(world: &mut World) {
-    let severity = world.rng.u8(..4);
+    let severity = world.rng.u8(..5);
     if severity >= 2 {
         world.parents.clear();
         world.machine.runs.values_mut().for_each(|run| run.kill_supervisor());
     }
-    if severity == 3 {
+    if severity >= 3 {
         world.machine.end_orphans(Proof::Reboot);
         // Pi never syncs its session file.
-        let kept = world.session_file.0.len().saturating_sub(world.rng.usize(..4));
+        let kept = world.session_file.0.len().saturating_sub(world.rng.usize(..16));
         world.session_file.0.truncate(kept);
     }
     world.start_daemon();

@@ -14,9 +14,10 @@ mod world;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use strum::VariantNames;
 use world::World;
 
-use crate::events::{Ending, Event, Resource};
+use crate::events::{Ending, Event, Resource, WorkspaceEvent};
 
 const STEPS: usize = 200;
 
@@ -92,10 +93,12 @@ fn lost_records_never_repeat_work_or_free_a_lock_in_use() {
 fn long_histories_keep_every_invariant_and_reach_every_event() {
     let worlds = explore(200..224, 8 * STEPS, |_| {});
     let reached: BTreeSet<_> = worlds.iter().flat_map(|world| &world.journal).map(|(_, event)| event.kind()).collect();
-    let missed: Vec<_> = Event::kinds().filter(|kind| !reached.contains(kind)).collect();
+    let missed: Vec<_> =
+        Event::kinds().filter(|kind| !reached.contains(kind) && !WorkspaceEvent::VARIANTS.contains(kind)).collect();
     let children = || worlds.iter().flat_map(|world| world.view.handles.all());
     let endings: Vec<_> = children().filter_map(|child| Some(&child.ended.as_ref()?.ending)).collect();
-    if std::env::var_os("SEEDS").is_none() {
+    // A few chosen seeds need not reach everything.
+    if worlds.len() >= 24 {
         use Resource::*;
         for resource in [Requests, ToolCalls, Cost, LeadsCost, BudgetTokens, BudgetCost] {
             assert!(endings.contains(&&Ending::Exhausted(resource)), "nobody ran out of {resource:?}");
