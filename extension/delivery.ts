@@ -70,11 +70,13 @@ class Delivery {
     const running = this.#hasMentionedRunning ? [] : this.#link.stillRunning;
     this.#hasMentionedRunning = true;
     const halted = this.#due().filter(({ tell }) => tell === "withPrompt");
+    // A report that came while the parent was idle may be what this prompt is about.
+    const waiting = this.#carriesReports() ? this.#due().filter(({ tell }) => tell === "atBoundary") : [];
     const lines = returned.length > 0 ? [this.#announce(returned, "return")] : [];
     if (running.length > 0) lines.push(`Detached subagents still running: ${running.join(", ")}.`);
-    if (halted.length > 0) lines.push(this.#announce(halted, "boundary"));
+    for (const group of [halted, waiting]) if (group.length > 0) lines.push(this.#announce(group, "boundary"));
     if (lines.length + this.#link.letters.length === 0) return undefined;
-    return { message: await this.#message(lines, [...returned, ...halted]) };
+    return { message: await this.#message(lines, [...returned, ...halted, ...waiting]) };
   }
 
   advertise(): string | undefined {
@@ -221,7 +223,7 @@ class Delivery {
     const wereHalted = notices.every(({ tell }) => tell === "withPrompt");
     const ended = wereHalted ? "The user's Escape or navigation stopped these subagents" : "Subagents finished";
     const lead = returned.length === notices.length ? "Unread from before this session was reopened" : ended;
-    return `${lead}: ${notices.map(({ line }) => line).join(", ")}.`;
+    return `${lead}: ${notices.map(({ line }) => line).join(", ")}.${wereHalted ? " Restart them only if asked." : ""}`;
   }
 
   #record(notices: Notice[], how: Announcement): void {

@@ -6,10 +6,10 @@ import { describeRoles } from "../description.ts";
 import { conversationFor } from "../fork.ts";
 import { collectedBy, TOOL_NAME } from "../ledger.ts";
 import { DESCRIPTION, parameters, withoutBlanks } from "../schema.ts";
+import { type Fields, fromBare } from "../toolsets/bare.ts";
 import type { Details, Orders, Reply } from "../wire.ts";
 import type { Line } from "./line.ts";
 
-type Fields = Record<string, unknown>;
 export type ChildTool = ToolDefinition<TUnsafe<Fields>, Details | undefined>;
 
 /** A lead's children end with it and are never woken for. */
@@ -53,7 +53,11 @@ function subagent(line: Line, orders: Orders): ChildTool {
       required,
     ),
     exposure: "model-only",
-    prepareArguments: withoutBlanks,
+    prepareArguments(given) {
+      // Its defaults are those that it was launched under.
+      const { spelledAs: _, ...args } = fromBare(withoutBlanks(given), true);
+      return args;
+    },
     async execute(_id, args, signal, _onUpdate, ctx) {
       const reply = await line.ask(ctx, { type: "call", args, conversation: conversationFor(args, ctx) }, signal);
       const ids = reply.type === "result" ? collectedBy(reply.details) : [];

@@ -11,6 +11,11 @@ const WAIT = flag("true: return the result in this call. false: run in the backg
 const WORDS = { "unknown subagent": "unknown run", prompt: "message" };
 
 export function tools(session: Session): Tool[] {
+  const { pi, link, config } = session;
+  // Without a terminal, this is what Escape comes to.
+  pi.on("agent_settled", ({ aborted }, ctx) => {
+    if (aborted && ctx.mode !== "tui" && config.haltOnEscape && link.isConnected) link.tell({ type: "halt" });
+  });
   return [
     bareTool(
       session,

@@ -81,7 +81,8 @@ impl Settings {
                 max_running_per_provider: given(&chosen.max_running_per_provider).flatten(),
                 mailbox_capacity: given(&chosen.mailbox_capacity).unwrap_or(Limits::default().mailbox_capacity),
                 max_message_chars: given(&chosen.max_message_chars).unwrap_or(Limits::default().max_message_chars),
-                max_agents: (toolset == Toolset::Codex).then(|| given(&chosen.max_logical_agents).unwrap_or(64)),
+                max_agents: (given(&chosen.toolset) == Some(Toolset::Codex))
+                    .then(|| given(&chosen.max_logical_agents).unwrap_or(64)),
             },
             wake: given(&chosen.wake).unwrap_or(defaults.wake),
             detach: given(&chosen.detach).unwrap_or(false),

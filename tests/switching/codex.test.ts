@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import type { Parent } from "../../tools/rig/parent.ts";
 import { sharingParent, withParent } from "../support/scenario.ts";
-import { useTool } from "../support/steps.ts";
+import { notified, useTool } from "../support/steps.ts";
 import { delivered, fieldsOf, PI_TOOLS, refused, settles } from "./steps.ts";
 
 const TOOLS = [
@@ -104,8 +104,10 @@ sharingParent("the codex toolset", setup, (it) => {
       [again.userTexts[0], again.userTexts.at(-1)],
       ["Task:\n[[audit]] Check.", "Task:\nConfirm the fix."],
     );
+    await settles(parent);
     again.say("Fixed.");
-    assert.match(await delivered(parent, child.handle), /scripted\/thinker, high.*Fixed\.$/s);
+    await notified(parent, child.handle);
+    assert.match((await parent.turn()).news.join(), /scripted\/thinker, high.*Fixed\.$/s);
     await settles(parent);
   });
 
@@ -168,6 +170,24 @@ sharingParent("the codex toolset", setup, (it) => {
     const { userTexts } = await parent.turn();
     assert.deepEqual(await fork("whole", "all"), [...userTexts, "Task:\nCarry on."]);
     assert.deepEqual(await fork("recent", 1), [userTexts.at(-1), "Task:\nCarry on."]);
+  });
+
+  it("lets a general agent ask its parent, and delegate", async (parent, box) => {
+    await parent.call("spawn_agent", { task_name: "lead", message: "[[lead]] Plan." });
+    const answered = useTool(box, await box.model.next("lead"), "message", { text: "Which API?", wait: true });
+    assert.match(
+      (await parent.call("wait_agent", {})).text,
+      /^Mailbox message received\. Message from sa-\d+ .*Which API/,
+    );
+    await parent.call("send_message", { target: "lead", message: "The new one." });
+    assert.match((await answered).news.join(), /The new one\./);
+
+    (await answered).call("subagent", { agent: "specialist", task: "[[below]] Solve." });
+    await box.model.next("below");
+    const { path } = (await json(parent, "list_agents")).agents.at(-1);
+    assert.match(path, /^\/root\/lead\/sa-\d+$/);
+    assert.equal((await parent.call("interrupt_agent", { target: path })).child.agent, "specialist");
+    await parent.call("interrupt_agent", { target: "lead" });
   });
 
   it("is refused in its own words, and still takes subagent", async (parent) => {

@@ -100,7 +100,7 @@ sharingParent("the delegate toolset", { files }, (it) => {
   it("lets the user steer and stop what subagent started, which may delegate reading", async (parent, box) => {
     const cwd = join(box.cwd, "tree");
     const { handle } = (await parent.subagent({ agent: "worker", task: "[[worker]] Build.", cwd })).child;
-    const nested = { command: "run", agent: "scout", prompt: "[[nested]] Look." };
+    const nested = { agent: "scout", task: "[[nested]] Look." };
     (await box.model.next("worker")).call("subagent", nested);
     const scout = await box.model.next("nested");
     assert.ok(!scout.toolNames.includes("subagent"));

@@ -2,8 +2,9 @@
 
 import assert from "node:assert/strict";
 import { readFileSync, rmSync } from "node:fs";
+import { Repository } from "../../tools/rig/repository.ts";
 import { sharingParent, withParent } from "../support/scenario.ts";
-import { heardOf, reopen, useTool } from "../support/steps.ts";
+import { heardOf, notified, reopen, useTool } from "../support/steps.ts";
 import { delivered, fieldsOf, PI_TOOLS, refused, settles } from "./steps.ts";
 
 const files = {
@@ -107,6 +108,38 @@ sharingParent("the roles toolset", { files }, (it) => {
     assert.match(await refused(parent, "subagent_status", { run: 1 }), /does not take "run"\nhint: it takes id$/);
     assert.match(await refused(parent, "subagent", {}), /^a launch needs task/);
     await settles(parent);
+  });
+
+  it("stops its runs when the parent's is cancelled, and gives a receipt with the next prompt", async (parent, box) => {
+    const { handle } = (await parent.subagent({ agent: "scout", task: "[[cut]] Look." })).child;
+    await box.model.next("cut");
+    await parent.send("abort");
+    await notified(parent, handle);
+    assert.equal(parent.isBusy, false);
+    const receipt = new RegExp(
+      `stopped these subagents: ${handle} cancelled \\(abort\\)\\. Restart them only if asked`,
+    );
+    assert.match((await parent.turn()).news.join(), receipt);
+    await settles(parent);
+  });
+
+  it("has a role that edits work in a worktree, its follow-up too, unless the call says shared", async (parent, box) => {
+    const repository = new Repository(box);
+    const write = async (tool: string, args: object, path: string) => {
+      const result = parent.call(tool, { ...args, wait: true });
+      const request = await useTool(box, await box.model.next("edit"), "write", { path, content: "text" });
+      const wasShared = repository.read(path) !== undefined;
+      request.say("Written.");
+      const { child } = await result;
+      assert.equal(repository.read(path), "text");
+      return { id: child.handle, place: wasShared ? "shared" : child.workspace?.status };
+    };
+    const { id, place } = await write("subagent", { agent: "general", task: "[[edit]] One." }, "one");
+    assert.equal(place, "integrated");
+    assert.equal((await write("subagent_message", { id, message: "Two." }, "two")).place, "integrated");
+    const shared = await write("subagent", { agent: "artisan", task: "[[edit]] Three.", isolation: "shared" }, "three");
+    assert.equal(shared.place, "shared");
+    assert.equal((await write("subagent_message", { id: shared.id, message: "Four." }, "four")).place, "shared");
   });
 });
 

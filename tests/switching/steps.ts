@@ -1,10 +1,10 @@
 // What the stories of every toolset share.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+
 import type { ModelRequest } from "../../tools/rig/model.ts";
 import type { Parent } from "../../tools/rig/parent.ts";
-import type { Sandbox } from "../../tools/rig/sandbox.ts";
+
 import { heardOf } from "../support/steps.ts";
 
 export const PI_TOOLS = ["bash", "edit", "read", "write"];
@@ -35,12 +35,4 @@ export async function settles(parent: Parent): Promise<void> {
 export function fieldsOf(request: ModelRequest, tool: string): Record<string, { description?: string }> {
   const declared = request.body.tools?.find((it) => it.function.name === tool)?.function;
   return declared?.parameters.properties as Record<string, { description?: string }>;
-}
-
-/** Makes the project a repository with one commit. */
-export function commitProject(box: Sandbox): void {
-  const git = (...args: string[]) => execFileSync("git", args, { cwd: box.cwd, env: box.env, stdio: "pipe" });
-  git("init");
-  git("add", ".");
-  git("-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "--allow-empty", "-m", "Start");
 }

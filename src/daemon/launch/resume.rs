@@ -34,6 +34,7 @@ pub fn is_saved(file: &Path) -> bool {
 
 /// Whether `resume` names a child rather than a file.
 pub fn names_a_child(resume: &str) -> bool {
+    let resume = resume.split_once('@').map_or(resume, |(name, _generation)| name);
     resume.parse::<Handle>().is_ok() || resume.trim().parse::<uuid::Uuid>().is_ok()
 }
 

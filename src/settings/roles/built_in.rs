@@ -1,5 +1,6 @@
 //! The roles that need no file.
 
+use super::Role;
 use super::definition::{Definition, Given};
 use super::skills::SkillNames;
 use super::tools::{self, READ_ONLY_TOOLS};
@@ -25,6 +26,23 @@ fn given<T>(value: T) -> Given<T> {
 
 fn names(names: &[&str]) -> Given<Vec<String>> {
     given(names.iter().map(|name| name.to_string()).collect())
+}
+
+/// Changes what no file has set to what the toolset's users expect.
+pub fn adapt(role: &mut Role, toolset: Toolset) {
+    let edits = role.tools.granted().any(|tool| tool == "edit" || tool == "write") && !role.gated.value;
+    let is_leaf = || role.name != GENERAL && definitions(toolset).iter().any(|built_in| built_in.name == role.name);
+    match toolset {
+        Toolset::Roles if edits && role.isolation.source.is_none() => role.isolation.value = Isolation::Auto,
+        // A role that lists its tools has not asked for these two.
+        Toolset::Codex if role.tools.allowed.source.is_none() && !is_leaf() => {
+            role.messaging.value |= role.messaging.source.is_none();
+            if role.spawn.source.is_none() {
+                role.spawn.value = vec!["*".into()];
+            }
+        }
+        _ => {}
+    }
 }
 
 pub fn definitions(toolset: Toolset) -> Vec<Definition> {

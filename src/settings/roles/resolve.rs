@@ -7,7 +7,7 @@ use super::definition::{Definition, Given, Kind};
 use super::skills::SkillFolders;
 use super::tools::{self, Tools};
 use super::{Role, Roles, ceiling};
-use crate::events::Isolation;
+
 use crate::settings::Toolset;
 use crate::settings::chosen::Chosen;
 use crate::settings::source::{Problem, Remarks, Sourced};
@@ -21,6 +21,7 @@ struct Stacks<'a> {
 
 struct Folder<'a> {
     chosen: &'a Chosen,
+    toolset: Toolset,
     skills: &'a SkillFolders,
     /// What a role gets that names no tools.
     general: Tools,
@@ -33,7 +34,8 @@ impl Roles {
         skills: &SkillFolders,
         remarks: &mut Remarks,
     ) -> Self {
-        let built_in = built_in::definitions(chosen.toolset.as_ref().map(|it| it.value).unwrap_or_default());
+        let toolset = chosen.toolset.as_ref().map(|it| it.value).unwrap_or_default();
+        let built_in = built_in::definitions(toolset);
         let mut stacks = Stacks::default();
         for definition in built_in.iter().chain(&definitions) {
             remarks.problems.extend(definition.flaw.clone());
@@ -41,7 +43,7 @@ impl Roles {
         }
         let allowed = Sourced::built_in(tools::general());
         let general = Tools { allowed, from_extensions: Sourced::built_in(true), ..Tools::default() };
-        let mut folder = Folder { chosen, skills, general };
+        let mut folder = Folder { chosen, toolset, skills, general };
         // Only the user's `general`, or a project could widen the user's other roles through it.
         let users = stacks.by_name.get(GENERAL).into_iter().flatten().copied();
         if let Ok(general) =
@@ -150,12 +152,7 @@ impl Folder<'_> {
         if let Some(Sourced { value, source }) = skills {
             role.skills = Sourced { value: self.skills.find(value, source.as_ref())?, source: source.clone() };
         }
-        // Where that toolset comes from, whoever changes files does so in a worktree.
-        let isolates = self.chosen.toolset.as_ref().is_some_and(|toolset| toolset.value == Toolset::Roles);
-        let writes = role.tools.granted().any(|tool| tool == "edit" || tool == "write");
-        if isolates && writes && role.isolation.source.is_none() && !role.gated.value {
-            role.isolation.value = Isolation::Auto;
-        }
+        built_in::adapt(&mut role, self.toolset);
         if role.instructions.value.is_empty() {
             take(&mut role.instructions, &self.chosen.default_child_instructions);
         }

@@ -1,6 +1,6 @@
 use super::*;
-use crate::events::{Effort, Limits};
-use crate::settings::{InputRouting, Settings, Skills, Toolset};
+use crate::events::{Effort, Isolation, Limits};
+use crate::settings::{InputRouting, Role, Settings, Skills, Toolset};
 
 fn settings(text: &str) -> Settings {
     Home::with([("agent/subagents.json", text)]).config().settings
@@ -108,6 +108,30 @@ fn defaults_follow_the_toolset_until_they_are_set() {
     assert_eq!((delegate.limits.max_running, delegate.writer_lease, delegate.max_depth), (16, true, 2));
     let spelled = settings(r#"{"rejectDuplicates": false}"#).as_spelled(Toolset::Roles);
     assert_eq!((spelled.wake, spelled.reject_duplicates, spelled.toolset), (true, false, Toolset::Native));
+}
+
+#[test]
+fn roles_follow_the_toolset_until_they_are_set() {
+    let config = |toolset: &str| {
+        let roles = r#"{"free": {}, "listed": {"tools": "read"},
+            "set": {"isolation": "shared", "spawn": [], "messaging": false, "limits": {"requests": 0}}}"#;
+        Home::with([("agent/subagents.json", format!(r#"{{"toolset": "{toolset}", "roles": {roles}}}"#))]).config()
+    };
+    let those = |toolset, test: fn(&Role) -> bool| {
+        let (config, names) = (config(toolset), ["free", "general", "implementation", "listed", "scout", "set"]);
+        Vec::from_iter(names.into_iter().filter(|name| test(config.roles.find(name).unwrap())))
+    };
+    assert_eq!(those("roles", |role| role.isolation.value == Isolation::Auto), ["free", "general", "implementation"]);
+    assert_eq!(those("codex", |role| role.messaging.value), ["free", "general"]);
+    assert_eq!(those("codex", |role| role.spawn.value.contains(&"specialist".into())), ["free", "general"]);
+    assert!(those("native", |role| role.messaging.value || role.isolation.value == Isolation::Auto).is_empty());
+
+    let Config { settings, roles, .. } = config("delegate");
+    let limits = |name| settings.task_defaults(roles.find(name).ok()).limits;
+    assert_eq!(
+        (limits("free").requests, limits("set").requests, limits("set").tool_calls),
+        (Some(100), None, Some(100))
+    );
 }
 
 #[test]
