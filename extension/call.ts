@@ -1,7 +1,9 @@
 // One call of the `subagent` tool, in whatever spelling it came. Arguments go to the daemon as they are.
 
+import { randomUUID } from "node:crypto";
 import {
   type AgentToolResult,
+  type AgentToolUpdateCallback,
   type ExtensionAPI,
   type ExtensionToolContext,
   getAgentDir,
@@ -12,6 +14,7 @@ import { describeHost } from "./host.ts";
 import { collectedBy } from "./ledger.ts";
 import type { Link } from "./link.ts";
 import type { Arguments } from "./schema.ts";
+import type { Progress } from "./ui/card.ts";
 import { plain } from "./ui/text.ts";
 import type { Command, Details, Reply, Request, Spelled, Toolset } from "./wire.ts";
 
@@ -30,6 +33,7 @@ export async function call(
   signal: AbortSignal | undefined,
   ctx: ExtensionToolContext,
   spelling?: Spelling,
+  onUpdate?: AgentToolUpdateCallback<Progress>,
 ): Promise<AgentToolResult<Details>> {
   // Pi has checked it against the schema.
   const command = args.command as Command;
@@ -41,8 +45,13 @@ export async function call(
     if (!namesOne && (command === "status" || command === "wait")) return result(command, "No subagents.", false);
     return result(command, "unknown subagent\nhint: this session has started none yet", true);
   }
+  const request = randomUUID();
+  if (ctx.mode === "tui" && (command === "run" || command === "wait")) {
+    const joining = launches ? { request } : { names: [args.ids ?? [], args.id ?? []].flat().map(String) };
+    onUpdate?.({ content: [], details: { command, results: [], joining } });
+  }
   const reply = launches
-    ? await launch(pi, link, args, signal, ctx, spelling)
+    ? await launch(pi, link, args, signal, ctx, spelling, request)
     : await link.request({ type: "call", args, host: null }, signal);
   if (reply.type === "refused") return result(command, reply.message, true);
   if (reply.type !== "result") throw new Error(`the subagent daemon answered with ${reply.type}`);
@@ -57,6 +66,7 @@ async function launch(
   signal: AbortSignal | undefined,
   ctx: ExtensionToolContext,
   spelling: Spelling | undefined,
+  id: string,
 ): Promise<Reply> {
   const host = { ...describeHost(pi, ctx), spelling: spelling?.defaults };
   // A child has no use for the tools that need this session's link.
@@ -68,7 +78,7 @@ async function launch(
     : { type: "call", ...parts };
   // The tasks of a batch can each name another project.
   for (;;) {
-    const reply = await link.request(request, signal);
+    const reply = await link.request(request, signal, id);
     if (reply.type !== "confirmTrust") return reply;
     const question = plain(`A subagent would load and run the Pi extensions and settings in ${reply.dir}`);
     const isTrusted =

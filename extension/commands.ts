@@ -5,6 +5,8 @@ import { audit, repair } from "./audit.ts";
 import { doctor } from "./doctor.ts";
 import type { Link } from "./link.ts";
 import { firstWord, Handoff, steer, tell } from "./talk.ts";
+import type { Handles } from "./ui/completion.ts";
+import type { Ui } from "./ui/index.ts";
 import { describeChild } from "./ui/rows.ts";
 import { plain } from "./ui/text.ts";
 
@@ -12,25 +14,51 @@ interface Subcommand {
   description: string;
   /** Whether words may follow its name. */
   takesText?: boolean;
+  /** The handles to offer as its first word. */
+  handles?: Handles;
   run(ctx: ExtensionCommandContext, text: string): Promise<string>;
 }
 
-export function registerCommands(pi: ExtensionAPI, link: Link): void {
+export function registerCommands(pi: ExtensionAPI, link: Link, ui: Ui): void {
   const handoff = new Handoff(pi, link);
   const disposal = (verb: "apply" | "discard", description: string): [string, Subcommand] => [
     verb,
     {
       description,
       takesText: true,
+      handles: "kept",
       run: async (_ctx, text) => (await import("./kept.ts")).disposeByCommand(pi, link, verb, text),
     },
   ];
   const subcommands = new Map<string, Subcommand>([
     ["list", { description: "Retained subagents and unread reports", run: () => list(link) }],
+    [
+      "show",
+      {
+        description: "HANDLE: open the Hub on a subagent",
+        takesText: true,
+        handles: "any",
+        run: (_ctx, text) => open(link, ui, text),
+      },
+    ],
+    [
+      "stop",
+      {
+        description: "HANDLE: stop a subagent and those below it",
+        takesText: true,
+        handles: "unfinished",
+        run: (_ctx, text) => stop(link, text),
+      },
+    ],
     ["clear", { description: "Drop the finished ones that have been read", run: () => clear(link) }],
     [
       "tell",
-      { description: "HANDLE MESSAGE: write to a subagent", takesText: true, run: (_ctx, text) => tell(link, text) },
+      {
+        description: "HANDLE MESSAGE: write to a subagent",
+        takesText: true,
+        handles: "unfinished",
+        run: (_ctx, text) => tell(link, text),
+      },
     ],
     [
       "steer",
@@ -56,16 +84,13 @@ export function registerCommands(pi: ExtensionAPI, link: Link): void {
   ]);
   pi.registerCommand("subagents", {
     description: "See, talk to and audit subagents",
-    getArgumentCompletions: (prefix) =>
-      [...subcommands]
-        .filter(([name]) => name.startsWith(prefix))
-        .map(([name, { description }]) => ({ value: name, label: name, description })),
+    getArgumentCompletions: async (typed) => (await import("./ui/completion.ts")).complete(typed, subcommands, ui),
     async handler(args, ctx) {
       const [word, text] = firstWord(args);
       const first = subcommands.get(word.toLowerCase());
       const subcommand = first?.takesText
         ? first
-        : subcommands.get(args.trim().toLowerCase().split(/\s+/).join(" ") || "list");
+        : subcommands.get(args.trim().toLowerCase().split(/\s+/).join(" ") || "show");
       try {
         if (!subcommand) throw new Error(`Usage: /subagents [${[...subcommands.keys()].join(" | ")}]`);
         show(ctx, await subcommand.run(ctx, text), "info");
@@ -77,8 +102,23 @@ export function registerCommands(pi: ExtensionAPI, link: Link): void {
 }
 
 export function show(ctx: ExtensionCommandContext, text: string, level: "info" | "error"): void {
+  if (!text) return;
   if (ctx.hasUI) ctx.ui.notify(plain(text), level);
   else console.log(plain(text));
+}
+
+/** Without a terminal, the same facts as text. */
+async function open(link: Link, ui: Ui, name: string): Promise<string> {
+  const status = name ? await (await import("./ui/hub/actions.ts")).status(link, name) : undefined;
+  const live = await ui.live();
+  if (!live) return status?.text ?? list(link);
+  await live.openHub(status?.child.handle);
+  return "";
+}
+
+async function stop(link: Link, name: string): Promise<string> {
+  if (!name) throw new Error("Usage: /subagents stop HANDLE");
+  return (await import("./ui/hub/actions.ts")).stop(link, name);
 }
 
 async function list(link: Link): Promise<string> {

@@ -18,15 +18,16 @@ export function setRole(project: Project, role: string, field: "model" | "thinki
 }
 
 /** Synchronous, because Pi asks for tools that way and these commands take milliseconds. */
-export function inspect(args: string[]): string {
+export function inspect(args: string[], { findingsAreFine = false } = {}): string {
   // Through the environment, where a directory that does not exist yet is no mistake.
   const env = { ...process.env, PI_CODING_AGENT_DIR: getAgentDir(), NO_COLOR: "1" };
   const options = { env, encoding: "utf8", timeout: 30_000, maxBuffer: Number.POSITIVE_INFINITY } as const;
   const { status, stdout, stderr, error } = spawnSync(binaryPath("pi-sub-inspect"), args, options);
+  if (status === 1 && findingsAreFine) return stdout;
   if (status !== 0) throw new Error(error?.message ?? (stderr.trim() || `pi-sub-inspect ${args[0]} failed`));
   return stdout;
 }
 
-function projectFlag(project?: Project): string[] {
+export function projectFlag(project?: Project): string[] {
   return project?.isProjectTrusted() ? [`--project=${project.cwd}`] : [];
 }

@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 import { getSupportedThinkingLevels } from "@earendil-works/pi-ai";
 import {
   type ExtensionAPI,
+  type ExtensionContext,
   type ExtensionToolContext,
   getPackageDir,
   parseArgs,
@@ -26,7 +27,7 @@ export function unsupportedHost(): string | undefined {
     : need(`Pi 1.3.0 or later, not ${VERSION}: run pi update`);
 }
 
-export function describeHost(pi: ExtensionAPI, ctx: ExtensionToolContext): Host {
+export function describeHost(pi: ExtensionAPI, ctx: ExtensionContext | ExtensionToolContext): Host {
   const name = (model: { provider: string; id: string }) => `${model.provider}/${model.id}`;
   return {
     cwd: ctx.cwd,
@@ -45,7 +46,7 @@ export function describeHost(pi: ExtensionAPI, ctx: ExtensionToolContext): Host 
       .map((model) => ({ id: name(model), efforts: getSupportedThinkingLevels(model) })),
     scopedModels: ctx.scopedModels.length > 0 ? ctx.scopedModels.map(({ model }) => name(model)) : undefined,
     activeTools: pi.getActiveTools(),
-    callableTools: ctx.tools.map((tool) => tool.name),
+    callableTools: "tools" in ctx ? ctx.tools.map((tool) => tool.name) : [],
     allTools: pi.getAllTools().map((tool) => tool.name),
     trustedDirs: ctx.mode !== "tui" ? null : ctx.isProjectTrusted() ? [ctx.cwd] : [],
     trustedProject: ctx.isProjectTrusted() ? ctx.cwd : undefined,

@@ -10,6 +10,7 @@ import { unsupportedHost } from "./host.ts";
 import { registerInput } from "./input.ts";
 import { Link } from "./link.ts";
 import { registerTool } from "./tool.ts";
+import { registerUi } from "./ui/index.ts";
 
 export default function subagents(pi: ExtensionAPI): void {
   // Children have a half of their own, but load this package like any other that the user has installed.
@@ -31,7 +32,7 @@ export default function subagents(pi: ExtensionAPI): void {
   registerCharging(pi, link);
   registerDelivery(pi, link);
   registerInput(pi, link);
-  registerCommands(pi, link);
+  registerCommands(pi, link, registerUi(pi, link));
   registerCleanup(pi);
   registerAuditWarning(pi, link);
 }

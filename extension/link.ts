@@ -34,6 +34,7 @@ export class Link {
   readonly #pi: ExtensionAPI;
   readonly #clientId = randomUUID();
   readonly #listeners: ((ctx: ExtensionContext) => void)[] = [];
+  readonly #connectListeners: (() => void)[] = [];
   /** Put into tool results during this turn, and so not yet in the session file. */
   readonly handedOver = { collected: new Set<string>(), charged: new Set<string>() };
   /** The letters and reports that were put into a notice during this run. */
@@ -75,12 +76,12 @@ export class Link {
     if (this.hasJournal) await this.#attached?.client.connect().catch((error: Error) => this.#warn(error.message));
   }
 
-  async request(request: Request, signal?: AbortSignal): Promise<Reply> {
+  async request(request: Request, signal?: AbortSignal, id?: string): Promise<Reply> {
     if (!this.#attached) throw new Error("Subagents are not available: this session has closed or not yet started.");
     const isCall = request.type === "call" || request.type === "spelled";
     // A letter that the journal takes for unread would end a wait.
     if (this.inNotices.size > 0 && (isCall || request.type === "drain")) this.record();
-    const reply = this.#attached.client.request(request, signal);
+    const reply = this.#attached.client.request(request, signal, id);
     if (isCall && this.hasInput()) this.tell({ type: "yield" });
     return reply;
   }
@@ -92,6 +93,11 @@ export class Link {
 
   onInbox(listener: (ctx: ExtensionContext) => void): void {
     this.#listeners.push(listener);
+  }
+
+  /** Also after each new daemon. */
+  onConnect(listener: () => void): void {
+    this.#connectListeners.push(listener);
   }
 
   get unread(): Notice[] {
@@ -168,11 +174,13 @@ export class Link {
     // A daemon says nothing of an empty inbox.
     this.#inbox = EMPTY;
     ledger.refresh();
+    for (const listener of this.#connectListeners) listener();
     return {
       type: "hello",
       protocol: PROTOCOL,
       client: this.#clientId,
       session: { id: session.getSessionId(), cwd: ctx.cwd, file: session.getSessionFile() ?? null },
+      hasTerminal: ctx.mode === "tui",
       handleFloor: highestHandleMentioned(session),
       ledger: { collected: [...ledger.collected], charged: [...ledger.charged], letters: [...ledger.letters] },
     };

@@ -75,8 +75,8 @@ function nativeTool(pi: ExtensionAPI, link: Link, ctx: ExtensionContext, config:
     prepareArguments: (args) => fromBare(withoutBlanks(args), waitsByDefault),
     renderCall,
     renderResult,
-    async execute(_id, args, signal, _onUpdate, ctx) {
-      if (args.spelledAs === undefined) return call(pi, link, args, signal, ctx);
+    async execute(_id, args, signal, onUpdate, ctx) {
+      if (args.spelledAs === undefined) return call(pi, link, args, signal, ctx, undefined, onUpdate);
       return (await import("./toolsets/kit.ts")).callBare({ pi, link, signal, ctx }, args);
     },
   };

@@ -10,11 +10,15 @@ export type Envelope = {
  */
 id: string, request: Request, };
 
-export type Request = { "type": "hello", protocol: number, client: string, session: Session, handleFloor: number, ledger: Ledger, } | { "type": "call", args: unknown, host: Host | null, 
+export type Request = { "type": "hello", protocol: number, client: string, session: Session, handleFloor: number, ledger: Ledger, 
+/**
+ * It can show the user a child's dialogs.
+ */
+hasTerminal?: boolean, } | { "type": "call", args: unknown, host: Host | null, 
 /**
  * The caller's session entries as JSON lines, for a fork.
  */
-conversation?: string, } | { "type": "spelled" } & Spelled | { "type": "survey", survey: Survey, } | { "type": "tell", name: string, message: string, mode?: string, } | { "type": "post", message: string, } | { "type": "yield" } | { "type": "cancel", call: string, } | { "type": "record", seen: Ledger, } | { "type": "announce", ids: Array<string>, how: Announcement, } | { "type": "dispose", name: string, how: Disposal, env: Record<string, string>, } | { "type": "lossReported" } | { "type": "clear" } | { "type": "stopOwned" } | { "type": "halt" } | { "type": "drain" } | { "type": "snapshot" } | { "type": "export", follow: boolean, };
+conversation?: string, } | { "type": "spelled" } & Spelled | { "type": "survey", survey: Survey, } | { "type": "tell", name: string, message: string, mode?: string, } | { "type": "post", message: string, } | { "type": "yield" } | { "type": "cancel", call: string, } | { "type": "record", seen: Ledger, } | { "type": "announce", ids: Array<string>, how: Announcement, } | { "type": "dispose", name: string, how: Disposal, env: Record<string, string>, } | { "type": "lossReported" } | { "type": "clear" } | { "type": "stopOwned" } | { "type": "halt" } | { "type": "drain" } | { "type": "snapshot" } | { "type": "look", subscription: string, subject: Subject, } | { "type": "answer", dialog: string, answer: DialogAnswer, } | { "type": "export", follow: boolean, };
 
 export type Spelled = { 
 /**
@@ -120,7 +124,11 @@ export type Announcement = "boundary" | "toolResult" | "wake" | "return" | "noti
 
 export type Message = { "type": "reply", id: string, reply: Reply, } | { "type": "inbox", inbox: Inbox, } | { "type": "fatal", message: string, };
 
-export type Reply = { "type": "welcome", version: string, pid: number, } | { "type": "result", text: string, details: Details, isError: boolean, } | { "type": "refused", message: string, } | { "type": "confirmTrust", dir: string, } | { "type": "cleared", count: number, } | { "type": "snapshot", snapshot: Snapshot, } | { "type": "text", text: string, } | { "type": "proceed", directions: Directions, } | { "type": "ended" } | { "type": "done" };
+export type Reply = { "type": "welcome", version: string, pid: number, } | { "type": "result", text: string, details: Details, isError: boolean, } | { "type": "refused", message: string, } | { "type": "confirmTrust", dir: string, } | { "type": "cleared", count: number, } | { "type": "snapshot", snapshot: Snapshot, } | { "type": "sight", sight: Sight, 
+/**
+ * It replaces all that the subscription has shown.
+ */
+isWhole: boolean, } | { "type": "text", text: string, } | { "type": "proceed", directions: Directions, } | { "type": "ended" } | { "type": "done" };
 
 export type Command = "run" | "spawn" | "wait" | "status" | "stop" | "steer";
 
@@ -253,6 +261,60 @@ export type ChildUsage = { turns: number, input: number, output: number, cacheRe
 export type Usage = { input: number, output: number, cacheRead: number, cacheWrite: number, cacheWrite1h?: number, reasoning?: number, imageOutput?: number, totalTokens: number, cost: Cost, };
 
 export type Cost = { input: number, output: number, cacheRead: number, cacheWrite: number, total: number, totalFromProvider?: boolean, };
+
+export type Subject = { "type": "roster" } | { "type": "thread", handle: string, } | { "type": "details", handle: string, } | { "type": "journal", handle: string, };
+
+export type Sight = { "type": "roster", rows: Array<Row>, 
+/**
+ * All that are open.
+ */
+dialogs: Array<Dialog>, } | { "type": "thread", cwd: string, 
+/**
+ * How many items have gone from the start.
+ */
+dropped: number, 
+/**
+ * By position.
+ */
+items: Array<[number, Item]>, } | { "type": "details", child: ChildReport, } | { "type": "journal", lines: Array<JournalLine>, };
+
+export type Row = { id: string, handle: string, 
+/**
+ * The request that launched it.
+ */
+request: string, parent?: string, resumedFrom?: string, agent?: string, name?: string, 
+/**
+ * The start of its prompt, as one line.
+ */
+task: string, model: string, thinking?: string, standing: Standing, 
+/**
+ * Its activity; once it has ended, the reason or the start of its report.
+ */
+doing: string, startedAt: number, finishedAt?: number, lastSeenAt?: number, tokens: number, cost: number, unread: boolean, listed: boolean, canResume: boolean, hasInbox: boolean, 
+/**
+ * Its worktree holds changes that were not applied.
+ */
+hasKeptWork: boolean, };
+
+export type Standing = "queued" | "starting" | "running" | "ending" | "completed" | "incomplete" | "failed" | "cancelled" | "timed_out";
+
+export type JournalLine = { seq: number, at: number, kind: string, text: string, tone: Tone, };
+
+export type Tone = "plain" | "strong" | "faint" | "talk" | "good" | "warning" | "bad";
+
+export type Item = { "type": "user", text: string, } | { "type": "assistant", thinking: string, text: string, error: string | null, } | { "type": "tool", name: string, args: unknown, output: string, diff: string | null, state: ToolState, } | { "type": "note", text: string, };
+
+export type ToolState = "running" | "done" | "failed";
+
+export type Dialog = { id: string, handle: string, kind: DialogKind, title: string, message: string, options: Array<string>, 
+/**
+ * An input's placeholder, or what an editor starts with.
+ */
+text: string, expiresAt: number, };
+
+export type DialogKind = "confirm" | "select" | "input" | "editor";
+
+export type DialogAnswer = { "type": "confirmed", yes: boolean, } | { "type": "chosen", index: number, } | { "type": "text", text: string, } | { "type": "cancelled" };
 
 export type Snapshot = { seq: number, 
 /**

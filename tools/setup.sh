@@ -7,6 +7,13 @@ install_packages() {
     (cd "$1" && npm ci --no-audit --no-fund --loglevel=error)
 }
 
+require_tmux() {
+  command -v tmux >/dev/null && return
+  echo "error: this drives Pi in tmux 3.2 or later, which is not installed" >&2
+  echo "hint: apt-get install tmux, dnf install tmux or brew install tmux" >&2
+  exit 1
+}
+
 install_packages .
 tools/build
 PATH="$PWD/node_modules/.bin:$PATH"

@@ -33,8 +33,7 @@ export class Client {
     return this.#connecting !== undefined;
   }
 
-  async request(request: Request, signal?: AbortSignal): Promise<Reply> {
-    const id = randomUUID();
+  async request(request: Request, signal?: AbortSignal, id: string = randomUUID()): Promise<Reply> {
     for (let attempt = 1; ; attempt++) {
       // Before the first attempt nothing has been sent, so an abort need not wait for anything.
       const connection = await abandonable(this.connect(), signal, attempt === 1 ? 0 : ABORT_PATIENCE_MS);

@@ -1,66 +1,171 @@
-// The tool's card: the call in one line, then each child's verdict and the start of its report.
+// The tool's card: the call, then each child's progress, or its verdict and the start of its report.
 
-import type { AgentToolResult, Theme, ToolRenderResultOptions } from "@earendil-works/pi-coding-agent";
-import { type Component, truncateToWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
+import {
+  type AgentToolResult,
+  getMarkdownTheme,
+  keyText,
+  type Theme,
+  type ToolRenderResultOptions,
+} from "@earendil-works/pi-coding-agent";
+import { type Component, Markdown } from "@earendil-works/pi-tui";
 import type { Arguments } from "../schema.ts";
-import type { ChildReport, Details } from "../wire.ts";
-import { describeChild } from "./rows.ts";
-import { oneLine, plain } from "./text.ts";
+import type { ChildReport, Command, Details } from "../wire.ts";
+import { counted, figures, hasKeptWork, LOOKS, reason, standingOf, titles, tokens } from "./rows.ts";
+import { cut, fitted, joined, oneLine, plain, spread, wrap } from "./text.ts";
 
 const PREVIEW_LINES = 4;
+const PREVIEW_CHARACTERS = 2000;
+const MAX_EXPANDED_CHARACTERS = 100_000;
+
+/** Which children a call that is still open waits for: those that a request launched, some by name, or all. */
+export type Joining = { request: string } | { names: string[] };
+export type Progress = Details & { joining?: Joining };
+
+let drawProgress: (joining: Joining, width: number) => string[] = () => [];
+
+/** Called once the live views have loaded. */
+export function showProgressWith(draw: typeof drawProgress): void {
+  drawProgress = draw;
+}
 
 /** Arguments may be half streamed, or of any type. */
-export function renderCall(args: Arguments, theme: Theme): Component {
-  const words = (...values: unknown[]) =>
-    oneLine(
-      values
-        .flat()
-        .filter((value) => typeof value === "string")
-        .join(" "),
-    );
-  const title = theme.fg("toolTitle", theme.bold("subagent"));
-  const target = theme.fg("accent", words(args?.command, args?.id, args?.ids, args?.resume));
-  return fitted(() => [`${title} ${target} ${theme.fg("muted", words(args?.prompt, args?.message))}`]);
+export function renderCall(args: Arguments, theme: Theme, context?: { expanded: boolean }): Component {
+  const strings = (...values: unknown[]) => values.flat().filter((value) => typeof value === "string");
+  const tasks: Arguments[] = Array.isArray(args?.tasks) ? args.tasks : [];
+  const briefs = [args, ...tasks].flatMap((it) => strings(it?.prompt, it?.taskFile, it?.message));
+  const target = strings(args?.command, args?.agent, args?.id, args?.ids, args?.resume).join(" ");
+  const head = `${theme.fg("toolTitle", theme.bold("subagent"))} ${theme.fg("accent", oneLine(target))}`;
+  const gist = tasks.length > 0 ? counted(tasks.length, "task") : oneLine(briefs.join(" "));
+  return fitted((width) => {
+    if (!context?.expanded) return [`${head} ${theme.fg("muted", gist)}`];
+    const lines = wrap(briefs.join("\n\n").slice(0, MAX_EXPANDED_CHARACTERS), width);
+    return [head, ...(briefs.length > 0 ? [...lines.map((line) => theme.fg("muted", line)), ""] : [])];
+  });
 }
 
 export function renderResult(
-  result: AgentToolResult<Details | undefined>,
-  { expanded }: ToolRenderResultOptions,
+  result: AgentToolResult<Progress | undefined>,
+  { expanded, isPartial }: ToolRenderResultOptions,
   theme: Theme,
 ): Component {
-  const children = result.details?.results;
-  if (expanded || !Array.isArray(children) || !children[0]?.state) {
-    const text = plain(result.content.map((part) => (part.type === "text" ? part.text : "")).join("\n"));
-    return fitted((width) => wrapTextWithAnsi(text, width).map((line) => theme.fg("toolOutput", line)));
+  const { details } = result;
+  const joining = isPartial && details?.joining;
+  if (joining) return { render: (width) => drawProgress(joining, width), invalidate() {} };
+  if (!Array.isArray(details?.results) || !details.results[0]?.state) {
+    const text = result.content.map((part) => (part.type === "text" ? part.text : "")).join("\n");
+    return fitted((width) => wrap(text, width).map((line) => theme.fg("toolOutput", line)));
   }
-  const command = result.details?.command;
-  return fitted(() => children.flatMap((child) => summarize(child, command, children.length, theme)));
+  const { command, results, waitExpired, interruptedBy, omittedResults } = details;
+  const isAlone = results.length === 1;
+  const roles = results.map(({ agent }) => oneLine(agent ?? "", 12));
+  const roleWidth = Math.max(...roles.map((role) => role.length && role.length + 2));
+  const names = titles(results.map(({ prompt }) => prompt ?? "")).map(
+    (title, at) => theme.fg("muted", (roles[at] ?? "").padEnd(roleWidth)) + theme.fg("text", title),
+  );
+  const remark = joined([
+    omittedResults !== undefined && `${omittedResults} more not shown`,
+    (waitExpired || interruptedBy !== undefined) && "the wait ended; the work goes on in the background",
+  ]);
+  return fitted((width) => {
+    const blocks = results.map((child, at) => {
+      const isOnCallLine = isAlone && (command === "run" || command === "spawn");
+      const head = isOnCallLine ? verdict(child, command, theme) : titled(child, names[at], command, width, theme);
+      const room = Math.max(width - 2, 8);
+      const body = expanded ? whole(child, room, theme) : preview(child, command, isAlone, room, theme);
+      return [...(expanded && at > 0 ? [""] : []), head, ...body.map((line) => `  ${line}`)];
+    });
+    return [...blocks.flat(), ...(remark ? [theme.fg("muted", remark)] : [])];
+  });
 }
 
-function summarize(child: ChildReport, command: Details["command"] | undefined, count: number, theme: Theme): string[] {
-  const isOnCallLine = command === "run" || command === "spawn";
-  const lines = [describeChild(child, (color, text) => theme.fg(color, text), !isOnCallLine)];
+/** What the model was told, less the advice that is meant for it alone. */
+export function renderNotice(
+  { content, details }: { content: unknown; details?: Partial<Details> & { letters?: unknown[] } },
+  { expanded }: { expanded: boolean },
+  theme: Theme,
+): Component | undefined {
+  if (typeof content !== "string") return undefined;
+  const bar = theme.fg("customMessageLabel", "┃");
+  const { command = "wait", results = [], letters = [] } = details ?? {};
+  // Some toolsets' notices carry the reports. A letter has no place but the text.
+  const result = { content: [], details: { command, results } };
+  const hasReports = results.length > 0 && letters.length === 0;
+  const text = content.replace(/ Use [^.]* to read the reports\./, "");
+  return fitted((width) => {
+    const lines = hasReports
+      ? renderResult(result, { expanded, isPartial: false }, theme).render(Math.max(width - 4, 1))
+      : wrap(text, width - 4).map((line) => theme.fg("customMessageText", line));
+    return lines.map((line) => ` ${bar} ${line}`);
+  });
+}
+
+/** A card stays in the conversation, so it says nothing that will soon be untrue. */
+function look(child: ChildReport, command: Command) {
+  const isStarted = command === "spawn" && !child.state.outcome;
+  return isStarted ? ({ mark: "→", color: "accent", word: "in the background" } as const) : LOOKS[standingOf(child)];
+}
+
+function verdict(child: ChildReport, command: Command, theme: Theme): string {
+  const { mark, color, word } = look(child, command);
+  const facts = joined([...figures(child), tokens(child.usage.totalTokens)]);
+  return theme.fg(color, `${mark} ${child.handle} ${word}`) + theme.fg("muted", facts && ` · ${facts}`);
+}
+
+function titled(child: ChildReport, title = "", command: Command, width: number, theme: Theme): string {
+  const { mark, color, word } = look(child, command);
+  const isObvious = mark === "✓" || mark === "→";
+  const facts = theme.fg("muted", joined([!isObvious && word, ...figures(child)]));
+  return spread(`${theme.fg(color, `${mark} ${child.handle}`)}  ${title}`, facts, width);
+}
+
+function preview(child: ChildReport, command: Command, isAlone: boolean, width: number, theme: Theme): string[] {
   const steer = command === "steer" && child.steering.at(-1);
-  if (steer) return [...lines, theme.fg("toolOutput", `  steering ${steer.status}`)];
-  if (child.errorMessage) lines.push(theme.fg("error", `  ${oneLine(child.errorMessage)}`));
-  const output = command === "status" ? [] : child.output.split("\n").filter((line) => line.trim());
-  const shown = output.slice(0, count === 1 ? PREVIEW_LINES : 1);
-  lines.push(...shown.map((line) => theme.fg("toolOutput", `  ${plain(line.slice(0, 1000))}`)));
-  if (output.length > shown.length) lines.push(theme.fg("muted", `  … ${output.length - shown.length} more lines`));
-  return lines;
+  if (steer) return [theme.fg("toolOutput", `steering ${steer.status}`)];
+  const lines = troubles(child, theme).map((line) => cut(line, width));
+  const report = command === "status" ? "" : reportOf(child);
+  if (!report || (!isAlone && lines.length > 0)) return lines;
+  const all = markdown(report.slice(0, PREVIEW_CHARACTERS), width, theme).filter((line) => plain(line).trim());
+  const shown = all.slice(0, isAlone ? PREVIEW_LINES : 1);
+  const hasMore = isAlone && (all.length > shown.length || report.length > PREVIEW_CHARACTERS);
+  const hint = theme.fg("dim", `… ${keyText("app.tools.expand")} for the whole report`);
+  return [...lines, ...shown, ...(hasMore ? [hint] : [])];
 }
 
-/** Pi stops at a line that is wider than the terminal, so every line is cut to fit. */
-function fitted(lines: (width: number) => string[]): Component {
-  let drawn: { width: number; lines: string[] } | undefined;
-  return {
-    render(width) {
-      if (drawn?.width !== width)
-        drawn = { width, lines: lines(width).map((line) => truncateToWidth(line, width, "…")) };
-      return drawn.lines;
-    },
-    invalidate() {
-      drawn = undefined;
-    },
-  };
+function whole(child: ChildReport, width: number, theme: Theme): string[] {
+  const painted = (color: "dim" | "error", text: string | undefined) =>
+    text ? wrap(text, width).map((line) => theme.fg(color, line)) : [];
+  const report = reportOf(child).slice(0, MAX_EXPANDED_CHARACTERS);
+  const rest = child.outputTruncation.truncated && (child.reportFile ? `all of it: ${child.reportFile}` : "shortened");
+  return [
+    ...painted("dim", joined([child.model, child.thinking, counted(child.usage.turns, "turn")])),
+    ...painted("error", child.errorMessage),
+    ...troubles({ ...child, errorMessage: undefined }, theme),
+    ...painted("dim", child.notes?.join("\n")),
+    ...(report ? ["", ...markdown(report, width, theme)] : []),
+    ...painted("dim", rest ? `… ${rest}` : undefined),
+  ];
+}
+
+function troubles(child: ChildReport, theme: Theme): string[] {
+  const color = child.state.outcome === "cancelled" ? "muted" : "error";
+  const kept = joined([`/subagents apply ${child.handle}`, oneLine(child.workspace?.reason ?? "")]);
+  return [
+    ...(child.errorMessage ? [theme.fg(color, reason(child.errorMessage))] : []),
+    ...(hasKeptWork(child) ? [theme.fg("warning", kept)] : []),
+  ];
+}
+
+function reportOf({ output, result }: ChildReport): string {
+  const value = result === undefined ? "" : `\`\`\`json\n${JSON.stringify(result, null, 2)}\n\`\`\``;
+  return [output.trim(), value].filter(Boolean).join("\n\n");
+}
+
+function markdown(text: string, width: number, theme: Theme): readonly string[] {
+  const style = { color: (part: string) => theme.fg("toolOutput", part) };
+  try {
+    return new Markdown(plain(text), 0, 0, getMarkdownTheme(), style).render(width);
+  } catch {
+    // Quotes nested thousands deep overflow the parser's stack.
+    return wrap(text, width).map(style.color);
+  }
 }

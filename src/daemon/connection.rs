@@ -13,9 +13,10 @@ use super::contents::Stored;
 use super::intake::{Intake, Source};
 use super::notices::Pending;
 use super::requests::Mail;
+use super::viewing::Viewer;
 use super::wire::{Envelope, Message, Request};
 use crate::events::{RequestId, Seq};
-use crate::executor::off_thread;
+use crate::executor::{Display, off_thread};
 use crate::journal::{Bodies, Reader};
 use crate::text::json_lines::{self, Line, LineReader};
 
@@ -48,6 +49,7 @@ pub struct Shared {
     pub bodies: Bodies,
     pub mail: mpsc::Sender<Mail>,
     pub store: Reader,
+    pub display: Display,
     /// The last record that is synced.
     pub durable: watch::Receiver<Seq>,
 }
@@ -120,6 +122,7 @@ async fn export(mut socket: OwnedWriteHalf, mut shared: Shared, follow: bool) ->
 /// One request at a time, so that calls made together get their handles in order.
 async fn read(socket: OwnedReadHalf, intake: Intake, outgoing: mpsc::UnboundedSender<Outgoing>) {
     let mut lines = LineReader::new(socket, MAX_REQUEST_BYTES);
+    let mut viewer = Viewer::new(intake.shared.clone(), outgoing.clone());
     while let Ok(Some(line)) = lines.next().await {
         let parsed = match line {
             Line::Text(line) => serde_json::from_str(&line).map_err(|error| error.to_string()),
@@ -129,7 +132,9 @@ async fn read(socket: OwnedReadHalf, intake: Intake, outgoing: mpsc::UnboundedSe
             // From here it only watches, which keeps no daemon alive.
             Ok(Envelope { request: Request::Export { follow }, .. }) => Outgoing::Export { follow },
             Ok(Envelope { id, request }) => {
-                intake.take(RequestId(id), request).await;
+                if let Some(request) = viewer.take(RequestId(id), request) {
+                    intake.take(RequestId(id), request).await;
+                }
                 continue;
             }
             Err(why) => {

@@ -57,13 +57,15 @@ impl Engine {
         let bodies = Bodies::new(&layout);
         let ((post, mail), (signal, signals)) = (mpsc::channel(BATCH), mpsc::channel(BATCH));
         let (durable, watched) = watch::channel(journal.head().seq);
+        let executor = Executor::new(layout.clone(), bodies.clone(), signal, umask);
+        let display = executor.display();
         Self {
             view,
-            executor: Executor::new(layout.clone(), bodies.clone(), signal, umask),
+            executor,
             waiters: Waiters::default(),
             hosts: BTreeMap::new(),
             tethers: BTreeMap::new(),
-            shared: Shared { agent_dir, bodies, mail: post, store: journal.reader(), durable: watched },
+            shared: Shared { agent_dir, bodies, mail: post, store: journal.reader(), display, durable: watched },
             layout,
             journal,
             unsynced: Vec::new(),

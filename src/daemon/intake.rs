@@ -112,8 +112,8 @@ impl Intake {
             Request::Halt => Action::Halt,
             Request::Drain => Action::Drain,
             Request::Snapshot => Action::Snapshot,
-            // The connection deals with this itself.
-            Request::Export { .. } => Action::Reply(Reply::Done),
+            // The connection deals with these itself.
+            Request::Export { .. } | Request::Look { .. } | Request::Answer { .. } => Action::Reply(Reply::Done),
         })
     }
 

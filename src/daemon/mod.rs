@@ -20,6 +20,7 @@ mod start;
 mod survey;
 mod sweeper;
 mod tether;
+mod viewing;
 mod waiters;
 pub mod wire;
 mod workspace;

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 use uuid::Uuid;
 
+use super::viewing::wire::{Sight, Subject};
+use crate::executor::DialogAnswer;
 use crate::report::{ChildReport, Outcome, Snapshot, Usage};
 use crate::settings::Toolset;
 
@@ -37,6 +39,10 @@ pub enum Request {
         session: Session,
         handle_floor: u32,
         ledger: Ledger,
+        /// It can show the user a child's dialogs.
+        #[serde(default)]
+        #[ts(optional)]
+        has_terminal: Option<bool>,
     },
     /// A call of the `subagent` tool. `host` comes with launches.
     Call {
@@ -95,6 +101,16 @@ pub enum Request {
     /// Answered when this client's undetached children have ended by themselves, or one has written.
     Drain,
     Snapshot,
+    /// Answered when the subject has changed since this subscription's last reply.
+    Look {
+        subscription: Uuid,
+        subject: Subject,
+    },
+    /// The user's answer to a child's dialog.
+    Answer {
+        dialog: Uuid,
+        answer: DialogAnswer,
+    },
     /// Turns the connection into a stream of the journal's frames.
     Export {
         follow: bool,
@@ -329,6 +345,11 @@ pub enum Reply {
     Snapshot {
         snapshot: Snapshot,
     },
+    Sight {
+        sight: Sight,
+        /// It replaces all that the subscription has shown.
+        is_whole: bool,
+    },
     Text {
         text: String,
     },
@@ -444,7 +465,8 @@ mod tests {
     use ts_rs::Config;
 
     use super::*;
-    use crate::report;
+    use crate::daemon::viewing::wire as viewing;
+    use crate::{executor, report};
 
     #[test]
     fn the_typescript_types_are_current() {
@@ -507,6 +529,17 @@ mod tests {
             report::ChildUsage,
             Usage,
             report::Cost,
+            Subject,
+            Sight,
+            viewing::Row,
+            viewing::Standing,
+            viewing::JournalLine,
+            report::describe::Tone,
+            executor::Item,
+            executor::ToolState,
+            executor::Dialog,
+            executor::DialogKind,
+            DialogAnswer,
             Snapshot,
             report::HeldLock,
             report::PendingIntent

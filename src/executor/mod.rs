@@ -1,6 +1,7 @@
 //! Carries out intents and answers with observations. Knows nothing of sled or of clients.
 
 mod cleanup;
+mod display;
 mod lifeline;
 mod observer;
 mod pi;
@@ -9,12 +10,15 @@ pub mod workspace;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+pub use display::{Dialog, DialogAnswer, Display, Terminal};
 use observer::Observer;
 pub use observer::Signal;
 use pi::{Driver, Order};
-pub use pi::{Fence, Orders, Plan, Seed, Spawnable};
+pub use pi::{Fence, Item, Orders, Plan, Seed, Spawnable, Transcript};
 use tokio::sync::{Semaphore, mpsc};
 use workspace::Steward;
+#[cfg(test)]
+pub use {display::DialogKind, pi::ToolState};
 
 use crate::events::{Ending, Handle, Timestamp};
 use crate::journal::{Bodies, Layout};
@@ -35,6 +39,7 @@ struct Site {
     layout: Layout,
     bodies: Bodies,
     signals: mpsc::Sender<Signal>,
+    display: Display,
     /// Starting Pi is all CPU, so more at once than there are cores only makes each miss its deadline.
     cold_starts: Arc<Semaphore>,
     umask: u32,
@@ -56,13 +61,24 @@ impl Executor {
     pub fn new(layout: Layout, bodies: Bodies, signals: mpsc::Sender<Signal>, umask: u32) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Self {
-            site: Arc::new(Site { layout, bodies, signals, cold_starts: Arc::new(Semaphore::new(cores)), umask }),
+            site: Arc::new(Site {
+                layout,
+                bodies,
+                signals,
+                display: Display::default(),
+                cold_starts: Arc::new(Semaphore::new(cores)),
+                umask,
+            }),
             plans: BTreeMap::new(),
             drivers: BTreeMap::new(),
             steward: Steward::default(),
             dispatched: BTreeSet::new(),
             stuck: BTreeSet::new(),
         }
+    }
+
+    pub fn display(&self) -> Display {
+        self.site.display.clone()
     }
 
     pub fn hold_plan(&mut self, handle: Handle, plan: Plan) {

@@ -7,15 +7,16 @@ use std::time::Duration;
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 
-use super::describe::{self, Entry};
+use super::messages::concerns;
 use super::moment::{self, Moment};
-use super::output::{BOLD, DIM, NAME, Output, TIME, span};
+use super::output::{BOLD, DIM, NAME, Output, TIME, span, tone_style};
 use super::table::fit;
 use super::{Done, source};
 use crate::daemon::contents::Stored;
 use crate::daemon::socket;
 use crate::events::{ChildEvent, Event, Handle, Seq, Timestamp};
 use crate::journal::{self, Chain, Fold, Head, Layout, Record};
+use crate::report::describe::{self, Entry};
 use crate::rules::Refusal;
 
 const POLL: Duration = Duration::from_millis(100);
@@ -99,7 +100,7 @@ impl Printer<'_> {
         {
             self.child.set(Some(*handle));
         }
-        (child.is_none() || self.child.get().is_some_and(|handle| describe::concerns(record, handle)))
+        (child.is_none() || self.child.get().is_some_and(|handle| concerns(record, handle)))
             && (kind.is_empty() || kind.iter().any(|kind| kind.eq_ignore_ascii_case(record.event.kind())))
             && since.is_none_or(|since| since.place(record).is_ge())
     }
@@ -124,11 +125,11 @@ impl Printer<'_> {
                 span(DIM, format!("{:>5}  ", entry.seq)),
                 span(TIME, self.time(Timestamp(entry.at))),
                 span(NAME, format!("  {:<6} ", entry.child.as_deref().unwrap_or_default())),
-                span(entry.style, format!("{:<20} ", entry.kind)),
+                span(tone_style(entry.tone), format!("{:<20} ", entry.kind)),
             ];
             let used: usize = lead.iter().map(|span| span.text.len()).sum();
             let room = self.out.width.map_or(usize::MAX, |width| width.saturating_sub(used).max(20));
-            self.out.line(lead.into_iter().chain([span(entry.style, fit(&entry.text, room))]));
+            self.out.line(lead.into_iter().chain([span(tone_style(entry.tone), fit(&entry.text, room))]));
         }
         if self.follow {
             self.out.flush();

@@ -42,6 +42,11 @@ enum Address {
     Parent(RequestId),
 }
 
+/// Whether the record is about that child, or is a message from it.
+pub fn concerns(record: &Record, child: Handle) -> bool {
+    record.event.handle() == Some(child) || Sent::by(record).is_some_and(|sent| sent.from == Party::Child(child))
+}
+
 impl Sent {
     pub fn by(&Record { seq, at, ref event, .. }: &Record) -> Option<Self> {
         let (from, address, body, asks) = match *event {

@@ -9,6 +9,7 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
 use crate::report::Outcome;
+use crate::report::describe::Tone;
 use crate::rules::Refusal;
 use crate::text;
 
@@ -20,6 +21,18 @@ pub const TIME: Style = AnsiColor::Cyan.on_default();
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const WARNING: Style = AnsiColor::Yellow.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
+
+pub fn tone_style(tone: Tone) -> Style {
+    match tone {
+        Tone::Plain => PLAIN,
+        Tone::Strong => BOLD,
+        Tone::Faint => DIM,
+        Tone::Talk => TIME,
+        Tone::Good => GOOD,
+        Tone::Warning => WARNING,
+        Tone::Bad => BAD,
+    }
+}
 
 pub fn outcome_style(outcome: Option<Outcome>) -> Style {
     match outcome {

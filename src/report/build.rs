@@ -11,7 +11,7 @@ const MAX_ERROR_BYTES: usize = 4096;
 const MAX_STEERS: usize = 32;
 
 /// All that a report needs from the view, so that it can be rendered away from the daemon's loop.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Facts {
     pub child: Child,
     pub spend: Spend,

@@ -2,6 +2,7 @@
 
 mod budget;
 mod build;
+pub mod describe;
 pub mod guidance;
 pub mod phrases;
 mod prose;

@@ -79,7 +79,7 @@ pub fn switch_reason(reason: SwitchReason) -> &'static str {
 pub fn note(note: &Note, contents: &dyn Contents) -> String {
     match note {
         Note::DialogCancelled { title } => {
-            format!("its dialog {:?} was cancelled, since nobody could answer it", contents.text(title))
+            format!("its dialog {:?} was cancelled, since nobody answered it", contents.text(title))
         }
         Note::LineSkipped { bytes } => format!("an event of {bytes} bytes was too long, and was skipped"),
         Note::ExitForced => "it did not exit when done, and was ended".to_owned(),

@@ -64,7 +64,7 @@ impl<R: AsyncRead + Unpin> LineReader<R> {
 }
 
 /// JavaScript escapes half an emoji as `\ud83d`, for which serde rejects the whole line.
-fn replace_lone_surrogates(line: &mut [u8]) {
+pub fn replace_lone_surrogates(line: &mut [u8]) {
     let unit_at = |line: &[u8], at: usize| {
         let digits = line.get(at..at + 6)?.strip_prefix(b"\\u")?;
         u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()

@@ -1,21 +1,25 @@
 //! The conversation with one child: commands out, records in, observations to the daemon.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::Plan;
+use super::dialogs::{Closed, Dialogs};
 use super::handshake::{self, Handshake, Step};
 use super::progress::{Pulse, Tracker};
 use super::records::{self, Record};
 use super::steering::{Receipt, Steers};
 use super::streams::Commands;
 use crate::events::{Body, ChildEvent, Delivery, Missive, Note, Party, SteerReceipt};
+use crate::executor::display::Feed;
 use crate::executor::{Observer, Signal, off_thread};
 use crate::report::guidance;
 use crate::rules::Observation;
 use crate::text::{self, json_lines::Line};
 
 /// Without it, Pi would take a leading `/` for a command, a skill or a template.
-const TASK_ENVELOPE: &str = "Task:\n";
+pub const TASK_ENVELOPE: &str = "Task:\n";
 /// The child extension's command, which takes the daemon's answers.
 const ANSWER: &str = "pi-subagents-answer";
 const MAX_NOTES: usize = 16;
@@ -41,6 +45,8 @@ pub struct Dialogue {
     tracker: Tracker,
     steers: Steers,
     notes: usize,
+    feed: Option<Arc<Feed>>,
+    pub dialogs: Dialogs,
 }
 
 impl Dialogue {
@@ -48,6 +54,8 @@ impl Dialogue {
         let (handshake, first) = Handshake::begin(plan);
         let mut dialogue = Self {
             tracker: Tracker::new(observer.clone(), pulse),
+            dialogs: Dialogs::new(observer.site.display.clone()),
+            feed: None,
             observer,
             commands: Some(commands),
             asked: Vec::new(),
@@ -80,6 +88,7 @@ impl Dialogue {
     }
 
     pub async fn submit(&mut self, prompt: Body, recap: Option<Body>) {
+        self.feed = Some(Arc::new(self.observer.site.display.feed(self.observer.handle)));
         let parts: Result<Vec<_>, _> =
             [prompt].iter().chain(&recap).map(|it| self.observer.site.bodies.get(it)).collect();
         match parts.map(|parts| parts.join("\n\n")) {
@@ -125,12 +134,25 @@ impl Dialogue {
         }
     }
 
+    pub async fn close_dialog(&mut self, Closed { response, missed }: Closed) {
+        self.send(response);
+        if let Some(title) = missed.filter(|_| self.notes < MAX_NOTES) {
+            let title = self.observer.text(&title).await;
+            self.note(Note::DialogCancelled { title }).await;
+        }
+    }
+
     /// `is_last` is false while more lines are waiting, whose activity would replace this one's.
     pub async fn on_line(&mut self, line: Line, is_last: bool) {
+        let feed = self.feed.clone();
+        let read = move |line: &str| {
+            feed.inspect(|feed| feed.show(line));
+            records::parse(line)
+        };
         let record = match line {
             Line::TooLong { bytes } => return self.note(Note::LineSkipped { bytes }).await,
-            Line::Text(line) if line.len() > LARGE_LINE_BYTES => off_thread(move || records::parse(&line)).await,
-            Line::Text(line) => records::parse(&line),
+            Line::Text(line) if line.len() > LARGE_LINE_BYTES => off_thread(move || read(&line)).await,
+            Line::Text(line) => read(&line),
         };
         if let Some(record) = record {
             self.on_record(record).await;
@@ -148,11 +170,11 @@ impl Dialogue {
                     self.on_response(asked, result).await;
                 }
             }
-            Record::Dialog { id, title } => {
-                self.send(json!({ "type": "extension_ui_response", "id": id, "cancelled": true }));
-                if self.notes < MAX_NOTES {
-                    let title = self.observer.text(&text::one_line(&title, 200)).await;
-                    self.note(Note::DialogCancelled { title }).await;
+            // Pi reads no answer while it starts.
+            Record::Dialog(question) if self.feed.is_none() => self.close_dialog(question.close(None)).await,
+            Record::Dialog(question) => {
+                if let Some(closed) = self.dialogs.open(self.observer.handle, question) {
+                    self.close_dialog(closed).await;
                 }
             }
             Record::CustomEntry { kind, data } => {
@@ -218,6 +240,9 @@ impl Dialogue {
     /// The child's output has been read to its end.
     pub async fn conclude(&mut self) {
         self.tracker.salvage().await;
+        for closed in self.dialogs.abandon() {
+            self.close_dialog(closed).await;
+        }
         let stranded = self.steers.on_settled();
         self.receipts(stranded).await;
     }

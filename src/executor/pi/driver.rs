@@ -205,6 +205,7 @@ impl Run {
                     Some((_, timer)) => self.ring(timer).await,
                     None => {}
                 },
+                Some(closed) = self.dialogue.dialogs.next_closed() => self.dialogue.close_dialog(closed).await,
                 Some(line) = async { Some(stdout?.next().await) }, if self.process.is_some() => self.read(line).await,
             }
         }

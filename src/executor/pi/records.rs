@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::dialogs::Question;
 use crate::events::{Cost, StopReason, Usage};
 
 /// How many places in a polluted line are tried as the start of a record.
@@ -19,10 +20,7 @@ pub enum Record {
         id: String,
         result: Result<Value, String>,
     },
-    Dialog {
-        id: String,
-        title: String,
-    },
+    Dialog(Question),
     CustomEntry {
         kind: String,
         data: Value,
@@ -113,6 +111,10 @@ struct Fields<'a> {
     custom_type: Field<'a>,
     method: Field<'a>,
     title: Field<'a>,
+    options: Field<'a>,
+    placeholder: Field<'a>,
+    prefill: Field<'a>,
+    timeout: Field<'a>,
     steering: Field<'a>,
     follow_up: Field<'a>,
     status_key: Field<'a>,
@@ -199,8 +201,15 @@ fn interpret(record: &Fields) -> Option<Record> {
             return record.status_text.get().map(Record::Asked);
         }
         "extension_ui_request" => {
-            let blocks = matches!(record.method.string().as_str(), "confirm" | "select" | "input" | "editor");
-            return blocks.then(|| Record::Dialog { id: record.id.string(), title: record.title.string() });
+            return Some(Record::Dialog(Question {
+                id: record.id.string(),
+                kind: record.method.get()?,
+                title: record.title.string(),
+                message: record.message.string(),
+                options: record.options.get().unwrap_or_default(),
+                text: record.prefill.get().unwrap_or_else(|| record.placeholder.string()),
+                timeout_ms: record.timeout.get(),
+            }));
         }
         "entry_appended" => {
             let entry = record.entry.fields();

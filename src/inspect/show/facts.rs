@@ -4,9 +4,10 @@ use crate::events::{ChildEvent, Event, Isolation, ModelChoice, Origin, TaskLimit
 use crate::inspect::budget::Budget;
 use crate::inspect::output::{BAD, PLAIN, Span, WARNING, outcome_style};
 use crate::inspect::table::cell;
-use crate::inspect::{describe, family, moment};
+use crate::inspect::{family, moment};
 use crate::journal::Record;
 use crate::projections::{Child, View};
+use crate::report::describe;
 use crate::report::{Cause, ChildReport, Contents, phrases};
 use crate::text;
 

@@ -6,14 +6,14 @@ mod story;
 use serde::Serialize;
 use story::Story;
 
-use super::describe::Entry;
 use super::messages::{self, Message, Sent};
-use super::output::{BOLD, DIM, NAME, Output, PLAIN, Span, span};
+use super::output::{BOLD, DIM, NAME, Output, PLAIN, Span, span, tone_style};
 use super::table::{self, Align::*, cell};
 use super::{Done, family, source, standing};
 use crate::events::{Text, Timestamp};
 use crate::journal::Layout;
 use crate::projections::{Child, View};
+use crate::report::describe::Entry;
 use crate::report::{self, ChildReport, Contents, Facts, Outcome, phrases};
 use crate::rules::{self, Refusal};
 use crate::text;
@@ -117,7 +117,12 @@ fn print_events(events: &[Entry], out: &Output) {
         let after = format!("+{}", text::duration(Timestamp(entry.at).since(began)));
         let other = entry.child.as_ref().filter(|child| Some(*child) != own).map(|other| format!("{other}: "));
         let words = other.unwrap_or_default() + &entry.text;
-        [cell(DIM, entry.seq), cell(DIM, after), cell(entry.style, entry.kind), cell(entry.style, words)]
+        [
+            cell(DIM, entry.seq),
+            cell(DIM, after),
+            cell(tone_style(entry.tone), entry.kind),
+            cell(tone_style(entry.tone), words),
+        ]
     };
     table::print(out, "  ", [("", Right), ("", Right), ("", Left), ("", Left)], events.iter().map(row).collect());
 }

@@ -1,9 +1,10 @@
 //! The records that explain one child.
 
 use crate::events::{ChildEvent, Event, Handle, Party};
-use crate::inspect::describe;
+use crate::inspect::messages::concerns;
 use crate::journal::{Fold, Record};
 use crate::projections::View;
+use crate::report::describe;
 
 /// Its own, its messages, the start and end of those it launched, and what befell its parent and daemon meanwhile.
 #[derive(Default)]
@@ -32,7 +33,7 @@ impl Fold for Story<'_> {
         }
         let Some(child) = self.handle.and_then(|handle| self.view.handles.get(handle)) else { return };
         let is_part = match &record.event {
-            _ if describe::concerns(&record, child.handle) => true,
+            _ if concerns(&record, child.handle) => true,
             Event::Child(other, ChildEvent::Admitted { .. } | ChildEvent::ExecutionEnded(_)) => {
                 self.view.handles.get(*other).is_some_and(|other| other.launcher() == Party::Child(child.handle))
             }

@@ -1,13 +1,11 @@
 //! One event in one line.
 
-use anstyle::Style;
 use serde::Serialize;
+use ts_rs::TS;
 
-use super::messages::Sent;
-use super::output::{BAD, BOLD, DIM, GOOD, PLAIN, TIME, WARNING};
+use super::{Contents, phrases};
 use crate::events::*;
 use crate::journal::Record;
-use crate::report::{Contents, phrases};
 use crate::text;
 
 const EXCERPT_BYTES: usize = 80;
@@ -25,7 +23,19 @@ pub struct Entry {
     pub child: Option<String>,
     pub text: String,
     #[serde(skip)]
-    pub style: Style,
+    pub tone: Tone,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Tone {
+    Plain,
+    Strong,
+    Faint,
+    Talk,
+    Good,
+    Warning,
+    Bad,
 }
 
 impl Entry {
@@ -37,7 +47,7 @@ impl Entry {
             hash: hash.to_string(),
             child: event.handle().map(|handle| handle.to_string()),
             text: text::one_line(&describe(*at, event, contents), 1000),
-            style: style(event),
+            tone: tone(event),
         }
     }
 }
@@ -46,23 +56,20 @@ pub fn is_named(name: &str, handle: Handle, run: RunId) -> bool {
     name.parse() == Ok(handle) || name.trim().parse() == Ok(run.0)
 }
 
-/// Whether the record is about that child, or is a message from it.
-pub fn concerns(record: &Record, child: Handle) -> bool {
-    record.event.handle() == Some(child) || Sent::by(record).is_some_and(|sent| sent.from == Party::Child(child))
-}
-
-fn style(event: &Event) -> Style {
+fn tone(event: &Event) -> Tone {
     use ChildEvent::*;
     match event {
-        Event::Child(_, Admitted { .. }) => BOLD,
-        Event::Child(_, ExecutionEnded(Ending::Completed)) => GOOD,
-        Event::Child(_, ExecutionEnded(Ending::Incomplete(_) | Ending::Stopped(_) | Ending::Exhausted(_))) => WARNING,
-        Event::Child(_, Noted(_) | Retried | ModelSwitchFailed | Reminded(Reminder::Budget)) => WARNING,
-        Event::Child(_, SteerRequested { .. }) | Event::LetterPosted(_) => TIME,
-        Event::Child(_, ExecutionEnded(_) | DeadlineExpired(_) | CleanupUnconfirmed(_)) => BAD,
-        Event::RecordsLost { .. } | Event::JournalRebuilt { .. } | Event::BodyLost(_) => BAD,
-        Event::Child(_, ActivityObserved { .. }) => DIM,
-        _ => PLAIN,
+        Event::Child(_, Admitted { .. }) => Tone::Strong,
+        Event::Child(_, ExecutionEnded(Ending::Completed)) => Tone::Good,
+        Event::Child(_, ExecutionEnded(Ending::Incomplete(_) | Ending::Stopped(_) | Ending::Exhausted(_))) => {
+            Tone::Warning
+        }
+        Event::Child(_, Noted(_) | Retried | ModelSwitchFailed | Reminded(Reminder::Budget)) => Tone::Warning,
+        Event::Child(_, SteerRequested { .. }) | Event::LetterPosted(_) => Tone::Talk,
+        Event::Child(_, ExecutionEnded(_) | DeadlineExpired(_) | CleanupUnconfirmed(_)) => Tone::Bad,
+        Event::RecordsLost { .. } | Event::JournalRebuilt { .. } | Event::BodyLost(_) => Tone::Bad,
+        Event::Child(_, ActivityObserved { .. }) => Tone::Faint,
+        _ => Tone::Plain,
     }
 }
 

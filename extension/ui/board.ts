@@ -1,0 +1,134 @@
+// Children as aligned rows: in the widget, in an open call's card and in the Hub.
+
+import type { Theme, ThemeColor } from "@earendil-works/pi-coding-agent";
+import { visibleWidth } from "@earendil-works/pi-tui";
+import type { Row } from "../wire.ts";
+import { hasFailed, isWorking, type Member, type Roster } from "./roster.ts";
+import { dollars, duration, LOOKS, reason, tokens } from "./rows.ts";
+import { fit, oneLine } from "./text.ts";
+
+export const TICK_MS = 125;
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const LONG_QUIET_MS = 60_000;
+const MAX_INDENT = 4;
+
+/** Widths. A column of 0 is left out. */
+export interface Columns {
+  handle: number;
+  role: number;
+  task: number;
+  doing: number;
+  model: number;
+  tokens: number;
+  cost: number;
+  time: number;
+}
+
+/** The task comes first. The other columns are added, most useful first, while it keeps its room. */
+export function columnsFor(members: Member[], width: number, { withTask = true, withDoing = true } = {}): Columns {
+  const widest = (text: (member: Member) => string, most: number) =>
+    Math.min(most, Math.max(0, ...members.map((member) => visibleWidth(text(member)))));
+  const handle = Math.max(0, ...members.map(({ row, depth }) => row.handle.length + 2 * Math.min(depth, MAX_INDENT)));
+  let room = width - handle - 4;
+  const take = (wanted: number, keeping: number) => {
+    if (wanted === 0 || room - wanted - 2 < keeping) return 0;
+    room -= wanted + 2;
+    return wanted;
+  };
+  const time = take(6, 14);
+  const role = withTask ? take(widest(roleOf, 12), 62) : 0;
+  const cost = take(6, 84);
+  const tokens = take(11, 92);
+  const model = take(widest(modelOf, 28), 92);
+  const share = withDoing && room >= 40 ? Math.max(Math.floor(room * 0.55), 24) : room;
+  const task = withTask ? (share < room ? widest(({ title }) => title, share) : room) : 0;
+  return { handle, role, task, doing: Math.max(0, room - (task > 0 ? task + 2 : 0)), model, tokens, cost, time };
+}
+
+const roleOf = ({ row }: Member) => oneLine(row.name ?? row.agent ?? "", 40);
+const modelOf = ({ row }: Member) => oneLine(row.model.slice(row.model.lastIndexOf("/") + 1), 40);
+
+/** A row is laid out again only when its text changes, so that a spinner's frame costs next to nothing. */
+export class Board {
+  readonly #theme: Theme;
+  readonly #roster: Roster;
+  #drawn = new WeakMap<Member, { row: Row; columns: Columns; clock: string; text: string }>();
+
+  constructor(theme: Theme, roster: Roster) {
+    this.#theme = theme;
+    this.#roster = roster;
+  }
+
+  invalidate(): void {
+    this.#drawn = new WeakMap();
+  }
+
+  /** `columns` must be a new object if titles have changed. */
+  line(member: Member, columns: Columns, now: number): string {
+    const { row, depth } = member;
+    const time = row.standing === "queued" ? "" : duration((row.finishedAt ?? now) - row.startedAt);
+    const clock = time + this.#flag(row, now);
+    let drawn = this.#drawn.get(member);
+    if (drawn?.row !== row || drawn.columns !== columns || drawn.clock !== clock) {
+      drawn = { row, columns, clock, text: this.#layOut(member, columns, time, now) };
+      this.#drawn.set(member, drawn);
+    }
+    const branch = depth > 0 ? this.#theme.fg("dim", `${"  ".repeat(Math.min(depth, MAX_INDENT) - 1)}└ `) : "";
+    return `${branch}${this.mark(row, now)} ${drawn.text}`;
+  }
+
+  mark(row: Row, now: number): string {
+    const { mark, color } = LOOKS[row.standing];
+    if (!isWorking(row) || this.#roster.problem) return this.#theme.fg(color, mark);
+    if (this.#flag(row, now)) return this.#theme.fg("warning", mark);
+    return this.#theme.fg(color, SPINNER.charAt(Math.floor(now / TICK_MS) % SPINNER.length));
+  }
+
+  /** What it is doing, or how it ended. */
+  doing(row: Row, now: number): string {
+    const flag = this.#flag(row, now) || (row.hasKeptWork ? "changes not applied" : "");
+    const color = hasFailed(row) ? LOOKS[row.standing].color : row.standing === "running" ? "muted" : "dim";
+    const doing = (hasFailed(row) ? reason(row.doing) : oneLine(row.doing)) || LOOKS[row.standing].word;
+    return (flag && this.#theme.fg("warning", `${flag} · `)) + this.#theme.fg(color, doing);
+  }
+
+  #flag(row: Row, now: number): string {
+    if (row.standing !== "running") return "";
+    if (this.#roster.dialogs.some(({ handle }) => handle === row.handle)) return "asks you";
+    const quiet = now - (row.lastSeenAt ?? now);
+    return quiet >= LONG_QUIET_MS ? `quiet ${duration(quiet).split(" ")[0]}` : "";
+  }
+
+  #layOut(member: Member, columns: Columns, time: string, now: number): string {
+    const { row, title, depth } = member;
+    const theme = this.#theme;
+    const left = (color: ThemeColor, text: string, width: number) => width > 0 && theme.fg(color, fit(text, width));
+    const right = (color: ThemeColor, text: string, width: number) => left(color, text.padStart(width), width);
+    const cells = [
+      left("accent", row.handle, columns.handle - 2 * Math.min(depth, MAX_INDENT)),
+      left("muted", roleOf(member), columns.role),
+      left(row.standing === "queued" ? "muted" : "text", title, columns.task),
+      columns.doing > 0 && fit(this.doing(row, now), columns.doing),
+      left("dim", modelOf(member), columns.model),
+      right("dim", tokens(row.tokens), columns.tokens),
+      right("dim", dollars(row.cost), columns.cost),
+      right(this.#flag(row, now) ? "warning" : "dim", time, columns.time),
+    ];
+    return cells.filter(Boolean).join("  ");
+  }
+}
+
+/** Such as `3 running · 1 failed`. */
+export function tally(members: Member[], theme: Theme, finished: "unread" | "done"): string {
+  const count = (color: ThemeColor, word: string, matches: (row: Row) => boolean) => {
+    const total = members.filter(({ row }) => matches(row)).length;
+    return total > 0 ? [theme.fg(color, `${total} ${word}`)] : [];
+  };
+  return [
+    ...count("text", "running", isWorking),
+    ...count("error", "failed", hasFailed),
+    ...count("muted", "queued", ({ standing }) => standing === "queued"),
+    ...count("success", finished, (row) => row.standing === "completed" && (finished === "done" || row.unread)),
+    ...count("muted", "stopped", ({ standing }) => standing === "cancelled"),
+  ].join(theme.fg("dim", " · "));
+}

@@ -1,0 +1,105 @@
+// What the user can do to a child. Each is the request that the model's tool would make, but collects no report.
+
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { describeHost } from "../../host.ts";
+import { dispose } from "../../kept.ts";
+import type { Link } from "../../link.ts";
+import type { ChildReport, Request, Row } from "../../wire.ts";
+import { isUnfinished } from "../roster.ts";
+
+export interface Outcome {
+  remark: string;
+  /** A child to show next. */
+  select?: string;
+}
+
+export interface Action {
+  key: "s" | "m" | "x" | "r" | "a" | "d";
+  name: string;
+  /** An action takes either a text, for which this is the placeholder, or a `y`, to this warning. */
+  asks: { text: string } | { consent: string };
+  isFor(row: Row): boolean;
+  run(row: Row, text: string): Promise<Outcome>;
+}
+
+export function actionsFor(pi: ExtensionAPI, link: Link, ctx: ExtensionContext): Action[] {
+  const write = async ({ handle: name }: Row, message: string, mode: string) => {
+    const { text, isError } = await result(link, { type: "tell", name, message, mode });
+    const remark = `${name}: ${text.split("\n")[0]}`;
+    if (isError) throw new Error(remark);
+    return { remark };
+  };
+  const canHear = (row: Row) => isUnfinished(row) && row.standing !== "ending";
+  return [
+    {
+      key: "s",
+      name: "steer",
+      asks: { text: "read after its current step" },
+      isFor: canHear,
+      run: (row, text) => write(row, text, "steer"),
+    },
+    {
+      key: "m",
+      name: "message",
+      asks: { text: "read without interrupting it" },
+      isFor: canHear,
+      run: (row, text) => write(row, text, row.hasInbox ? "inbox" : "followUp"),
+    },
+    {
+      key: "x",
+      name: "stop",
+      asks: { consent: "It ends now, with every subagent below it." },
+      isFor: isUnfinished,
+      run: async ({ handle }) => ({ remark: await stop(link, handle) }),
+    },
+    {
+      key: "a",
+      name: "apply",
+      asks: { consent: "Its changes are merged into your files, all of them or none." },
+      isFor: (row) => row.hasKeptWork,
+      run: async ({ handle }) => ({ remark: await dispose(pi, link, handle, "apply") }),
+    },
+    {
+      key: "d",
+      name: "discard",
+      asks: { consent: "Its worktree is deleted, and its changes with it." },
+      isFor: (row) => row.hasKeptWork,
+      run: async ({ handle }) => ({ remark: await dispose(pi, link, handle, "discard") }),
+    },
+    {
+      key: "r",
+      name: "resume",
+      asks: { text: "what it should do next, with the same tools and model" },
+      isFor: (row) => row.canResume,
+      run: ({ handle }, prompt) => resume(pi, link, ctx, handle, prompt),
+    },
+  ];
+}
+
+export async function stop(link: Link, id: string): Promise<string> {
+  const { child } = await result(link, { type: "call", args: { command: "stop", id }, host: null });
+  return child.state.outcome === "cancelled" ? `Stopped ${child.handle}.` : `${child.handle} had already ended.`;
+}
+
+export function status(link: Link, id: string): Promise<{ text: string; child: ChildReport }> {
+  return result(link, { type: "call", args: { command: "status", id }, host: null });
+}
+
+async function resume(pi: ExtensionAPI, link: Link, ctx: ExtensionContext, handle: string, prompt: string) {
+  const { agent, model, thinking, tools = [] } = (await status(link, handle)).child;
+  const args = { command: "spawn", resume: handle, context: "auto", prompt, agent, model, thinking, tools };
+  const host = describeHost(pi, ctx);
+  // Outside a tool call Pi does not say what is callable. These were, when they were granted.
+  host.callableTools = tools.filter((tool) => host.allTools.includes(tool));
+  const { child } = await result(link, { type: "call", args, host });
+  return { remark: `${child.handle} continues ${handle}.`, select: child.handle };
+}
+
+async function result(link: Link, request: Request) {
+  if (!link.hasJournal) throw new Error("This session has started no subagent yet.");
+  const reply = await link.request(request);
+  if (reply.type === "refused") throw new Error(reply.message);
+  const child = reply.type === "result" && reply.details.results[0];
+  if (!child) throw new Error(`the subagent daemon answered with ${reply.type}`);
+  return { ...reply, child };
+}

@@ -1,0 +1,134 @@
+// Follows the daemon's roster for one session, and keeps the widget, the cards, the dialogs and the Hub drawn.
+
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { TUI, TuiMouseEvent } from "@earendil-works/pi-tui";
+import type { Link } from "../link.ts";
+import { TICK_MS } from "./board.ts";
+import type { Joining } from "./card.ts";
+import { drawProgress } from "./progress.ts";
+import { isWorking, Roster } from "./roster.ts";
+import { subscribe } from "./subscription.ts";
+import { messageOf, plain } from "./text.ts";
+import { noteworthy, Widget } from "./widget.ts";
+
+const WIDGET = "subagents";
+
+export class Live {
+  readonly roster = new Roster();
+  readonly #pi: ExtensionAPI;
+  readonly #link: Link;
+  readonly #ctx: ExtensionContext;
+  readonly #closing = new AbortController();
+  /** Resolves once the first roster has come, or cannot. */
+  #following: Promise<void> | undefined;
+  #tui: TUI | undefined;
+  #ticker: NodeJS.Timeout | undefined;
+  #asking: { id: string; dismissal: AbortController } | undefined;
+  #hasWidget = false;
+  #hasHub = false;
+
+  constructor(pi: ExtensionAPI, link: Link, ctx: ExtensionContext) {
+    this.#pi = pi;
+    this.#link = link;
+    this.#ctx = ctx;
+  }
+
+  /** Starts no daemon for a session that has never delegated. */
+  async follow(): Promise<void> {
+    if (!this.#link.hasJournal) return;
+    this.#following ??= new Promise((arrived) => {
+      subscribe(this.#link, { type: "roster" }, this.#closing.signal, (sight, isWhole) => {
+        if (sight.type === "roster") this.roster.update(sight.rows, sight.dialogs, isWhole);
+        this.#refresh();
+        arrived();
+      })
+        .catch((error: unknown) => {
+          this.roster.problem = messageOf(error);
+          this.roster.dialogs = [];
+          this.#refresh();
+        })
+        // The host dropped this session without saying so.
+        .catch(() => this.close())
+        .finally(() => {
+          this.#following = undefined;
+          arrived();
+        });
+    });
+    return this.#following;
+  }
+
+  close(): void {
+    this.#closing.abort();
+    this.#asking?.dismissal.abort();
+    clearInterval(this.#ticker);
+  }
+
+  progress(joining: Joining, width: number): string[] {
+    return this.#closing.signal.aborted ? [] : drawProgress(this.roster, joining, width, this.#ctx.ui.theme);
+  }
+
+  async openHub(handle?: string): Promise<void> {
+    if (this.#hasHub) return;
+    this.#hasHub = true;
+    try {
+      const [{ Hub }, { actionsFor }, { overlay, FULL_SCREEN }] = await Promise.all([
+        import("./hub/hub.ts"),
+        import("./hub/actions.ts"),
+        import("./overlay.ts"),
+      ]);
+      // A frozen daemon must not keep the Hub shut: it fills when the roster comes.
+      void this.follow();
+      const parts = { roster: this.roster, daemon: this.#link, actions: actionsFor(this.#pi, this.#link, this.#ctx) };
+      await overlay(this.#ctx, FULL_SCREEN, this.#closing.signal, (stage) => {
+        this.#tui = stage.tui;
+        return new Hub(stage, parts, handle);
+      });
+    } finally {
+      this.#hasHub = false;
+    }
+  }
+
+  #refresh(): void {
+    if (this.#closing.signal.aborted) return;
+    this.#placeWidget();
+    this.#ask();
+    const isMoving = !this.roster.problem && this.roster.members.some(({ row }) => isWorking(row));
+    if (isMoving) this.#ticker ??= setInterval(() => this.#tui?.requestRender(), TICK_MS).unref();
+    else this.#ticker = void clearInterval(this.#ticker);
+    this.#tui?.requestRender();
+  }
+
+  #placeWidget(): void {
+    const isWanted = noteworthy(this.roster).length > 0;
+    if (isWanted === this.#hasWidget) return;
+    this.#hasWidget = isWanted;
+    if (!isWanted) return void this.#ctx.ui.setWidget(WIDGET, undefined);
+    this.#ctx.ui.setWidget(WIDGET, (tui, theme) => {
+      this.#tui = tui;
+      const handleMouse = ({ type, button }: TuiMouseEvent) => {
+        if (type !== "click" || button !== "left") return undefined;
+        this.openHub().catch((error: unknown) => this.#warn(error));
+        return { handled: true };
+      };
+      return Object.assign(new Widget(theme, this.roster, tui.terminal), { handleMouse });
+    });
+  }
+
+  /** One dialog at a time, oldest first. It stays the one in hand until the roster drops it. */
+  #ask(): void {
+    const [dialog] = this.roster.dialogs;
+    if (dialog?.id === this.#asking?.id) return;
+    this.#asking?.dismissal.abort();
+    this.#asking = dialog && { id: dialog.id, dismissal: new AbortController() };
+    if (!dialog || !this.#asking) return;
+    const { signal } = this.#asking.dismissal;
+    import("./dialog.ts")
+      .then(({ ask }) => ask(this.#ctx, this.roster, dialog, signal))
+      .then((answer) => signal.aborted || this.#link.tell({ type: "answer", dialog: dialog.id, answer }))
+      .catch((error: unknown) => this.#warn(error));
+  }
+
+  #warn(error: unknown): void {
+    if (!this.#closing.signal.aborted) this.#ctx.ui.notify(plain(`Subagents: ${messageOf(error)}`), "warning");
+  }
+}

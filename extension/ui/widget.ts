@@ -1,0 +1,96 @@
+// The board above the editor.
+
+import type { Theme } from "@earendil-works/pi-coding-agent";
+import type { Component } from "@earendil-works/pi-tui";
+import { Board, type Columns, columnsFor, tally } from "./board.ts";
+import { hasFailed, isUnfinished, isWorking, type Member, type Roster } from "./roster.ts";
+import { dollars } from "./rows.ts";
+import { cut, oneLine, spread } from "./text.ts";
+
+const MAX_LINES = 10;
+
+/** Work in hand, results that nobody has read, and failures until the next launch. Failures come first. */
+export function noteworthy({ members }: Roster): Member[] {
+  const lastLaunch = Math.max(0, ...members.filter(({ lead }) => !lead).map(({ row }) => row.startedAt));
+  const chosen = members.filter(({ row, lead }) => {
+    if (isUnfinished(row) || row.hasKeptWork) return true;
+    if (lead) return hasFailed(row) && isUnfinished(lead.row);
+    return row.unread || (hasFailed(row) && row.listed && (row.finishedAt ?? 0) >= lastLaunch);
+  });
+  const rank = ({ row }: Member) => (hasFailed(row) ? 0 : isWorking(row) ? 1 : row.standing === "queued" ? 3 : 2);
+  return chosen.sort((a, b) => rank(a) - rank(b));
+}
+
+interface Layout {
+  key: string;
+  shown: Member[];
+  columns: Columns;
+  summary: string;
+  overflow: string[];
+}
+
+export class Widget implements Component {
+  readonly #theme: Theme;
+  readonly #roster: Roster;
+  readonly #board: Board;
+  readonly #terminal: { rows: number };
+  #layout: Layout | undefined;
+
+  constructor(theme: Theme, roster: Roster, terminal: { rows: number }) {
+    this.#theme = theme;
+    this.#roster = roster;
+    this.#terminal = terminal;
+    this.#board = new Board(theme, roster);
+  }
+
+  invalidate(): void {
+    this.#layout = undefined;
+    this.#board.invalidate();
+  }
+
+  render(width: number): string[] {
+    const [theme, { members, problem }, now] = [this.#theme, this.#roster, Date.now()];
+    const { shown, columns, summary, overflow } = this.#layOut(width - 2);
+    const cost = dollars(members.reduce((sum, { row }) => sum + row.cost, 0));
+    const state = problem ? theme.fg("error", oneLine(problem)) : summary + theme.fg("dim", cost && ` · ${cost}`);
+    const head = spread(
+      `${theme.fg("accent", theme.bold("Subagents"))}  ${state}`,
+      theme.fg("dim", "alt+a open"),
+      width - 2,
+    );
+    const lines = [head, ...shown.map((member) => this.#board.line(member, columns, now)), ...overflow];
+    return lines.map((line) => cut(` ${line}`, width));
+  }
+
+  #layOut(width: number): Layout {
+    const room = Math.min(MAX_LINES, Math.floor(this.#terminal.rows / 3)) - 1;
+    const key = `${this.#roster.shape} ${width} ${room}`;
+    if (this.#layout?.key === key) return this.#layout;
+    const all = noteworthy(this.#roster);
+    const shown = withLeads(all, room).length < all.length ? withLeads(all, room - 1) : withLeads(all, room);
+    const hidden = all.filter((member) => !shown.includes(member));
+    const more = `${this.#theme.fg("dim", `… ${hidden.length} more:`)} ${tally(hidden, this.#theme, "unread")}`;
+    const order = this.#roster.members.filter((member) => shown.includes(member));
+    const place = (member: Member): number => (member.lead ? place(member.lead) : shown.indexOf(member));
+    this.#layout = {
+      key,
+      shown: order.sort((a, b) => place(a) - place(b)),
+      columns: columnsFor(shown, width),
+      summary: tally(all, this.#theme, "unread"),
+      overflow: hidden.length > 0 && room > 1 ? [more] : [],
+    };
+    return this.#layout;
+  }
+}
+
+/** The first of `ranked` that fit, none without the leads that it is drawn under. */
+function withLeads(ranked: Member[], room: number): Member[] {
+  const chosen = new Set<Member>();
+  const lineage = (member?: Member): Member[] =>
+    !member || chosen.has(member) ? [] : [...lineage(member.lead), member];
+  for (const member of ranked) {
+    const needed = lineage(member);
+    if (chosen.size + needed.length <= room) for (const it of needed) chosen.add(it);
+  }
+  return [...chosen];
+}

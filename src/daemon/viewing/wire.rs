@@ -1,0 +1,99 @@
+//! What a viewer asks for, and is shown.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+use uuid::Uuid;
+
+use crate::executor::{Dialog, Item};
+use crate::report::ChildReport;
+use crate::report::describe::Tone;
+
+#[derive(Debug, Serialize, Deserialize, TS)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum Subject {
+    Roster,
+    Thread { handle: String },
+    Details { handle: String },
+    Journal { handle: String },
+}
+
+/// What has changed since the subscription's last reply.
+#[derive(Debug, Serialize, TS)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum Sight {
+    Roster {
+        rows: Vec<Row>,
+        /// All that are open.
+        dialogs: Vec<Dialog>,
+    },
+    Thread {
+        cwd: String,
+        /// How many items have gone from the start.
+        dropped: usize,
+        /// By position.
+        items: Vec<(usize, Item)>,
+    },
+    Details {
+        child: Box<ChildReport>,
+    },
+    Journal {
+        lines: Vec<JournalLine>,
+    },
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+#[ts(optional_fields)]
+pub struct Row {
+    pub id: Uuid,
+    pub handle: String,
+    /// The request that launched it.
+    pub request: Uuid,
+    pub parent: Option<String>,
+    pub resumed_from: Option<String>,
+    pub agent: Option<String>,
+    pub name: Option<String>,
+    /// The start of its prompt, as one line.
+    pub task: String,
+    pub model: String,
+    pub thinking: Option<String>,
+    pub standing: Standing,
+    /// Its activity; once it has ended, the reason or the start of its report.
+    pub doing: String,
+    pub started_at: i64,
+    pub finished_at: Option<i64>,
+    pub last_seen_at: Option<i64>,
+    pub tokens: u64,
+    pub cost: f64,
+    pub unread: bool,
+    pub listed: bool,
+    pub can_resume: bool,
+    pub has_inbox: bool,
+    /// Its worktree holds changes that were not applied.
+    pub has_kept_work: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Queued,
+    Starting,
+    Running,
+    /// Its work is over, and its processes are being cleaned up.
+    Ending,
+    Completed,
+    Incomplete,
+    Failed,
+    Cancelled,
+    TimedOut,
+}
+
+#[derive(Debug, Serialize, TS)]
+pub struct JournalLine {
+    pub seq: u64,
+    pub at: i64,
+    pub kind: &'static str,
+    pub text: String,
+    pub tone: Tone,
+}
