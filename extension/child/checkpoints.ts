@@ -7,6 +7,7 @@ import type { Checkpoint, Directions, Orders } from "../wire.ts";
 import type { Line } from "./line.ts";
 
 const NOTE = "subagent-note";
+const BACKOFF = "pi-subagents-backoff";
 
 type Thinking = Parameters<ExtensionAPI["setThinkingLevel"]>[0];
 type Entries = NonNullable<BoundaryResult["entries"]>;
@@ -65,6 +66,7 @@ export function registerCheckpoints(pi: ExtensionAPI, line: Line, orders: () => 
       directions = await pass(ctx, "beforeSettling");
     }
     if (!directions?.notes.length || !(await switchModel(ctx, directions))) return undefined;
+    if (directions.pauseMs > 0) ctx.ui.setStatus(BACKOFF, undefined);
     await sleep(directions.pauseMs);
     return { entries: withNotes(event.entries, directions), continue: true };
   });

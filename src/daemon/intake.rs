@@ -185,8 +185,9 @@ impl Intake {
             let count = tasks.len();
             let with_earlier = |(index, args): (usize, LaunchArguments)| {
                 let name = args.resume.as_deref().filter(|resume| launch::names_a_child(resume));
-                let earlier = name.map(|name| rules::find(view, lead, name).cloned()).transpose();
-                Ok((args, earlier.map_err(|refusal| refusal.about_task(index, count))?))
+                let earlier = name.map(|name| rules::find(view, lead, name)).transpose();
+                let earlier = earlier.map_err(|refusal| refusal.about_task(index, count))?;
+                Ok((args, earlier.into_iter().flat_map(|last| view.handles.chain(last)).cloned().collect()))
             };
             let tasks = tasks.into_iter().enumerate().map(with_earlier).collect::<Result<_, Refusal>>()?;
             Ok::<_, Refusal>(Some((tasks, lead.and_then(|lead| view.handles.get(lead).cloned()))))

@@ -17,10 +17,15 @@ pub fn check(given: Value) -> Result<Value, Refusal> {
         let hint = "give a JSON Schema object that is complete in itself, such as {\"type\": \"string\"}";
         Refusal::new(format!("resultSchema {}", text::one_line(why, 400)), hint)
     };
-    let schema = given.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(given);
+    let too_deep = || refusal(&format!("is nested more than {MAX_DEPTH} deep"));
+    let schema = match given.as_str().map(serde_json::from_str) {
+        Some(Err(error)) if error.to_string().starts_with("recursion limit") => return Err(too_deep()),
+        Some(parsed) => parsed.map_err(|error| refusal(&format!("is not JSON: {error}")))?,
+        None => given,
+    };
     match () {
         () if !schema.is_object() => Err(refusal("is not an object")),
-        () if depth(&schema) > MAX_DEPTH => Err(refusal(&format!("is nested more than {MAX_DEPTH} deep"))),
+        () if depth(&schema) > MAX_DEPTH => Err(too_deep()),
         () if schema.to_string().len() > MAX_SCHEMA_BYTES => Err(refusal("is larger than 64 KiB")),
         () => match outside_reference(&schema) {
             Some(target) => Err(refusal(&format!("refers outside itself, to {target}"))),

@@ -213,6 +213,10 @@ impl Child {
             ChildEvent::Reminded(Reminder::Budget) => self.knows_budget_is_low = true,
             ChildEvent::Reminded(Reminder::Time) => self.told_time_at = Some(at),
             ChildEvent::ExecutionEnded(ending) => {
+                // It was held at a checkpoint, although Pi reports a tool call as started before it asks.
+                if let (Ending::Exhausted(_), Some(activity)) = (ending, &mut self.activity) {
+                    *activity = Activity::default();
+                }
                 self.ended = Some(Ended { at: self.orphaned_at.unwrap_or(at), ending: ending.clone() });
             }
             ChildEvent::StderrKept(body) => self.stderr = Some(*body),

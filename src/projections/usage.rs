@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::events::{ChildEvent, Handle, StopReason, Usage};
+use crate::events::{ChildEvent, Ending, Handle, Resource, StopReason, Usage};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Spend {
@@ -10,6 +10,8 @@ pub struct Spend {
     /// Finished model requests.
     pub turns: u64,
     pub tool_calls: u64,
+    /// Those of `tool_calls` that the latest request made.
+    latest_calls: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -39,9 +41,17 @@ impl Spending {
         match event {
             // Pi also ends a request that was aborted before it was sent.
             ChildEvent::RequestFinished { usage, text: None, stop: StopReason::Aborted, .. } if usage.is_zero() => {}
-            ChildEvent::RequestFinished { usage, tool_calls, .. } => {
+            ChildEvent::RequestFinished { usage, tool_calls, stop, .. } => {
                 self.add(handle, *usage, 1);
-                self.spent.entry(handle).or_default().tool_calls += u64::from(*tool_calls);
+                let spend = self.spent.entry(handle).or_default();
+                let will_run = !matches!(stop, StopReason::Error | StopReason::Aborted);
+                spend.latest_calls = if will_run { u64::from(*tool_calls) } else { 0 };
+                spend.tool_calls += spend.latest_calls;
+            }
+            // They were refused, so a resume starts from the count before them.
+            ChildEvent::ExecutionEnded(Ending::Exhausted(Resource::ToolCalls)) => {
+                let spend = self.spent.entry(handle).or_default();
+                spend.tool_calls -= std::mem::take(&mut spend.latest_calls);
             }
             ChildEvent::RequestCut { usage, .. } | ChildEvent::UsageReported(usage) => self.add(handle, *usage, 0),
             ChildEvent::Charged => drop(self.uncharged.remove(&handle)),

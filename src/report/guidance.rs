@@ -1,5 +1,6 @@
 //! The words that a child is told, other than its task. They also frame messages for the session's model.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::{Contents, SEPARATOR, phrases, report_parts};
@@ -71,25 +72,28 @@ pub fn roster(view: &View, child: &Child) -> Option<String> {
     child.launch.team.messaging.then_some(roster)
 }
 
-/// Stands in for the conversation of `earlier`.
-pub fn recap(earlier: &Child, contents: &dyn Contents) -> String {
+/// Stands in for the conversation of `earlier`. `chain` runs from it back to the first child that it continued.
+pub fn recap(earlier: &Child, chain: &[Child], contents: &dyn Contents) -> String {
     let bounded = |text: &str| text::both_ends(text, MAX_RECAP_PART_BYTES);
     let read = |body| bounded(&contents.text(&Text::Spilled(body)));
     let parts = report_parts(earlier);
     let answer: Vec<_> =
         parts[parts.len().saturating_sub(8)..].iter().map(|said| said.body).chain(earlier.result).map(read).collect();
-    let mut recap = format!(
-        "Background: this continues another subagent's work, of which you have only this summary.\n\nIts task:\n{}",
-        read(earlier.launch.prompt)
-    );
+    let mut recap =
+        "Background: this continues another subagent's work, of which you have only this summary.".to_owned();
+    if let [_, .., first] = chain {
+        write!(recap, "\n\nThe task that the work began with:\n{}", read(first.launch.prompt)).ok();
+    }
+    write!(recap, "\n\nIts task:\n{}", read(earlier.launch.prompt)).ok();
     if let Some(reason) = earlier.ended.as_ref().and_then(|ended| phrases::ending(&ended.ending, contents)) {
         write!(recap, "\n\nIt did not complete: {}", text::one_line(&reason, 400)).ok();
     }
     if !answer.is_empty() {
         write!(recap, "\n\nWhat it reported:\n{}", bounded(&answer.join(SEPARATOR))).ok();
     }
-    if !earlier.touched.is_empty() {
-        let files: Vec<_> = earlier.touched.iter().map(|file| contents.text(file)).collect();
+    let files: BTreeSet<_> = chain.iter().flat_map(|child| &child.touched).map(|file| contents.text(file)).collect();
+    if !files.is_empty() {
+        let files = Vec::from_iter(files);
         write!(recap, "\n\nFiles that it changed (read them again before you edit):\n{}", bounded(&files.join("\n")))
             .ok();
     }

@@ -80,7 +80,7 @@ fn timing(report: &ChildReport, now: Timestamp) -> Vec<String> {
                 phrases::activity(activity, report.current_tool.as_deref())
             ));
         }
-        (None, Some(cut), Some(quiet)) => {
+        (None, Some(cut), Some(quiet)) if !matches!(report.state.cause, Some(Cause::Limit | Cause::Budget)) => {
             let activity = phrases::activity(cut.activity, cut.current_tool.as_deref());
             lines.push(format!("Interrupted {activity}, quiet for {quiet}"));
         }

@@ -32,10 +32,10 @@ pub(super) fn admit(view: &View, admission: Admission) -> Result<Vec<Event>, Ref
         return Err(Refusal::new("the parent session has closed", "launch it again from a live session"));
     }
     allowance::check_budget(&view.purse.under(budget))?;
-    // A session resumed by its path is still the same chain, with the same counters.
-    for (_, launch) in tasks.iter_mut().filter(|(_, launch)| launch.origin == Origin::Session(None)) {
+    // A session resumed by its path, or by one of its earlier handles, is still the same chain with the same counters.
+    for (_, launch) in tasks.iter_mut().filter(|(_, launch)| matches!(launch.origin, Origin::Session(_))) {
         let last = view.handles.all().rfind(|child| child.launch.conversation.file() == launch.conversation.file());
-        launch.origin = Origin::Session(last.map(|child| child.handle));
+        launch.origin = Origin::Session(last.map(|child| child.handle).or(launch.follows()));
     }
     let launches: Vec<_> = tasks.iter().map(|(_, launch)| launch).collect();
     for (index, launch) in launches.iter().enumerate() {

@@ -27,13 +27,10 @@ pub(super) fn pass(view: &View, child: &Child, checkpoint: Checkpoint, now: Time
     match checkpoint {
         Checkpoint::BeforeRequest => allowance::forbids_request(view, child).map(stop).unwrap_or_default(),
         Checkpoint::BeforeTools => allowance::forbids_tools(view, child).map(stop).unwrap_or_default(),
-        Checkpoint::AfterTools => {
-            let next = match allowance::forbids_request(view, child) {
-                Some(resource) => stop(resource),
-                None => [own(guidance(view, child, now)), news_of_team(view, child)].concat(),
-            };
-            [own(confirm_handed(child)), next].concat()
-        }
+        Checkpoint::AfterTools => match allowance::forbids_request(view, child) {
+            Some(resource) => stop(resource),
+            None => [own(confirm_handed(child)), own(guidance(view, child, now)), news_of_team(view, child)].concat(),
+        },
         // With nothing left to spend, the provider's failure is the truer reason.
         Checkpoint::ProviderFailed { .. } if allowance::forbids_request(view, child).is_some() => Vec::new(),
         Checkpoint::ProviderFailed { is_transient } if is_transient && child.retries < child.launch.policy.retries => {

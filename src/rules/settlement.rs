@@ -87,6 +87,12 @@ fn record(view: &View, child: &Child, fact: ChildEvent, now: Timestamp) -> Vec<C
         }
         ChildEvent::TaskAccepted if is_at(Stage::Submitted) => vec![fact],
         ChildEvent::ProbeWaiting { .. } if is_at(Stage::Starting) => vec![fact],
+        // Pi still appends what was queued for the request that it was refused, so only a resume would read it.
+        ChildEvent::SteerAnswered { receipt: SteerReceipt::Delivered, .. }
+            if child.ended.as_ref().is_some_and(|ended| matches!(ended.ending, Ending::Exhausted(_))) =>
+        {
+            Vec::new()
+        }
         ChildEvent::SteerAnswered { number, receipt } if is_open && steering::supersedes(child, *number, *receipt) => {
             vec![fact]
         }

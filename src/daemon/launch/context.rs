@@ -66,7 +66,7 @@ impl Resolver<'_> {
             }
             _ => return session(&saved?),
         };
-        let recap = Some(guidance::recap(earlier, self.contents));
+        let recap = Some(guidance::recap(earlier, self.chain, self.contents));
         Ok(Start { origin: Origin::Summary(earlier.handle), recap, remark, ..fresh })
     }
 

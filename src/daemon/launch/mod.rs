@@ -48,8 +48,8 @@ impl From<Refusal> for Halt {
 }
 
 pub struct Order {
-    /// Each with the child that its `resume` names, if it names one.
-    pub tasks: Vec<(LaunchArguments, Option<Child>)>,
+    /// Each with the child that its `resume` names, if it names one, and then those that this one continued.
+    pub tasks: Vec<(LaunchArguments, Vec<Child>)>,
     pub host: Arc<Host>,
     /// The child that asks, if the session does not.
     pub lead: Option<Child>,
@@ -66,6 +66,8 @@ struct Resolver<'a> {
     host: &'a Host,
     lead: Option<&'a Child>,
     earlier: Option<&'a Child>,
+    /// `earlier` and those that it continued, latest first.
+    chain: &'a [Child],
     conversation: Option<&'a Arc<str>>,
     parent_pid: Option<i32>,
 }
@@ -79,9 +81,9 @@ pub fn resolve(order: Order, agent_dir: &Path, contents: &Stored) -> Result<Reso
         config.settings = config.settings.as_spelled(toolset);
     }
     let (lead, conversation, count) = (lead.as_ref(), conversation.as_ref(), tasks.len());
-    let one = |(index, (args, earlier)): (usize, (LaunchArguments, Option<Child>))| {
-        let (earlier, config, host) = (earlier.as_ref(), &config, &*host);
-        let resolver = Resolver { agent_dir, contents, config, host, lead, earlier, conversation, parent_pid };
+    let one = |(index, (args, chain)): (usize, (LaunchArguments, Vec<Child>))| {
+        let (earlier, chain, config, host) = (chain.first(), &chain, &config, &*host);
+        let resolver = Resolver { agent_dir, contents, config, host, lead, earlier, chain, conversation, parent_pid };
         resolver.resolve(args).map_err(|halt| match halt {
             Halt::Refused(refusal) => refusal.about_task(index, count).into(),
             untrusted => untrusted,

@@ -13,6 +13,8 @@ const MAX_RESYNCS: usize = 8;
 /// The status key under which the child's extension asks the daemon. Unlike a socket, that keeps a
 /// question behind the events that came before it, and needs no proof of who is asking.
 const ASK: &str = "pi-subagents-ask";
+/// The status key by which it says that it is pausing before a retry.
+const BACKOFF: &str = "pi-subagents-backoff";
 
 #[derive(Debug, PartialEq)]
 pub enum Record {
@@ -200,6 +202,7 @@ fn interpret(record: &Fields) -> Option<Record> {
         "extension_ui_request" if record.status_key.string() == ASK => {
             return record.status_text.get().map(Record::Asked);
         }
+        "extension_ui_request" if record.status_key.string() == BACKOFF => Progress::Backoff,
         "extension_ui_request" => {
             return Some(Record::Dialog(Question {
                 id: record.id.string(),

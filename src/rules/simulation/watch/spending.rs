@@ -18,7 +18,8 @@ struct Account {
     limits: TaskLimits,
     follows: Option<Handle>,
     requests: u32,
-    tool_calls: u32,
+    /// Of each request whose calls ran, or are about to.
+    tool_calls: Vec<u32>,
     /// With that of its descendants.
     cost: f64,
 }
@@ -42,9 +43,14 @@ impl Spending {
                 assert!(!self.is_exhausted() && !self.is_spent(handle), "{handle} is admitted with nothing to spend");
             }
             ChildEvent::TaskSubmitted => assert!(!self.forbids_request(handle, lineage), "{handle} may not spend"),
-            ChildEvent::RequestFinished { tool_calls, .. } => {
+            ChildEvent::RequestFinished { tool_calls, stop, .. } => {
                 let account = self.accounts.get_mut(&handle).unwrap();
-                (account.requests, account.tool_calls) = (account.requests + 1, account.tool_calls + tool_calls);
+                account.requests += 1;
+                account.tool_calls.push(if matches!(stop, StopReason::Error | StopReason::Aborted) {
+                    0
+                } else {
+                    *tool_calls
+                });
             }
             ChildEvent::ExecutionEnded(Ending::Exhausted(resource)) => {
                 let is_so = match resource {
@@ -54,6 +60,9 @@ impl Spending {
                     Resource::LeadsCost => lineage.ancestors(handle).any(|lead| self.is_too_dear(lead)),
                 };
                 assert!(is_so, "{handle} has not run out of {resource:?}");
+                if *resource == Resource::ToolCalls {
+                    self.accounts.get_mut(&handle).unwrap().tool_calls.pop();
+                }
             }
             _ => {}
         }
@@ -77,7 +86,7 @@ impl Spending {
     }
 
     pub fn forbids_tools(&self, handle: Handle) -> bool {
-        let calls: u32 = self.chain(handle).map(|account| account.tool_calls).sum();
+        let calls: u32 = self.chain(handle).flat_map(|account| &account.tool_calls).sum();
         self.accounts[&handle].limits.tool_calls.is_some_and(|most| calls > most)
     }
 
