@@ -39,6 +39,11 @@ export async function run(parent: Parent, box: Sandbox, tag: string, fields: obj
   return { text, child, request };
 }
 
+/** Saves the user's settings, which the next launch reads. */
+export function configure(box: Sandbox, settings: object): void {
+  box.write("agent/subagents.json", settings);
+}
+
 /** Answers `request` with a tool call. Returns the next request, whose `news` has the result. */
 export function useTool(box: Sandbox, request: ModelRequest, name: string, args: object = {}): Promise<ModelRequest> {
   request.call(name, args);
@@ -59,6 +64,11 @@ export function status(parent: Parent, handle: string, matches = (_child: ChildR
     const result = await parent.subagent({ command: "status", id: handle });
     return matches(result.child) && result;
   });
+}
+
+/** How a child ended, or else where it stands. */
+export function standing({ state }: ChildReport): string {
+  return [state.outcome ?? state.status, state.cause].filter(Boolean).join(" ");
 }
 
 /** Checks that the call is an error that started nothing, and returns its text. */
