@@ -5,7 +5,6 @@ use super::wire::{self, Charge, Inbox, Notice, Tell, WhenIdle};
 use crate::events::{Announcement, Cause, ClientId, Ending, Letter, Party, Timestamp};
 use crate::projections::{Child, View};
 use crate::report::{self, Contents, Outcome, guidance, phrases};
-use crate::rules;
 
 /// A client, and when it first said hello to this daemon.
 #[derive(Clone, Copy)]
@@ -54,7 +53,11 @@ pub fn inbox(state: &State, reader: Reader, contents: &dyn Contents) -> Pending 
         }
     };
     let inherited = view.handles.unfinished().filter(is_ours).filter(|child| child.owner != reader.client);
-    let finished = view.unread().filter(is_due).filter(|child| rules::has_drained(view, child));
+    // A batch is announced together, so the last must be as ready as the first.
+    let has_drained = |child: &&Child| {
+        view.handles.launched_by(child.request).unwrap_or_default().iter().all(|member| state.has_ended(*member))
+    };
+    let finished = view.unread().filter(is_due).filter(has_drained);
     let inbox = Inbox {
         unread: finished.filter_map(|child| notice(state, reader, child)).collect(),
         charges: view.uncharged().filter(is_due).map(charge).collect(),

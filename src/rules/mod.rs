@@ -30,7 +30,7 @@ pub use messaging::{Talk, check_length, correspondents, owed_an_answer, recipien
 pub use naming::{agents, generation, how_to_continue, path, task_name};
 pub use refusal::{REPAIR_COMMAND, Refusal};
 pub use settlement::Observation;
-pub use team::has_drained;
+use team::has_drained;
 pub use workspace::{Disposal, Placement};
 
 use crate::events::*;

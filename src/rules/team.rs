@@ -5,7 +5,7 @@ use crate::events::*;
 use crate::projections::{Child, View};
 
 /// Whether all of the child's batch has ended. Until then none of it is announced.
-pub fn has_drained(view: &View, child: &Child) -> bool {
+pub(super) fn has_drained(view: &View, child: &Child) -> bool {
     let batch = view.handles.launched_by(child.request).unwrap_or_default();
     batch.iter().all(|handle| view.handles.get(*handle).is_none_or(Child::is_terminal))
 }
