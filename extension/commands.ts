@@ -108,7 +108,7 @@ export function show(ctx: ExtensionCommandContext, text: string, level: "info" |
 }
 
 /** Without a terminal, the same facts as text. */
-async function open(link: Link, ui: Ui, name: string): Promise<string> {
+export async function open(link: Link, ui: Ui, name: string): Promise<string> {
   const status = name ? await (await import("./ui/hub/actions.ts")).status(link, name) : undefined;
   const live = await ui.live();
   if (!live) return status?.text ?? list(link);

@@ -28,11 +28,12 @@ export default function subagents(pi: ExtensionAPI): void {
     const isWrite = event.toolName === "edit" || event.toolName === "write";
     return isWrite ? (await import("./guards.ts")).guardWrite(event, ctx.cwd) : undefined;
   });
-  registerTool(pi, link);
+  const ui = registerUi(pi, link);
+  registerTool(pi, link, ui);
   registerCharging(pi, link);
   registerDelivery(pi, link);
   registerInput(pi, link);
-  registerCommands(pi, link, registerUi(pi, link));
+  registerCommands(pi, link, ui);
   registerCleanup(pi);
   registerAuditWarning(pi, link);
 }

@@ -11,24 +11,31 @@ import type { Link } from "./link.ts";
 import type { Overview } from "./overview.ts";
 import { type Arguments, DESCRIPTION, parameters, withoutBlanks } from "./schema.ts";
 import { type Fields, fromBare } from "./toolsets/bare.ts";
-import { renderCall, renderResult } from "./ui/card.ts";
+import { cardOf } from "./ui/card.ts";
+import type { Ui } from "./ui/index.ts";
 import { plain } from "./ui/text.ts";
 import type { Details } from "./wire.ts";
+
+/** The names of every toolset's tools that start or address a child. */
+const CARD_NAMES =
+  /^(subagent(_(message|status|stop))?|delegate_(task|coordinate)|(spawn|wait|interrupt)_agent|followup_task)$/;
 
 export type Tool = ToolDefinition<TUnsafe<Arguments & Fields>, Details>;
 
 export interface Session {
   pi: ExtensionAPI;
   link: Link;
+  ui: Ui;
   ctx: ExtensionContext;
   config: Overview;
 }
 
 /** Pi will not start if two extensions register one name while they load, so nothing is registered until then. */
-export function registerTool(pi: ExtensionAPI, link: Link): void {
+export function registerTool(pi: ExtensionAPI, link: Link, ui: Ui): void {
   // Pi draws a session that it switches to before starting it.
-  const card = { renderCall, renderResult } as ToolRenderers;
-  pi.registerToolRenderer((name, next) => next() ?? (name === TOOL_NAME ? card : undefined));
+  pi.registerToolRenderer(
+    (name, next) => next() ?? (CARD_NAMES.test(name) ? (cardOf(name) as ToolRenderers) : undefined),
+  );
   let hasStarted = false;
   pi.on("session_start", async (_event, ctx) => {
     // Older Pis announce one session twice.
@@ -37,7 +44,7 @@ export function registerTool(pi: ExtensionAPI, link: Link): void {
     // Only now is it known whether the project's settings and roles count.
     const config = configOf(ctx);
     const native = nativeTool(pi, link, ctx, config);
-    const tools = config ? await toolsOf({ pi, link, ctx, config }, native) : [native];
+    const tools = config ? await toolsOf({ pi, link, ui, ctx, config }, native) : [native];
     const owners = new Map(pi.getAllTools().map(({ name, sourceInfo }) => [name, sourceInfo.path]));
     const [free, taken] = [tools.filter(({ name }) => !owners.has(name)), tools.filter(({ name }) => owners.has(name))];
     link.toolset = { name: config?.toolset ?? "native", tools: free.map(({ name }) => name) };
@@ -73,11 +80,10 @@ function nativeTool(pi: ExtensionAPI, link: Link, ctx: ExtensionContext, config:
     ) as unknown as Tool["parameters"],
     exposure: "model-only",
     prepareArguments: (args) => fromBare(withoutBlanks(args), waitsByDefault),
-    renderCall,
-    renderResult,
+    ...cardOf(TOOL_NAME),
     async execute(_id, args, signal, onUpdate, ctx) {
       if (args.spelledAs === undefined) return call(pi, link, args, signal, ctx, undefined, onUpdate);
-      return (await import("./toolsets/kit.ts")).callBare({ pi, link, signal, ctx }, args);
+      return (await import("./toolsets/kit.ts")).callBare({ pi, link, signal, ctx, onUpdate }, args);
     },
   };
 }

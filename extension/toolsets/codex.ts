@@ -26,7 +26,14 @@ const WORDS = {
 
 /** `subagent` stays callable, for the prompts that name it, but is not shown to the model. */
 export function tools(session: Session, subagent: Tool): Tool[] {
-  const { config, ctx } = session;
+  const { pi, ui, config, ctx } = session;
+  // In the Hub, the same keys move through the agents.
+  for (const key of ["shift+alt+left", "shift+alt+right"] as const) {
+    pi.registerShortcut(key, {
+      description: "Look through the agents",
+      handler: async () => (await ui.live())?.openHub(),
+    });
+  }
   const define = (name: string, description: string, fields: Fields, required: string[], run: Run) =>
     tool(session, { name, description, fields, required, run, words: WORDS });
   const addressed = { target: TARGET, message: word };

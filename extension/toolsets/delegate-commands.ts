@@ -1,15 +1,21 @@
 // The `delegate` toolset's `/subagent-…` commands. Nothing that they show counts as collected.
 
-import { show } from "../commands.ts";
+import { open, show } from "../commands.ts";
 import type { Link } from "../link.ts";
 import { firstWord } from "../talk.ts";
 import type { Session } from "../tool.ts";
+import { messageOf } from "../ui/text.ts";
 import type { Request } from "../wire.ts";
 import { reword } from "./kit.ts";
 
 const WORDS = { "unknown subagent": "unknown task" };
 
-export function registerCommands({ pi, link }: Session): void {
+export function registerCommands({ pi, link, ui }: Session): void {
+  pi.registerCommand("subagent-hub", {
+    description: "Open the subagent Hub",
+    handler: async (_args, ctx) => show(ctx, await open(link, ui, ""), "info"),
+  });
+
   const register = (name: string, usage: string, meaning: string, request: (words: Words) => Request | false) =>
     pi.registerCommand(name, {
       description: `${usage}: ${meaning}`,
@@ -19,7 +25,7 @@ export function registerCommands({ pi, link }: Session): void {
           if (!asked) throw new Error(`Usage: /${name} ${usage}`);
           show(ctx, await ask(link, asked), "info");
         } catch (error) {
-          show(ctx, error instanceof Error ? error.message : String(error), "error");
+          show(ctx, messageOf(error), "error");
         }
       },
     });

@@ -1,6 +1,11 @@
 // What the toolsets share: making a tool, making its native call, and answering in its own words.
 
-import type { AgentToolResult, ExtensionAPI, ExtensionToolContext } from "@earendil-works/pi-coding-agent";
+import type {
+  AgentToolResult,
+  AgentToolUpdateCallback,
+  ExtensionAPI,
+  ExtensionToolContext,
+} from "@earendil-works/pi-coding-agent";
 import { call, type Spelling } from "../call.ts";
 import { isOneShot } from "../delivery.ts";
 import { describeRoles } from "../description.ts";
@@ -8,7 +13,7 @@ import { type SpelledDetails, TOOL_NAME } from "../ledger.ts";
 import type { Link } from "../link.ts";
 import { text, withoutBlanks, word } from "../schema.ts";
 import type { Session, Tool } from "../tool.ts";
-import { renderCall, renderResult } from "../ui/card.ts";
+import { cardOf, type Progress } from "../ui/card.ts";
 import type { Details, Toolset } from "../wire.ts";
 import { type Fields, fromBare } from "./bare.ts";
 
@@ -22,6 +27,7 @@ export interface Caller {
   link: Link;
   signal: AbortSignal | undefined;
   ctx: ExtensionToolContext;
+  onUpdate: AgentToolUpdateCallback<Progress> | undefined;
 }
 
 interface Spec {
@@ -56,10 +62,9 @@ export function tool({ pi, link }: Session, spec: Spec): Tool {
       const known = Object.keys(fields).join(", ") || "no fields";
       throw new Error(`${name} does not take ${JSON.stringify(stray)}\nhint: it takes ${known}`);
     },
-    renderCall,
-    renderResult,
-    async execute(_id, args, signal, _onUpdate, ctx) {
-      const result = inWords(await spec.run(args, { pi, link, signal, ctx }), words);
+    ...cardOf(name),
+    async execute(_id, args, signal, onUpdate, ctx) {
+      const result = inWords(await spec.run(args, { pi, link, signal, ctx, onUpdate }), words);
       const mark: SpelledDetails = { subagentToolset: link.toolset.name };
       return { ...result, details: { ...result.details, ...mark } };
     },
@@ -92,8 +97,12 @@ export function batch(properties: Fields): Fields {
   return { type: "array", description: "A parallel batch", items: { type: "object", properties } };
 }
 
-export function native({ pi, link, signal, ctx }: Caller, args: Fields, spelling?: Spelling): Promise<Result> {
-  return call(pi, link, args, signal, ctx, spelling);
+export function native(
+  { pi, link, signal, ctx, onUpdate }: Caller,
+  args: Fields,
+  spelling?: Spelling,
+): Promise<Result> {
+  return call(pi, link, args, signal, ctx, spelling, onUpdate);
 }
 
 /** `args` come from `fromBare`. */

@@ -8,7 +8,7 @@ import {
   type ToolRenderResultOptions,
 } from "@earendil-works/pi-coding-agent";
 import { type Component, Markdown } from "@earendil-works/pi-tui";
-import type { Arguments } from "../schema.ts";
+
 import type { ChildReport, Command, Details } from "../wire.ts";
 import { counted, figures, hasKeptWork, LOOKS, reason, standingOf, titles, tokens } from "./rows.ts";
 import { cut, fitted, joined, oneLine, plain, spread, wrap } from "./text.ts";
@@ -16,6 +16,19 @@ import { cut, fitted, joined, oneLine, plain, spread, wrap } from "./text.ts";
 const PREVIEW_LINES = 4;
 const PREVIEW_CHARACTERS = 2000;
 const MAX_EXPANDED_CHARACTERS = 100_000;
+const BRIEF_FIELDS = ["prompt", "task", "assignment", "taskFile", "message", "text"];
+const TARGET_FIELDS = [
+  "command",
+  "action",
+  "task_name",
+  "agent",
+  "profile",
+  "agent_type",
+  "id",
+  "ids",
+  "target",
+  "resume",
+];
 
 /** Which children a call that is still open waits for: those that a request launched, some by name, or all. */
 export type Joining = { request: string } | { names: string[] };
@@ -28,13 +41,23 @@ export function showProgressWith(draw: typeof drawProgress): void {
   drawProgress = draw;
 }
 
+/** The card of a tool of any toolset. */
+export function cardOf(tool: string) {
+  return {
+    renderCall: (args: unknown, theme: Theme, context?: { expanded: boolean }) =>
+      renderCall(args, theme, context, tool),
+    renderResult,
+  };
+}
+
 /** Arguments may be half streamed, or of any type. */
-export function renderCall(args: Arguments, theme: Theme, context?: { expanded: boolean }): Component {
-  const strings = (...values: unknown[]) => values.flat().filter((value) => typeof value === "string");
-  const tasks: Arguments[] = Array.isArray(args?.tasks) ? args.tasks : [];
-  const briefs = [args, ...tasks].flatMap((it) => strings(it?.prompt, it?.taskFile, it?.message));
-  const target = strings(args?.command, args?.agent, args?.id, args?.ids, args?.resume).join(" ");
-  const head = `${theme.fg("toolTitle", theme.bold("subagent"))} ${theme.fg("accent", oneLine(target))}`;
+export function renderCall(args: unknown, theme: Theme, context?: { expanded: boolean }, tool = "subagent"): Component {
+  const values = (of: unknown, names: string[]) => names.flatMap((name) => Object(of)[name]);
+  const strings = (of: unknown, names: string[]) => values(of, names).filter((value) => typeof value === "string");
+  const tasks = values(args, ["tasks"]).filter(Boolean);
+  const briefs = [args, ...tasks].flatMap((it) => strings(it, BRIEF_FIELDS));
+  const target = [...strings(args, TARGET_FIELDS), ...strings(Object(args).target, ["id"])].join(" ");
+  const head = `${theme.fg("toolTitle", theme.bold(tool))} ${theme.fg("accent", oneLine(target))}`;
   const gist = tasks.length > 0 ? counted(tasks.length, "task") : oneLine(briefs.join(" "));
   return fitted((width) => {
     if (!context?.expanded) return [`${head} ${theme.fg("muted", gist)}`];

@@ -12,7 +12,10 @@ export function drawProgress(roster: Roster, joining: Joining, width: number, th
   const isJoined = ({ row, lead }: Member): boolean => {
     if ("request" in joining) return row.request === joining.request;
     if (joining.names.length === 0) return !lead && (isUnfinished(row) || row.unread);
-    return joining.names.some((name) => name === row.handle || name === row.id || name === row.name);
+    const withoutGeneration = (name: string) => name.split("@")[0];
+    return joining.names
+      .map(withoutGeneration)
+      .some((name) => name === row.handle || name === row.id || name === row.name);
   };
   const joined = roster.members.filter(isJoined);
   const shown = joined.slice(0, MAX_ROWS);

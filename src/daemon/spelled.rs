@@ -30,7 +30,7 @@ impl Intake {
     pub(super) async fn spelled(&self, id: RequestId, spelled: Spelled) -> Result<Action, Halt> {
         let Spelled { toolset, args, mut host, conversation, task_name, or_steer } = spelled;
         let mut args = if let Value::Object(args) = args { args } else { Map::new() };
-        let mut name = task_name.as_deref().map(rules::task_name).transpose()?;
+        let name = task_name.as_deref().map(rules::task_name).transpose()?;
         let resume = args.get("resume").and_then(Value::as_str).map(str::to_owned);
         match self.peek(move |view| target(view, id, resume, or_steer == Some(true))).await? {
             Target::None => {}
@@ -43,7 +43,6 @@ impl Intake {
                 for (field, value) in grant(&earlier, &host, &self.shared.contents()) {
                     args.entry(field).or_insert(value);
                 }
-                name = earlier.launch.name;
             }
         }
         if toolset == Toolset::Codex && host.active_tools.iter().any(|tool| COMPOSITE_TOOLS.contains(&tool.as_str())) {
@@ -55,7 +54,7 @@ impl Intake {
         }
         if let Action::Launch { resolved, .. } = &mut action {
             for (_, launch, _) in &mut resolved.tasks {
-                (launch.name, launch.spelling) = (name.clone(), toolset.into());
+                (launch.name, launch.spelling) = (name.clone().or(launch.name.take()), toolset.into());
             }
         }
         Ok(action)

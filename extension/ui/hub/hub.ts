@@ -57,7 +57,8 @@ export class Hub implements Screen {
 
   handleInput(data: string): void {
     const isCancel = this.#stage.keys.matches(data, "tui.select.cancel");
-    const step = selectionStep(this.#stage, data);
+    const sideways = matchesKey(data, "shift+alt+right") ? 1 : matchesKey(data, "shift+alt+left") ? -1 : 0;
+    const step = sideways || selectionStep(this.#stage, data);
     const isTyping = (this.#composer ?? this.#search) !== undefined && data.length === 1 && data >= " ";
     this.#remark = undefined;
     // Nothing is done to a child whose name cannot be seen.

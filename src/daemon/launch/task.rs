@@ -158,8 +158,8 @@ impl Resolver<'_> {
             origin: start.origin,
             fingerprint: Hash::of(format!("{role_name:?}\0{}\0{cwd}\0{words}", model.id).as_bytes()),
             role: role_name,
-            name: None,
-            spelling: Spelling::Native,
+            name: self.earlier.and_then(|earlier| earlier.launch.name.clone()),
+            spelling: self.earlier.map_or(Spelling::Native, |earlier| earlier.launch.spelling),
             briefing: Briefing {
                 instructions: body(Some(orders.instructions.join("\n\n")))?,
                 recap: body(start.recap.clone())?,
