@@ -36,6 +36,8 @@ export function textOf({ content }: ChatMessage): string {
 let callCount = 0;
 
 export class ModelRequest {
+  /** When it arrived, by `performance.now()`. */
+  readonly at = performance.now();
   readonly raw: string;
   readonly body: ChatBody;
   readonly conversation: string;
@@ -96,6 +98,12 @@ export class ModelRequest {
     });
     this.stream({ tool_calls: toolCalls });
     this.finish("tool_calls");
+  }
+
+  /** Sends a piece of the arguments of the call at `index`. The first piece comes with the tool's name. */
+  streamCall(index: number, piece: string, name?: string): void {
+    const opening = name ? { id: `call_${++callCount}`, type: "function" } : {};
+    this.stream({ tool_calls: [{ index, ...opening, function: { name, arguments: piece } }] });
   }
 
   /** Sends part of a reply, and leaves the request open. */

@@ -36,6 +36,8 @@ export interface Options {
   settings?: object;
   /** Added to an environment that inherits nothing. */
   env?: Record<string, string>;
+  /** Off unless asked for, since a spare costs a start of Pi that most tests have no use for. */
+  warmStart?: boolean;
 }
 
 export interface Finished {
@@ -56,12 +58,16 @@ export class Sandbox {
     return new Sandbox(await Model.start(), options);
   }
 
-  private constructor(model: Model, { pi = PI, settings, env }: Options) {
+  private constructor(
+    model: Model,
+    { pi = PI, settings, env, warmStart = Boolean(process.env.RIG_WARM_START) }: Options,
+  ) {
     this.model = model;
     this.pi = pi;
     const [HOME, TMPDIR] = [join(this.root, "home"), join(this.root, "tmp")];
     const PATH = `${dirname(process.execPath)}:/usr/bin:/bin`;
     this.env = { PATH, HOME, TMPDIR, PI_CODING_AGENT_DIR: this.agentDir, PI_OFFLINE: "1", ...env };
+    if (!warmStart) this.env.PI_SUBAGENT_WARM_START = "0";
     for (const dir of [HOME, TMPDIR, this.cwd]) mkdirSync(dir);
     // Shared between sandboxes, as they are between one user's launches.
     for (const cache of ["jiti", "node-compile-cache"]) {
