@@ -11,6 +11,7 @@ import { registerInput } from "./input.ts";
 import { Link } from "./link.ts";
 import { registerTool } from "./tool.ts";
 import { registerUi } from "./ui/index.ts";
+import { registerWarmStart } from "./warm.ts";
 
 export default function subagents(pi: ExtensionAPI): void {
   // Children have a half of their own, but load this package like any other that the user has installed.
@@ -30,6 +31,7 @@ export default function subagents(pi: ExtensionAPI): void {
   });
   const ui = registerUi(pi, link);
   registerTool(pi, link, ui);
+  registerWarmStart(pi, link);
   registerCharging(pi, link);
   registerDelivery(pi, link);
   registerInput(pi, link);

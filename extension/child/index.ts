@@ -9,7 +9,11 @@ import { Line } from "./line.ts";
 
 const PROBE = "pi-subagents-probe";
 
-export default function child(pi: ExtensionAPI): void {
+export default async function child(pi: ExtensionAPI): Promise<void> {
+  const likelyModel = process.env.PI_SUBAGENT_SPARE;
+  // Its commands must see the environment that a cold child's would.
+  delete process.env.PI_SUBAGENT_SPARE;
+  const adopt = likelyModel === undefined ? undefined : (await import("./spare.ts")).standBy(pi, likelyModel);
   let orders: Orders | undefined;
   const line = new Line(pi);
 
@@ -47,6 +51,9 @@ export default function child(pi: ExtensionAPI): void {
         const own = settings.modelThinkingLevels?.[`${ctx.model.provider}/${ctx.model.id}`];
         pi.setThinkingLevel(own ?? settings.defaultThinkingLevel ?? "medium");
       }
+      adopt?.(tools);
+      // Tools that stay active keep their order, which would then depend on how this Pi was started.
+      pi.setActiveTools([]);
       pi.setActiveTools(tools);
       pi.appendEntry(PROBE, { active: pi.getActiveTools() });
     },

@@ -47,6 +47,7 @@ impl<K: FnMut(&str) -> Body> History<K> {
         self.batch_that_talks();
         self.worktrees();
         self.gated_writer();
+        self.spares();
         self.damage_and_repair();
         self.work_in_progress();
         self.events
@@ -241,6 +242,28 @@ impl<K: FnMut(&str) -> Body> History<K> {
     }
 
     /// Leaves a lock and an intent in the view.
+    /// One ends for each reason, and one becomes a child.
+    fn spares(&mut self) {
+        use Retirement::*;
+        let born = || {
+            let (supervised, spawned) = (SpareEvent::Supervised(process(11)), SpareEvent::Spawned(process(12)));
+            [SpareEvent::Requested { owner: PARENT }, supervised, spawned, SpareEvent::Ready]
+        };
+        for (number, why) in (0x5a00..).zip([Surplus, Stale, Died, Restless, OwnerLeft, DaemonLost]) {
+            let doubt = (why == Died).then_some(SpareEvent::CleanupUnconfirmed(Doubt::SupervisorLost));
+            let proof = if why == Died { Proof::Repair } else { Proof::Receipt };
+            let gone = SpareEvent::CleanupConfirmed { proof, leftovers: Leftovers::default() };
+            let life = born().into_iter().chain([SpareEvent::Retired(why)]).chain(doubt).chain([gone]);
+            self.events.extend(life.map(|event| Event::Spare(RunId(Uuid::from_u128(number)), event)));
+        }
+        let at = self.events.len();
+        self.ordinary_child(0);
+        let Event::Child(handle, Admitted { run, .. }) = self.events[at] else { unreachable!("it begins so") };
+        // Between `LaunchStarted` and `SupervisorStarted`.
+        self.events.insert(at + 2, Event::Spare(run, SpareEvent::Adopted(handle)));
+        self.events.splice(at..at, born().map(|event| Event::Spare(run, event)));
+    }
+
     fn work_in_progress(&mut self) {
         self.admit(|launch| launch.wake = true);
         self.start();

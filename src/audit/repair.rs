@@ -9,6 +9,7 @@ use super::survey::Harm;
 use super::suspect::{Processes, Suspect};
 use super::{Examined, Summary, Survey};
 use crate::events::{ChildEvent, Doubt, Handle, Leftovers, Proof, RunId};
+use crate::executor::spare_verdict;
 use crate::executor::workspace::{Git, Job};
 use crate::journal::{self, Bodies, Guard, Journal, Layout};
 use crate::process::identity::{self, Whereabouts};
@@ -16,9 +17,9 @@ use crate::process::lock::{self, State};
 use crate::process::receipt::{self, Receipt, Standing};
 use crate::process::table;
 use crate::process::tree::Sweep;
-use crate::projections::{Intent, View, intents};
+use crate::projections::{Intent, Spare, View, intents};
 use crate::report::phrases;
-use crate::rules::{self, Disposal, Input, Observation};
+use crate::rules::{self, Disposal, Input, Observation, SpareInput};
 use crate::{clock, text};
 
 /// How long a supervisor gets to finish its own cleanup, and then how long ours may take.
@@ -184,5 +185,7 @@ fn observations(view: &View, layout: &Layout, bodies: &Bodies) -> Vec<Input> {
         };
         Some(Input::Observed(handle, Observation::Saw(fact)))
     };
-    intents(view).into_iter().filter_map(answer).collect()
+    let verdict =
+        |spare: &Spare| SpareInput::Saw(spare.run, spare_verdict(Suspect::of_spare(layout, spare).standing()));
+    intents(view).into_iter().filter_map(answer).chain(view.spares.iter().map(verdict).map(Input::Spare)).collect()
 }

@@ -42,7 +42,10 @@ impl Summary {
     }
 
     pub fn is_settled(view: &View) -> bool {
-        view.handles.open().next().is_none() && view.locks.iter().next().is_none() && view.untidy().next().is_none()
+        view.handles.open().next().is_none()
+            && view.locks.iter().next().is_none()
+            && view.untidy().next().is_none()
+            && view.spares.is_empty()
     }
 
     pub fn save(&self, layout: &Layout) -> std::io::Result<()> {

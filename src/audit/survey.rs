@@ -13,6 +13,7 @@ use crate::files;
 use crate::journal::{self, Bodies, Damage, History, Layout};
 use crate::process::lock::{self, Holder, State};
 use crate::process::receipt::Standing;
+use crate::projections::SpareState;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Depth {
@@ -103,6 +104,9 @@ impl Survey {
             }
         }
         self.unintegrated.extend(Unintegrated::all(&layout, view, is_live));
+        for spare in view.spares.iter().filter(|spare| !is_live || spare.state == SpareState::Unconfirmed) {
+            self.suspects.entry(spare.run).or_insert_with(|| Suspect::of_spare(&layout, spare));
+        }
         if !is_live && !Summary::is_settled(view) {
             self.unsettled.insert(layout.clone());
         }

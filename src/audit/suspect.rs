@@ -8,13 +8,13 @@ use crate::process::identity::{self, Whereabouts};
 use crate::process::receipt::{self, Standing};
 use crate::process::table::{self, Entry};
 use crate::process::tree;
-use crate::projections::Child;
+use crate::projections::{Child, Spare};
 
 #[derive(Clone, Debug)]
 pub struct Suspect {
     pub run: RunId,
     pub journal: Layout,
-    /// `None` if only a lock file knows of it.
+    /// `None` for a spare, or if only a lock file knows of it.
     pub handle: Option<Handle>,
     pub supervisor: Option<ProcessId>,
     pub process: Option<ProcessId>,
@@ -54,6 +54,17 @@ impl Suspect {
             supervisor: child.supervisor.clone(),
             process: child.process.clone(),
             is_cleared: child.is_proven_gone() || (child.supervisor.is_none() && !child.has_gaps),
+        }
+    }
+
+    pub fn of_spare(journal: &Layout, spare: &Spare) -> Self {
+        Self {
+            run: spare.run,
+            journal: journal.clone(),
+            handle: None,
+            supervisor: spare.supervisor.clone(),
+            process: spare.process.clone(),
+            is_cleared: spare.ran_nothing(),
         }
     }
 

@@ -11,6 +11,7 @@ use super::connection::{self, ConnectionId, Outbox, Outgoing, Shared};
 use super::notices::{self, Reader};
 use super::requests::Mail;
 use super::socket::Listener;
+use super::spares::Demands;
 use super::tether::Tether;
 use super::waiters::{Caller, Goal, State, Waiters};
 use super::wire::{Host, Reply};
@@ -19,7 +20,7 @@ use crate::events::{ClientId, Event, Handle, Seq, Timestamp};
 use crate::executor::{Executor, Signal};
 use crate::journal::{self, Bodies, Journal, Layout};
 use crate::projections::View;
-use crate::rules::{self, Input, Refusal};
+use crate::rules::{self, Input, Refusal, SpareInput};
 use crate::{clock, files};
 
 /// How many inputs of one kind may share a sync, and wait for one.
@@ -40,6 +41,7 @@ pub struct Engine {
     /// For each running child that may launch its own: the Pi that launched it. It holds the environment.
     pub(super) hosts: BTreeMap<Handle, Arc<Host>>,
     pub(super) shared: Shared,
+    pub(super) demands: Demands,
     tethers: BTreeMap<Handle, Tether>,
     layout: Layout,
     journal: Journal,
@@ -64,6 +66,7 @@ impl Engine {
             executor,
             waiters: Waiters::default(),
             hosts: BTreeMap::new(),
+            demands: Demands::default(),
             tethers: BTreeMap::new(),
             shared: Shared { agent_dir, bodies, mail: post, store: journal.reader(), display, durable: watched },
             layout,
@@ -115,7 +118,11 @@ impl Engine {
 
     async fn serve(&mut self, listener: &Listener) -> Result<(), journal::Error> {
         while !self.is_idle() {
-            let due = rules::next_due(&self.view).into_iter().chain(self.waiters.next_due()).min();
+            let due = rules::next_due(&self.view)
+                .into_iter()
+                .chain(self.waiters.next_due())
+                .chain(self.demands.next_due())
+                .min();
             let timer = tokio::time::sleep(Duration::from_millis(due.unwrap_or_default().since(clock::now())));
             tokio::select! {
                 biased;
@@ -219,6 +226,7 @@ impl Engine {
                 drop(self.submit(Input::Observed(handle, observation), clock::now()))
             }
             Signal::Asked(handle, request) => self.on_ask(handle, request),
+            Signal::Spare(run, fact) => self.decide_on_spares(SpareInput::Saw(run, fact), clock::now()),
             Signal::ReleaseFailed(handle) => self.executor.mark_stuck(handle),
             Signal::WriteFailed(error) => return Err(error.into()),
         }
@@ -244,6 +252,7 @@ impl Engine {
     fn finish_step(&mut self) -> Result<(), journal::Error> {
         let now = clock::now();
         self.unsynced.extend(rules::step(&mut self.view, None, now).into_iter().flatten().map(|event| (now, event)));
+        self.tend_spares(now);
         self.sync()?;
         self.executor.catch_up(&self.view);
         let is_unfinished = |handle: &Handle| self.view.handles.get(*handle).is_some_and(|child| !child.is_terminal());

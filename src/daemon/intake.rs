@@ -101,6 +101,11 @@ impl Intake {
                 }
             }
             Request::Post { message } => Action::Post(self.store_message(message, Keeping::OnDisk).await?),
+            Request::ExpectLaunches { count, host } => {
+                let agent_dir = self.shared.agent_dir.clone();
+                Action::ExpectLaunches(off_thread(move || launch::Warmth::load(&host, &agent_dir)).await, count)
+            }
+            Request::ExpectNone => Action::ExpectNone,
             Request::Yield => Action::Yield,
             Request::Cancel { call } => Action::Cancel(RequestId(call)),
             Request::Record { seen } => Action::Record(seen.into()),

@@ -15,6 +15,7 @@ mod notices;
 mod requests;
 mod result_schema;
 pub mod socket;
+mod spares;
 mod spelled;
 mod start;
 mod survey;

@@ -2,7 +2,7 @@
 
 use super::connection::ConnectionId;
 use super::engine::Engine;
-use super::launch::Resolved;
+use super::launch::{Resolved, Warmth};
 use super::waiters::{Caller, Goal, Join, Until};
 use super::wire::{Command, Reply};
 use super::{directions, workspace};
@@ -28,6 +28,8 @@ pub enum Action {
     Hello(Box<Arrival>),
     Launch { resolved: Box<Resolved>, join_ms: Option<u64> },
     Rejoin { join_ms: Option<u64> },
+    ExpectLaunches(Option<Warmth>, usize),
+    ExpectNone,
     Wait { names: Vec<String>, all: bool, timeout_ms: u64 },
     Status(Option<String>),
     Stop(String),
@@ -78,6 +80,14 @@ impl Engine {
                     self.admit(id, self.owner(caller?)?, *resolved, now)?;
                 }
                 Ok(launched(&self.view, id, join_ms, now))
+            }
+            Action::ExpectLaunches(warmth, count) => {
+                self.expect_launches(self.owner(caller?)?, warmth, count, now);
+                Ok(Goal::Reply(Reply::Done))
+            }
+            Action::ExpectNone => {
+                self.set_expected(self.owner(caller?)?, 0);
+                Ok(Goal::Reply(Reply::Done))
             }
             Action::Rejoin { join_ms } => Ok(launched(&self.view, id, join_ms, now)),
             Action::Wait { names, all, timeout_ms } => {
@@ -160,20 +170,12 @@ impl Engine {
         resolved: Resolved,
         now: Timestamp,
     ) -> Result<(), Refusal> {
-        let Resolved { tasks, placements, limits, budget, rejects_duplicates, host } = resolved;
-        let (tasks, plans): (_, Vec<_>) = tasks.into_iter().map(|(run, launch, plan)| ((run, launch), plan)).unzip();
-        self.submit(
-            Input::Launch(Box::new(Admission {
-                request,
-                owner,
-                tasks,
-                placements,
-                limits,
-                budget,
-                rejects_duplicates,
-            })),
-            now,
-        )?;
+        let Resolved { tasks, placements, limits, budget, rejects_duplicates, warmth, host } = resolved;
+        let (tasks, mut plans): (_, Vec<_>) =
+            tasks.into_iter().map(|(run, launch, plan)| ((run, launch), plan)).unzip();
+        let mut admission = Admission { request, owner, tasks, placements, limits, budget, rejects_duplicates };
+        self.offer_spares(&mut admission, &mut plans, warmth, now)?;
+        self.submit(Input::Launch(Box::new(admission)), now)?;
         for (&handle, plan) in self.view.handles.launched_by(request).unwrap_or_default().iter().zip(plans) {
             if !plan.orders.spawn.is_empty() {
                 self.hosts.insert(handle, host.clone());

@@ -92,6 +92,13 @@ pub enum Request {
         #[ts(type = "Record<string, string>")]
         env: BTreeMap<String, String>,
     },
+    /// The model is writing this many launches, for which spares can be started.
+    ExpectLaunches {
+        count: usize,
+        host: Box<Host>,
+    },
+    /// The turn is over, so those that have not come never will.
+    ExpectNone,
     LossReported,
     Clear,
     /// Stops this client's undetached children, and is answered when they are gone.

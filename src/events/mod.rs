@@ -9,6 +9,7 @@ mod grant;
 mod ids;
 mod launch;
 mod limits;
+mod spare;
 mod talk;
 mod usage;
 mod workspace;
@@ -20,6 +21,7 @@ pub use ids::*;
 pub use launch::*;
 pub use limits::*;
 use serde::{Deserialize, Serialize};
+pub use spare::*;
 use strum::{IntoStaticStr, VariantNames};
 pub use talk::*;
 pub use usage::*;
@@ -29,6 +31,7 @@ pub use workspace::*;
 #[strum(serialize_all = "snake_case")]
 pub enum Event {
     Child(Handle, ChildEvent),
+    Spare(RunId, SpareEvent),
     /// Which Pi session the journal belongs to.
     SessionNamed(Session),
     DaemonStarted {
@@ -81,19 +84,21 @@ impl Event {
         match self {
             Self::Child(_, ChildEvent::Workspace(event)) => event.into(),
             Self::Child(_, event) => event.into(),
+            Self::Spare(_, event) => event.into(),
             other => other.into(),
         }
     }
 
     /// Every name that `kind` can return.
     pub fn kinds() -> impl Iterator<Item = &'static str> {
-        let all = [Self::VARIANTS, ChildEvent::VARIANTS, WorkspaceEvent::VARIANTS].into_iter().flatten().copied();
-        all.filter(|name| !["child", "workspace"].contains(name))
+        let all = [Self::VARIANTS, ChildEvent::VARIANTS, WorkspaceEvent::VARIANTS, SpareEvent::VARIANTS];
+        all.into_iter().flatten().copied().filter(|name| !["child", "workspace", "spare"].contains(name))
     }
 
     pub fn handle(&self) -> Option<Handle> {
         match self {
             Self::Child(handle, _) | Self::LetterPosted(Letter { from: Party::Child(handle), .. }) => Some(*handle),
+            Self::Spare(_, SpareEvent::Adopted(handle)) => Some(*handle),
             _ => None,
         }
     }
@@ -104,7 +109,8 @@ impl Event {
             Self::Child(_, event) => event.bodies(),
             Self::SessionNamed(Session { id, project, file }) => cited([id, project].into_iter().chain(file)),
             Self::LetterPosted(letter) => vec![letter.body],
-            Self::DaemonStarted { .. }
+            Self::Spare(..)
+            | Self::DaemonStarted { .. }
             | Self::BudgetSet(_)
             | Self::LetterRead(_)
             | Self::LetterUnread(_)

@@ -5,16 +5,16 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::{Observer, Signal, off_thread};
-use crate::events::{ChildEvent, Doubt, ProcessId, Text};
+use super::{Observer, Signal, Site, off_thread};
+use crate::events::{ChildEvent, ProcessId, RunId, Text};
 use crate::process::lock;
 use crate::process::receipt::{self, Receipt, Standing};
 
 /// How long a supervisor may take over a cleanup before its child is reported without one.
 pub const PATIENCE: Duration = Duration::from_secs(10);
 
-async fn look(observer: &Observer, supervisor: &Option<ProcessId>) -> Standing {
-    let (receipts, run, supervisor) = (observer.site.layout.receipts(), observer.run, supervisor.clone());
+async fn look(site: &Site, run: RunId, supervisor: &Option<ProcessId>) -> Standing {
+    let (receipts, supervisor) = (site.layout.receipts(), supervisor.clone());
     off_thread(move || receipt::standing(&receipts, run, supervisor.as_ref())).await
 }
 
@@ -23,27 +23,33 @@ fn confirmed(Receipt { proof, leftovers, .. }: Receipt) -> ChildEvent {
 }
 
 /// The lifeline is closed, so a supervisor that still lives is already cleaning up.
-pub async fn confirm(observer: Observer, supervisor: Option<ProcessId>) {
+pub(super) async fn outcome(site: &Site, run: RunId, supervisor: Option<ProcessId>) -> Standing {
     let overdue = Instant::now() + PATIENCE;
-    let answer = loop {
-        match look(&observer, &supervisor).await {
-            Standing::Gone(receipt) => break confirmed(receipt),
-            Standing::Unproven => break ChildEvent::CleanupUnconfirmed(Doubt::SupervisorLost),
-            Standing::Supervised if Instant::now() >= overdue => break ChildEvent::CleanupUnconfirmed(Doubt::Overdue),
-            Standing::Supervised => sleep(Duration::from_millis(5)).await,
+    loop {
+        match look(site, run, &supervisor).await {
+            Standing::Supervised if Instant::now() < overdue => sleep(Duration::from_millis(5)).await,
+            standing => return standing,
         }
-    };
-    observer.saw(answer).await;
+    }
 }
 
 /// A late receipt counts, and a repair leaves one.
-pub async fn await_proof(observer: Observer, supervisor: Option<ProcessId>) {
+pub(super) async fn proof(site: &Site, run: RunId, supervisor: Option<ProcessId>) -> Receipt {
     loop {
-        if let Standing::Gone(receipt) = look(&observer, &supervisor).await {
-            return observer.saw(confirmed(receipt)).await;
+        if let Standing::Gone(receipt) = look(site, run, &supervisor).await {
+            return receipt;
         }
         sleep(Duration::from_millis(250)).await;
     }
+}
+
+pub async fn confirm(observer: Observer, supervisor: Option<ProcessId>) {
+    let standing = outcome(&observer.site, observer.run, supervisor).await;
+    observer.saw(standing.into_proof().map_or_else(ChildEvent::CleanupUnconfirmed, confirmed)).await;
+}
+
+pub async fn await_proof(observer: Observer, supervisor: Option<ProcessId>) {
+    observer.saw(confirmed(proof(&observer.site, observer.run, supervisor).await)).await;
 }
 
 pub async fn release_lock(observer: Observer, session_file: Option<Text>) {

@@ -5,6 +5,7 @@ mod display;
 mod lifeline;
 mod observer;
 mod pi;
+mod spares;
 pub mod workspace;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,8 +14,10 @@ use std::sync::Arc;
 pub use display::{Dialog, DialogAnswer, Display, Terminal};
 use observer::Observer;
 pub use observer::Signal;
-use pi::{Driver, Order};
-pub use pi::{Fence, Item, Orders, Plan, Seed, Spawnable, Transcript};
+use pi::{Driver, Order, Standby};
+pub use pi::{Fence, Invocation, Item, Orders, Plan, Recipe, Seed, Spawnable, Transcript};
+use spares::Standbys;
+pub use spares::verdict as spare_verdict;
 use tokio::sync::{Semaphore, mpsc};
 use workspace::Steward;
 #[cfg(test)]
@@ -54,6 +57,7 @@ pub struct Executor {
     dispatched: BTreeSet<(Handle, Intent)>,
     /// Releases that have failed once, and are being retried.
     stuck: BTreeSet<Handle>,
+    pub spares: Standbys,
 }
 
 impl Executor {
@@ -74,6 +78,7 @@ impl Executor {
             steward: Steward::default(),
             dispatched: BTreeSet::new(),
             stuck: BTreeSet::new(),
+            spares: Standbys::default(),
         }
     }
 
@@ -97,6 +102,11 @@ impl Executor {
         self.plans.retain(|handle, _| is_unfinished(handle));
         self.drivers.retain(|handle, _| is_unfinished(handle));
         self.steward.catch_up(view);
+        for (run, standby) in self.spares.catch_up(&self.site, view) {
+            if let Some(child) = view.handles.by_run(run) {
+                self.start_driver(view, child, Some(standby));
+            }
+        }
         let owed = intents(view);
         let earlier = std::mem::replace(&mut self.dispatched, owed.clone());
         for (handle, intent) in owed.difference(&earlier) {
@@ -106,16 +116,18 @@ impl Executor {
         }
     }
 
+    fn start_driver(&mut self, view: &View, child: &Child, spare: Option<Standby>) {
+        if let Some(mut plan) = self.plans.remove(&child.handle) {
+            plan.orders.instructions.extend(guidance::roster(view, child));
+            self.drivers.insert(child.handle, Driver::start(plan, spare, Observer::new(self.site.clone(), child)));
+        }
+    }
+
     fn dispatch(&mut self, view: &View, child: &Child, intent: Intent) {
         let observer = || Observer::new(self.site.clone(), child);
         let driver = self.drivers.get(&child.handle);
         match (intent, driver) {
-            (Intent::Supervise, _) => {
-                if let Some(mut plan) = self.plans.remove(&child.handle) {
-                    plan.orders.instructions.extend(guidance::roster(view, child));
-                    self.drivers.insert(child.handle, Driver::start(plan, observer()));
-                }
-            }
+            (Intent::Supervise, _) => self.start_driver(view, child, None),
             (Intent::Spawn, Some(driver)) => driver.order(Order::Spawn),
             (Intent::Submit, Some(driver)) => {
                 driver.order(Order::Submit { prompt: child.launch.prompt, recap: child.launch.briefing.recap });
@@ -178,7 +190,11 @@ impl Executor {
 
     /// Whether anything is under way that a later daemon could not do just as well.
     pub fn is_busy(&self) -> bool {
-        self.dispatched.iter().any(|&(handle, intent)| intent != Intent::AwaitProof && !self.is_stuck(handle, intent))
+        self.spares.is_busy()
+            || self
+                .dispatched
+                .iter()
+                .any(|&(handle, intent)| intent != Intent::AwaitProof && !self.is_stuck(handle, intent))
     }
 
     /// When the child last showed any sign of life. Display only: this bypasses the journal.

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 
 use super::{Site, off_thread};
-use crate::events::{Body, ChildEvent, Handle, Keeping, RunId, Said, Text};
+use crate::events::{Body, ChildEvent, Handle, Keeping, RunId, Said, SpareEvent, Text};
 use crate::projections::Child;
 use crate::rules::Observation;
 use crate::text;
@@ -16,6 +16,7 @@ pub enum Signal {
     /// The child's extension sent this request, as JSON.
     Asked(Handle, String),
     ReleaseFailed(Handle),
+    Spare(RunId, SpareEvent),
     /// A body could not be written. That is a failed append: nothing more may be acknowledged.
     WriteFailed(io::Error),
 }

@@ -28,6 +28,11 @@ impl Layout {
         agent_dir.join("subagents/sessions")
     }
 
+    /// Where a new child saves its conversation.
+    pub fn session_file(agent_dir: &Path, run: crate::events::RunId) -> PathBuf {
+        Self::sessions(agent_dir).join(format!("{run}.jsonl"))
+    }
+
     pub fn dir(&self) -> &Path {
         &self.0
     }

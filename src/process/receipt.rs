@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::identity::{self, Whereabouts};
-use crate::events::{Leftovers, ProcessId, Proof, RunId};
+use crate::events::{Doubt, Leftovers, ProcessId, Proof, RunId};
 use crate::files;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,6 +24,17 @@ pub enum Standing {
     Supervised,
     /// Neither time nor a free lock is proof: a killed supervisor leaves its tree running.
     Unproven,
+}
+
+impl Standing {
+    /// For when the supervisor has had its time.
+    pub fn into_proof(self) -> Result<Receipt, Doubt> {
+        match self {
+            Self::Gone(receipt) => Ok(receipt),
+            Self::Supervised => Err(Doubt::Overdue),
+            Self::Unproven => Err(Doubt::SupervisorLost),
+        }
+    }
 }
 
 fn receipt_path(dir: &Path, run: RunId) -> PathBuf {

@@ -13,6 +13,7 @@ mod listing;
 mod locks;
 mod losses;
 mod mailbox;
+mod spares;
 mod usage;
 mod workspace;
 
@@ -27,6 +28,7 @@ use listing::Listing;
 pub use locks::Locks;
 pub use losses::{Losses, Rebuild};
 pub use mailbox::{Mailbox, Route, Steer, Wait};
+pub use spares::{Spare, SpareIntent, SpareState, Spares};
 pub use usage::{Spend, Spending};
 pub use workspace::*;
 
@@ -47,6 +49,7 @@ pub struct View {
     pub purse: Purse,
     pub letters: Letters,
     pub losses: Losses,
+    pub spares: Spares,
     listing: Listing,
     untidy: Untidy,
     /// Like `at`, but not moved by a rebuild, which comes between one daemon and the next.
@@ -71,6 +74,7 @@ impl View {
                 self.listing.update(child, &self.inbox);
                 self.untidy.update(child);
             }
+            Event::Spare(run, event) => self.spares.apply(*run, event),
             Event::SessionNamed(session) => self.session = Some(session.clone()),
             Event::DaemonStarted { .. } => {
                 self.clients.expect_back(at);
@@ -91,6 +95,7 @@ impl View {
             Event::RecordsLost { count } => {
                 self.losses.add_records(*count);
                 self.handles.allow_for_loss(*count);
+                self.spares.allow_for_loss();
                 self.handles.unfinished().for_each(|child| self.locks.claim(child));
             }
             Event::JournalRebuilt { damage, kept_in } => self.losses.add_rebuild(at, damage, kept_in),

@@ -69,6 +69,8 @@ fn tone(event: &Event) -> Tone {
         Event::Child(_, ExecutionEnded(_) | DeadlineExpired(_) | CleanupUnconfirmed(_)) => Tone::Bad,
         Event::RecordsLost { .. } | Event::JournalRebuilt { .. } | Event::BodyLost(_) => Tone::Bad,
         Event::Child(_, ActivityObserved { .. }) => Tone::Faint,
+        Event::Spare(_, SpareEvent::CleanupUnconfirmed(_)) => Tone::Bad,
+        Event::Spare(..) => Tone::Faint,
         _ => Tone::Plain,
     }
 }
@@ -76,6 +78,7 @@ fn tone(event: &Event) -> Tone {
 fn describe(at: Timestamp, event: &Event, contents: &dyn Contents) -> String {
     match event {
         Event::Child(_, event) => describe_child(at, event, contents),
+        Event::Spare(run, event) => format!("spare {}: {}", short(run), describe_spare(event)),
         Event::SessionNamed(session) => {
             format!("{} in {}", contents.text(&session.id), contents.text(&session.project))
         }
@@ -187,6 +190,27 @@ fn describe_child(at: Timestamp, event: &ChildEvent, contents: &dyn Contents) ->
     }
 }
 
+fn describe_spare(event: &SpareEvent) -> String {
+    match event {
+        SpareEvent::Requested { owner } => format!("for parent {}", short(owner)),
+        SpareEvent::Supervised(supervisor) => format!("its supervisor is pid {}", supervisor.pid),
+        SpareEvent::Spawned(process) => format!("Pi is pid {}", process.pid),
+        SpareEvent::Ready => "Pi has started, and waits for a task".into(),
+        SpareEvent::Adopted(handle) => format!("it is now {handle}, which starts warm"),
+        SpareEvent::Retired(why) => match why {
+            Retirement::Surplus => "no launch is expected for it",
+            Retirement::Stale => "Pi's instructions, configuration or environment changed after it started",
+            Retirement::Died => "it died, or could not start",
+            Retirement::Restless => "one of its extensions opened a dialog or began a run",
+            Retirement::OwnerLeft => "its parent is gone",
+            Retirement::DaemonLost => "its daemon died",
+        }
+        .into(),
+        SpareEvent::CleanupConfirmed { proof, .. } => describe_proof(*proof).into(),
+        SpareEvent::CleanupUnconfirmed(doubt) => phrases::doubt(*doubt).into(),
+    }
+}
+
 fn describe_stop(stop: StopReason) -> &'static str {
     match stop {
         StopReason::Stop => "answered",
@@ -221,6 +245,6 @@ pub fn spent(usage: &Usage) -> String {
     format!("{}, {}", text::count(usage.total_tokens, "token"), phrases::dollars(usage.cost.total))
 }
 
-fn short(client: &ClientId) -> String {
-    text::prefix(&client.to_string(), 8).to_owned()
+fn short(id: &impl ToString) -> String {
+    text::prefix(&id.to_string(), 8).to_owned()
 }

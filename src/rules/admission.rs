@@ -161,6 +161,14 @@ pub(super) fn fill_slots(view: &View) -> Vec<Event> {
     next.map(|child| Event::Child(child.handle, ChildEvent::LaunchStarted)).collect()
 }
 
+/// For each task, whether it would get a slot in the step that admits it. Waits for a lease only free more.
+pub(super) fn starts_at_once(view: &View, admission: &Admission) -> Vec<bool> {
+    let mut slots = Slots::of(view, &admission.limits);
+    let queued: Vec<_> = view.handles.open().filter(|child| child.is_queued()).map(|child| &child.launch).collect();
+    let line = queued.iter().copied().chain(admission.tasks.iter().map(|(_, launch)| launch));
+    line.map(|launch| slots.take(launch)).collect::<Vec<_>>().split_off(queued.len())
+}
+
 struct Slots<'a> {
     limits: &'a Limits,
     /// The provider of each that is taken.

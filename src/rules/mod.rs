@@ -15,6 +15,7 @@ mod refusal;
 mod settlement;
 #[cfg(test)]
 mod simulation;
+mod spares;
 mod steering;
 mod team;
 mod workspace;
@@ -30,6 +31,7 @@ pub use messaging::{Talk, check_length, correspondents, owed_an_answer, recipien
 pub use naming::{agents, generation, how_to_continue, path, task_name};
 pub use refusal::{REPAIR_COMMAND, Refusal};
 pub use settlement::Observation;
+pub use spares::{SpareInput, room_for_spares, spares_for};
 use team::has_drained;
 pub use workspace::{Disposal, Placement};
 
@@ -72,6 +74,7 @@ pub enum Input {
     LossReported,
     BodiesLost(Vec<Hash>),
     Observed(Handle, Observation),
+    Spare(SpareInput),
 }
 
 /// Decides on `input`, and on all that then follows from the view and the time, applying the events
@@ -113,6 +116,7 @@ fn decide(view: &View, input: Input, now: Timestamp) -> Result<Vec<Event>, Refus
         Input::Clear => (view.clearable() > 0).then_some(Event::HandlesCleared).into_iter().collect(),
         Input::LossReported => view.losses.unreported().first().map(|_| Event::LossReported).into_iter().collect(),
         Input::BodiesLost(hashes) => hashes.into_iter().map(Event::BodyLost).collect(),
+        Input::Spare(input) => spares::decide(view, input),
         Input::Observed(handle, observation) => match view.handles.get(handle) {
             Some(child) => about(handle, settlement::observe(view, child, observation, now)),
             None => Vec::new(),
@@ -123,6 +127,8 @@ fn decide(view: &View, input: Input, now: Timestamp) -> Result<Vec<Event>, Refus
 /// The first rule that has something to say. The next looks at the view that this leaves.
 fn advance(view: &View, now: Timestamp) -> Vec<Event> {
     let rules: [&dyn Fn() -> Vec<Event>; _] = [
+        &|| spares::adopt(view),
+        &|| spares::end_ownerless(view),
         &|| deadlines::expire(view, now),
         &|| team::end_leaderless(view),
         &|| messaging::end_waits(view, now),

@@ -1,6 +1,6 @@
 //! Taking over a journal from a daemon that is gone.
 
-use super::{settlement, workspace};
+use super::{settlement, spares, workspace};
 use crate::events::*;
 use crate::projections::View;
 
@@ -10,5 +10,6 @@ pub(super) fn recover(view: &View, process: ProcessId, gone: &[ClientId]) -> Vec
     let started = Event::DaemonStarted { process, version: env!("CARGO_PKG_VERSION").into() };
     let left = gone.iter().map(|&client| Event::ClientLeft { client });
     let ended = settlement::stop(view.handles.open(), Cause::DaemonLost);
-    [started].into_iter().chain(left).chain(ended).chain(workspace::recover(view)).collect()
+    let retired = spares::retire(view.spares.iter(), Retirement::DaemonLost);
+    [started].into_iter().chain(left).chain(ended).chain(retired).chain(workspace::recover(view)).collect()
 }

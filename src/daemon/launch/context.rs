@@ -27,7 +27,7 @@ impl Resolver<'_> {
         let unsaved = |child: &Child| child.launch.prompt.keeping == Keeping::InMemory;
         // What an unsaved child said must not reach the disk by way of another.
         let persists = args.persist && !self.lead.is_some_and(unsaved) && !self.earlier.is_some_and(unsaved);
-        let file = persists.then(|| Layout::sessions(self.agent_dir).join(format!("{run}.jsonl")));
+        let file = persists.then(|| Layout::session_file(self.agent_dir, run));
         let fresh = Start { origin: Origin::Fresh, file, seed: None, recap: None, remark: None };
         let Some(name) = &args.resume else {
             return if args.context == Some(ContextMode::Fork) { self.fork(fresh) } else { Ok(fresh) };

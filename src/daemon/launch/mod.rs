@@ -8,6 +8,7 @@ mod placement;
 mod resume;
 mod task;
 mod tools;
+mod warm;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 pub use nesting::no_nesting;
 pub use resume::names_a_child;
+pub use warm::Warmth;
 
 use super::arguments::LaunchArguments;
 use super::contents::Stored;
@@ -31,6 +33,7 @@ pub struct Resolved {
     pub limits: Limits,
     pub budget: Budget,
     pub rejects_duplicates: bool,
+    pub warmth: Option<Warmth>,
     /// Kept for those of the children that may launch their own.
     pub host: Arc<Host>,
 }
@@ -95,6 +98,7 @@ pub fn resolve(order: Order, agent_dir: &Path, contents: &Stored) -> Result<Reso
         tasks,
         placements,
         budget: budget(&settings),
+        warmth: lead.is_none().then(|| Warmth::of(&host, agent_dir, &settings)).flatten(),
         rejects_duplicates: settings.reject_duplicates,
         limits: settings.limits,
         host,

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use super::context::Start;
 use super::models::{self, Chosen};
 use super::placement::Site;
+use super::warm::invocation;
 use super::{Halt, Resolver, paths, tools, unwritable};
 use crate::daemon::arguments::{LaunchArguments, Task};
 use crate::events::*;
-use crate::executor::{Orders, Plan, Spawnable};
+use crate::executor::{Invocation, Orders, Plan, Spawnable};
 use crate::report::Contents;
 use crate::rules::{Placement, Refusal};
 use crate::settings::{Role, Skills};
@@ -195,13 +196,11 @@ impl Resolver<'_> {
     fn plan(&self, Draft { args, cwd, site, model, start, depth, orders, .. }: Draft) -> Plan {
         let (host, granted) = (self.host, orders.all_tools());
         Plan {
-            node: host.node.clone().into(),
-            cli: host.cli.clone(),
-            agent_dir: self.agent_dir.to_owned(),
-            env: host.env.clone(),
-            trust_project: args.trust_project || self.inherits_trust(&site, &cwd),
-            cwd: site.dir,
-            extensions: [&host.probe_extension].into_iter().chain(&host.extensions).cloned().collect(),
+            invocation: Invocation {
+                depth,
+                trust_project: args.trust_project || self.inherits_trust(&site, &cwd),
+                ..invocation(host, self.agent_dir, site.dir)
+            },
             unselected_tools: host
                 .all_tools
                 .iter()
@@ -213,7 +212,6 @@ impl Resolver<'_> {
             effort: model.effort,
             session_file: start.file,
             seed: start.seed,
-            depth,
             parent_pid: self.parent_pid,
             trusted_commands: self.config.settings.trusted_commands.clone(),
         }

@@ -10,12 +10,12 @@ use tokio::time::{Instant, sleep_until, timeout};
 use super::dialogue::Dialogue;
 use super::progress::Pulse;
 use super::streams::{Commands, Stderr};
-use super::{Plan, session};
+use super::{Plan, Standby, session};
 use crate::events::{
-    Body, ChildEvent, Doubt, Leftovers, Missive, Note, Party, ProcessId, Proof, SteerReceipt, Timestamp,
+    Body, ChildEvent, Doubt, Leftovers, Missive, Note, Party, ProcessId, Proof, RunId, SteerReceipt, Timestamp,
 };
 use crate::executor::lifeline::{Lifeline, Streams};
-use crate::executor::{Observer, cleanup, off_thread};
+use crate::executor::{Observer, Site, cleanup, off_thread};
 use crate::process::identity::{self, Whereabouts};
 use crate::process::supervisor::News;
 use crate::process::{lock, table};
@@ -27,7 +27,7 @@ const EXIT_GRACE: Duration = Duration::from_secs(5);
 /// How long a supervisor has to start, or a child to acknowledge a steer.
 const ANSWER_LIMIT: Duration = Duration::from_secs(30);
 /// A start that takes longer is waiting rather than computing, and must not hold up the next.
-const COLD_START_TURN: Duration = Duration::from_secs(2);
+pub(super) const COLD_START_TURN: Duration = Duration::from_secs(2);
 /// For the pipes to close once their writers are gone.
 const DRAIN_LIMIT: Duration = Duration::from_secs(1);
 
@@ -56,10 +56,13 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub fn start(plan: Plan, observer: Observer) -> Self {
+    pub fn start(plan: Plan, spare: Option<Standby>, observer: Observer) -> Self {
         let (orders, inbox) = mpsc::unbounded_channel();
         let pulse = Pulse::default();
-        tokio::spawn(drive(plan, observer, inbox, pulse.clone()));
+        match spare {
+            Some(spare) => tokio::spawn(take_over(plan, spare, observer, inbox, pulse.clone())),
+            None => tokio::spawn(start_cold(plan, observer, inbox, pulse.clone())),
+        };
         Self { orders, pulse }
     }
 
@@ -74,8 +77,44 @@ impl Driver {
 
 type Orders = mpsc::UnboundedReceiver<Order>;
 
-async fn drive(plan: Plan, observer: Observer, mut orders: Orders, pulse: Pulse) {
-    let (mut lifeline, streams, supervisor) = match start_supervisor(&observer).await {
+/// A supervisor that has been sent its `go`.
+pub(super) struct Started {
+    pub lifeline: Lifeline,
+    pub commands: Commands,
+    pub stdout: LineReader<ChildStdout>,
+    pub turn: Option<OwnedSemaphorePermit>,
+    stderr: Stderr,
+    supervisor: ProcessId,
+}
+
+impl Started {
+    pub fn new(
+        lifeline: Lifeline,
+        streams: Streams,
+        supervisor: ProcessId,
+        turn: Option<OwnedSemaphorePermit>,
+    ) -> Self {
+        let (commands, stderr) = (Commands::new(streams.stdin), Stderr::new(streams.stderr));
+        Self { lifeline, commands, stdout: LineReader::new(streams.stdout, MAX_LINE_BYTES), turn, stderr, supervisor }
+    }
+}
+
+/// The spare's supervisor is already on record as the child's.
+async fn take_over(plan: Plan, spare: Standby, observer: Observer, mut orders: Orders, pulse: Pulse) {
+    match spare.hand_over().await {
+        Some((started, process)) if lock_session(&plan, &observer, &started.supervisor, &mut orders, true).await => {
+            observer.saw(ChildEvent::ProcessSpawned(process.clone())).await;
+            return drive(plan, started, Some(process), observer, orders, pulse).await;
+        }
+        Some(_) => {}
+        None => observer.failed("Pi died as it was given the task".into()).await,
+    }
+    // The supervisor's pulse says as much as its identity would.
+    cleanup::confirm(observer, None).await;
+}
+
+async fn start_cold(plan: Plan, observer: Observer, mut orders: Orders, pulse: Pulse) {
+    let (mut lifeline, streams, supervisor) = match start_supervisor(&observer.site, observer.run).await {
         Ok(started) => started,
         Err(reason) => return observer.failed(format!("its supervisor could not start: {reason}")).await,
     };
@@ -88,15 +127,24 @@ async fn drive(plan: Plan, observer: Observer, mut orders: Orders, pulse: Pulse)
         return observer.saw(ChildEvent::CleanupConfirmed { proof, leftovers }).await;
     };
     lifeline.go(&plan.go(observer.run, observer.site.umask)).await;
-    let Streams { stdin, stdout, stderr } = streams;
-    let stderr = Stderr::new(stderr);
+    drive(plan, Started::new(lifeline, streams, supervisor, Some(turn)), None, observer, orders, pulse).await;
+}
+
+async fn drive(
+    plan: Plan,
+    Started { lifeline, commands, stdout, turn, stderr, supervisor }: Started,
+    process: Option<ProcessId>,
+    observer: Observer,
+    mut orders: Orders,
+    pulse: Pulse,
+) {
     let mut run = Run {
-        dialogue: Dialogue::begin(&plan, Commands::new(stdin), observer.clone(), pulse),
+        dialogue: Dialogue::begin(&plan, commands, observer.clone(), pulse),
         observer,
         lifeline,
-        stdout: Some(LineReader::new(stdout, MAX_LINE_BYTES)),
-        turn: Some(turn),
-        process: None,
+        stdout: Some(stdout),
+        turn,
+        process,
         exit: None,
         timers: Vec::new(),
     };
@@ -107,9 +155,8 @@ async fn drive(plan: Plan, observer: Observer, mut orders: Orders, pulse: Pulse)
     run.finish(parting, stderr, supervisor).await;
 }
 
-async fn start_supervisor(observer: &Observer) -> Result<(Lifeline, Streams, ProcessId), String> {
-    let (mut lifeline, streams) =
-        Lifeline::start(&observer.site.layout.receipts(), observer.run).map_err(|error| error.to_string())?;
+pub(super) async fn start_supervisor(site: &Site, run: RunId) -> Result<(Lifeline, Streams, ProcessId), String> {
+    let (mut lifeline, streams) = Lifeline::start(&site.layout.receipts(), run).map_err(|error| error.to_string())?;
     match timeout(ANSWER_LIMIT, lifeline.news()).await {
         Ok(Some(News::Ready(supervisor))) => Ok((lifeline, streams, supervisor)),
         _ => {
@@ -126,7 +173,25 @@ async fn clear_to_spawn(
     supervisor: &ProcessId,
     orders: &mut Orders,
 ) -> Option<OwnedSemaphorePermit> {
-    let Order::Spawn = orders.recv().await? else { return None };
+    if !lock_session(plan, observer, supervisor, orders, false).await {
+        return None;
+    }
+    tokio::select! {
+        biased;
+        _ = orders.recv() => None,
+        turn = observer.site.cold_starts.clone().acquire_owned() => turn.ok(),
+    }
+}
+
+/// Waits for the order to start, and takes the lock. False if the child has ended instead.
+async fn lock_session(
+    plan: &Plan,
+    observer: &Observer,
+    supervisor: &ProcessId,
+    orders: &mut Orders,
+    is_warm: bool,
+) -> bool {
+    let Some(Order::Spawn) = orders.recv().await else { return false };
     if let Some(file) = plan.session_file.clone() {
         let holder = lock::Holder {
             journal: observer.site.layout.dir().to_owned(),
@@ -134,18 +199,18 @@ async fn clear_to_spawn(
             parent_pid: plan.parent_pid,
             supervisor: supervisor.clone(),
         };
-        let (seed, cwd) = (plan.seed.clone(), plan.cwd.clone());
-        if let Err(refusal) = off_thread(move || session::take(&file, &holder, seed.as_ref(), &cwd)).await {
+        let (seed, cwd) = (plan.seed.clone(), plan.invocation.cwd.clone());
+        // A Pi that is already running insists on creating the file itself.
+        let take = move || {
+            if is_warm { session::lock(&file, &holder) } else { session::take(&file, &holder, seed.as_ref(), &cwd) }
+        };
+        if let Err(refusal) = off_thread(take).await {
             observer.failed(refusal.to_string()).await;
-            return None;
+            return false;
         }
         observer.saw(ChildEvent::LockAcquired).await;
     }
-    tokio::select! {
-        biased;
-        _ = orders.recv() => None,
-        turn = observer.site.cold_starts.clone().acquire_owned() => turn.ok(),
-    }
+    true
 }
 
 #[derive(Clone, Copy, PartialEq)]

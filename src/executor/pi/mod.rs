@@ -9,16 +9,21 @@ mod fuzz;
 mod handshake;
 mod orders;
 mod progress;
+mod recipe;
 mod records;
 mod session;
+mod stamp;
+mod standby;
 mod steering;
 mod streams;
 mod transcript;
 
-pub use command::Plan;
+pub use command::{Invocation, Plan};
 pub use driver::{Driver, Order};
 pub use orders::{Fence, Orders, Spawnable};
+pub use recipe::Recipe;
 pub use session::Seed;
+pub(super) use standby::Standby;
 #[cfg(test)]
 pub use transcript::ToolState;
 pub use transcript::{Item, Transcript};

@@ -18,11 +18,19 @@ pub enum Seed {
     Entries(Arc<str>),
 }
 
+fn unwritable(file: &Path) -> impl Fn(io::Error) -> Refusal {
+    move |error| Refusal::new(format!("cannot write {}: {error}", file.display()), "check the disk")
+}
+
+pub fn lock(file: &Path, holder: &lock::Holder) -> Result<(), Refusal> {
+    files::create_private_dir(files::parent(file)).map_err(unwritable(file))?;
+    lock::acquire(&lock::path_for(file), holder)
+}
+
 /// Pi obeys the directory in a session's header, so a copy is given `cwd`.
 pub fn take(file: &Path, holder: &lock::Holder, seed: Option<&Seed>, cwd: &Path) -> Result<(), Refusal> {
-    let unwritable = |error| Refusal::new(format!("cannot write {}: {error}", file.display()), "check the disk");
-    files::create_private_dir(files::parent(file)).map_err(unwritable)?;
-    lock::acquire(&lock::path_for(file), holder)?;
+    lock(file, holder)?;
+    let unwritable = &unwritable(file);
     // Pi fills in an empty file, and would otherwise create one that others can read.
     let mut session = File::options().create(true).append(true).mode(0o600).open(file).map_err(unwritable)?;
     seed.map_or(Ok(()), |seed| sow(&mut session, seed, holder, cwd)).map_err(unwritable)

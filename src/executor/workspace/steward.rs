@@ -41,7 +41,7 @@ pub struct Steward {
 
 impl Steward {
     pub fn equip_for_launch(&mut self, handle: Handle, plan: &Plan) {
-        let (env, trusted_commands) = (plan.env.clone(), plan.trusted_commands.clone());
+        let (env, trusted_commands) = (plan.invocation.env.clone(), plan.trusted_commands.clone());
         self.outfits.insert(handle, Arc::new(Outfit { env, trusted_commands, parent_pid: plan.parent_pid }));
     }
 

@@ -1,8 +1,8 @@
 //! What can happen next, and how often.
 
 use super::launches::{self, launch};
-use super::teamwork;
 use super::world::World;
+use super::{spares, teamwork};
 use crate::events::*;
 use crate::rules::{self, Input};
 
@@ -31,6 +31,7 @@ const ACTIONS: &[(u32, Action)] = &[
     (2, repair),
     (2, crash),
     (1, exit_if_idle),
+    (24, spares::any),
 ];
 
 pub fn any(world: &mut World) {
@@ -168,6 +169,7 @@ pub fn crash(world: &mut World) {
     if severity >= 2 {
         world.parents.clear();
         world.machine.runs.values_mut().for_each(|run| run.kill_supervisor());
+        world.machine.spares.kill_supervisors();
     }
     if severity >= 3 {
         world.machine.end_orphans(Proof::Reboot);
@@ -219,6 +221,7 @@ pub fn wind_down(world: &mut World) {
         }
         world.commit();
     }
+    spares::wind_down(world);
     // A Pi that died between two daemons keeps its notices until its time to reconnect is up.
     world.now = rules::next_due(&world.view).unwrap_or(world.now);
     take_inbox(world);

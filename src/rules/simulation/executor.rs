@@ -16,6 +16,7 @@ pub struct Machine {
     pub runs: BTreeMap<Handle, Run>,
     /// Session files, with the child that has each locked.
     pub locks: Vec<(Text, Handle)>,
+    pub spares: super::spares::Spares,
     dispatched: BTreeSet<(Handle, Intent)>,
 }
 
@@ -35,7 +36,7 @@ pub struct Run {
     pub has_line: bool,
     /// Observations on their way to the daemon.
     pub news: VecDeque<Observation>,
-    was_supervised: bool,
+    pub was_supervised: bool,
     is_ready: bool,
     has_task: bool,
     is_cut: bool,
@@ -46,6 +47,7 @@ pub struct Run {
 
 impl Machine {
     pub fn catch_up(&mut self, view: &View) {
+        self.spares.catch_up(view);
         let earlier = std::mem::replace(&mut self.dispatched, intents(view));
         for (handle, intent) in self.dispatched.clone().difference(&earlier) {
             self.dispatch(view.handles.get(*handle).unwrap(), *intent);
@@ -109,6 +111,7 @@ impl Machine {
 
     pub fn lose_daemon(&mut self) {
         self.dispatched.clear();
+        self.spares.lose_daemon();
         for run in self.runs.values_mut() {
             run.news.clear();
             run.waits.clear();
@@ -119,6 +122,7 @@ impl Machine {
 
     /// Ends what has lost its supervisor: `proof` says whether by a repair or a reboot.
     pub fn end_orphans(&mut self, proof: Proof) {
+        self.spares.end_orphans(proof);
         for run in self.runs.values_mut().filter(|run| !run.has_supervisor) {
             run.has_tree = false;
             run.receipt.get_or_insert(proof);

@@ -23,7 +23,8 @@ fn admit(world: &mut World, owner: ClientId, lead: Option<&Child>) {
     let tasks = (0..count).map(|_| task(world, lead)).collect();
     let (request, rejects_duplicates) = (RequestId(world.uuid()), world.one_in(6));
     let (limits, budget) = (world.limits.clone(), world.budget);
-    let admission = Admission { request, owner, tasks, placements: Vec::new(), limits, budget, rejects_duplicates };
+    let mut admission = Admission { request, owner, tasks, placements: Vec::new(), limits, budget, rejects_duplicates };
+    super::spares::offer(world, &mut admission);
     if !request_once(world, Input::Launch(Box::new(admission))) {
         return;
     }

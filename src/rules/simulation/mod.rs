@@ -7,6 +7,7 @@ mod executor;
 mod invariants;
 mod launches;
 mod parents;
+mod spares;
 mod teamwork;
 mod watch;
 mod world;

@@ -85,6 +85,7 @@ impl World {
         let batch = std::mem::take(&mut self.unsynced);
         for (at, event) in &batch {
             self.journal.push((*at, invariants::stored(event)));
+            super::spares::see(&mut self.machine, event);
             self.watch.see(*at, event, &self.machine);
             if let Event::Child(_, ChildEvent::SteerRequested { request, .. })
             | Event::LetterPosted(Letter { id: request, .. }) = event
@@ -93,6 +94,7 @@ impl World {
             }
         }
         invariants::after_sync(self);
+        super::spares::after_sync(self);
         !batch.is_empty()
     }
 

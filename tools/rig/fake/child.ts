@@ -82,7 +82,7 @@ function answer({ id, type, message, provider, modelId, level }: Command): unkno
 
 async function work(task: string): Promise<void> {
   const session = process.argv.includes("--session") && process.argv[process.argv.indexOf("--session") + 1];
-  if (session && statSync(session).size === 0) {
+  if (session && !statSync(session, { throwIfNoEntry: false })?.size) {
     writeFileSync(session, `${JSON.stringify({ type: "session", cwd: process.cwd() })}\n`);
   }
   const steps: Step[] = JSON.parse(task.split("\n")[1] ?? "");

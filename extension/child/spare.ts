@@ -1,0 +1,59 @@
+// What a spare does that a cold child need not: it waits, and it has a ceiling of tools wider than its allowlist.
+
+import { chmodSync } from "node:fs";
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { rehearse } from "./rehearsal.ts";
+
+/** Returns what the probe calls with the allowlist. `likelyModel` is `provider/model-id`. */
+export function standBy(pi: ExtensionAPI, likelyModel: string): (tools: string[]) => void {
+  const adoption = Promise.withResolvers<void>();
+  let allowed: string[] | undefined;
+  let isPrivate = false;
+  const isAllowed = (tool: string) => allowed?.includes(tool) ?? true;
+
+  pi.on("session_start", (_event, ctx) => {
+    const model = ctx.modelRegistry.getAvailable().find(({ provider, id }) => `${provider}/${id}` === likelyModel);
+    // Only its speed depends on this.
+    rehearse(model, pi.getAllTools()).catch(() => {});
+  });
+
+  // Pi activates everything within the ceiling again whenever an extension registers a tool.
+  function narrow(): void {
+    const active = pi.getActiveTools();
+    if (!active.every(isAllowed)) pi.setActiveTools(active.filter(isAllowed));
+  }
+  pi.on("turn_end", narrow);
+  pi.on("before_agent_start", ({ systemPromptOptions: { toolSnippets, toolGuidelines } }) => {
+    narrow();
+    // A later handler can widen them once more, and these are what the prompt would then say.
+    for (const notes of [toolSnippets, toolGuidelines]) {
+      for (const tool of Object.keys(notes ?? {})) if (!isAllowed(tool)) delete notes?.[tool];
+    }
+  });
+
+  pi.on("context_with_system", async ({ messages }, ctx) => {
+    // A run that another extension has begun must not reach a provider.
+    if (!allowed) await Promise.race([adoption.promise, abortOf(ctx.signal)]);
+    // Pi has just created it, in a private folder.
+    const file = isPrivate ? undefined : ctx.sessionManager.getSessionFile();
+    if (file) chmodSync(file, 0o600);
+    isPrivate = true;
+    const keep = <Tool extends { name: string }>(tools?: Tool[]) => tools?.filter(({ name }) => isAllowed(name));
+    return {
+      messages: messages.map((message) =>
+        message.role === "system"
+          ? { ...message, toolsAdded: keep(message.toolsAdded), toolsRemoved: keep(message.toolsRemoved) }
+          : message,
+      ),
+    };
+  });
+
+  return (tools) => {
+    allowed = tools;
+    adoption.resolve();
+  };
+}
+
+function abortOf(signal: AbortSignal | undefined): Promise<unknown> {
+  return new Promise((resolve) => (signal?.aborted ? resolve(undefined) : signal?.addEventListener("abort", resolve)));
+}

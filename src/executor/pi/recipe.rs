@@ -1,0 +1,61 @@
+//! How a spare is started, and which launches it can serve.
+
+use std::collections::BTreeSet;
+
+use super::command::needs_mcp;
+use super::{Invocation, Plan, stamp};
+use crate::events::{Hash, RunId};
+use crate::journal::Layout;
+use crate::process::supervisor::Go;
+
+/// Tells the child's extension that it is in a spare, and which model's code to get ready.
+const SPARE_VARIABLE: &str = "PI_SUBAGENT_SPARE";
+/// The child's extension registers these if its orders call for them.
+const OWN_TOOLS: [&str; 3] = ["submit_result", "subagent", "message"];
+/// Pi activates these by itself, and they describe every tool within the ceiling.
+const GATEWAY_TOOLS: [&str; 2] = ["codemode", "tool_search"];
+
+/// It holds the environment, so it stays in memory.
+pub struct Recipe {
+    invocation: Invocation,
+    /// The most that it can be granted.
+    ceiling: Vec<String>,
+    /// The parent's. They change when credentials or the catalogue do.
+    models: Vec<String>,
+    likely_model: String,
+    stamp: Hash,
+}
+
+impl Recipe {
+    /// Looks at the disk. `None` if there is too much there to keep an eye on.
+    pub fn new(invocation: Invocation, tools: Vec<String>, models: Vec<String>, likely_model: String) -> Option<Self> {
+        let tools = tools.into_iter().filter(|tool| !needs_mcp(tool) && !GATEWAY_TOOLS.contains(&tool.as_str()));
+        let ceiling = tools.chain(OWN_TOOLS.map(str::to_owned)).collect::<BTreeSet<_>>().into_iter().collect();
+        Some(Self { stamp: stamp::of(&invocation)?, invocation, ceiling, models, likely_model })
+    }
+
+    /// Whether a Pi started from either would be the same.
+    pub fn matches(&self, other: &Self) -> bool {
+        (self.stamp, &self.invocation, &self.ceiling, &self.models)
+            == (other.stamp, &other.invocation, &other.ceiling, &other.models)
+    }
+
+    /// The plan must also be for a conversation that is new, empty and saved.
+    pub fn serves(&self, plan: &Plan) -> bool {
+        plan.invocation == self.invocation && plan.orders.all_tools().iter().all(|tool| self.ceiling.contains(tool))
+    }
+
+    /// Looks at the disk again.
+    pub(super) fn is_current(&self) -> bool {
+        stamp::of(&self.invocation) == Some(self.stamp)
+    }
+
+    /// Pi creates no session file until it has a task, so a spare that goes unused leaves none.
+    pub(super) fn go(&self, run: RunId, umask: u32) -> Go {
+        let session = Layout::session_file(&self.invocation.agent_dir, run);
+        let args = self.invocation.args(Some(&session), &self.ceiling, &GATEWAY_TOOLS.map(str::to_owned));
+        let mut go = self.invocation.go(run, umask, args);
+        go.env.insert(SPARE_VARIABLE.into(), self.likely_model.clone());
+        go
+    }
+}

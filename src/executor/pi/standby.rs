@@ -1,0 +1,109 @@
+//! One spare's processes, from its supervisor's start until a child's driver takes them over.
+
+use std::sync::Arc;
+
+use serde_json::json;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::sleep;
+
+use super::Recipe;
+use super::driver::{COLD_START_TURN, Started, start_supervisor};
+use super::records::{self, Record};
+use crate::events::{ProcessId, Retirement, SpareEvent};
+use crate::executor::off_thread;
+use crate::executor::spares::SpareObserver;
+use crate::process::supervisor::News;
+use crate::text::json_lines::Line;
+
+/// No command of a child's has this id, so a late response is ignored.
+const READY_CHECK: &str = "spare";
+
+enum Call {
+    Spawn,
+    HandOver(oneshot::Sender<(Started, ProcessId)>),
+}
+
+/// Dropping it closes the lifeline.
+pub struct Standby(mpsc::UnboundedSender<Call>);
+
+impl Standby {
+    pub(in crate::executor) fn start(recipe: Arc<Recipe>, observer: SpareObserver) -> Self {
+        let (calls, inbox) = mpsc::unbounded_channel();
+        tokio::spawn(async move {
+            if let Err(why) = stand_by(recipe, &observer, inbox).await {
+                observer.saw(SpareEvent::Retired(why)).await;
+            }
+        });
+        Self(calls)
+    }
+
+    pub fn spawn(&self) {
+        self.0.send(Call::Spawn).ok();
+    }
+
+    /// The running Pi and its identity. `None` if it has just died.
+    pub(super) async fn hand_over(self) -> Option<(Started, ProcessId)> {
+        let (reply, handed) = oneshot::channel();
+        self.0.send(Call::HandOver(reply)).ok()?;
+        handed.await.ok()
+    }
+}
+
+async fn stand_by(
+    recipe: Arc<Recipe>,
+    observer: &SpareObserver,
+    mut calls: mpsc::UnboundedReceiver<Call>,
+) -> Result<(), Retirement> {
+    let SpareObserver { site, run } = observer;
+    let (mut lifeline, streams, supervisor) = start_supervisor(site, *run).await.map_err(|_| Retirement::Died)?;
+    observer.saw(SpareEvent::Supervised(supervisor.clone())).await;
+    let Some(Call::Spawn) = calls.recv().await else { return Ok(()) };
+    let turn = tokio::select! {
+        biased;
+        _ = calls.recv() => return Ok(()),
+        turn = site.cold_starts.clone().acquire_owned() => turn.ok(),
+    };
+    lifeline.go(&recipe.go(*run, site.umask)).await;
+    let process = tokio::select! {
+        _ = calls.recv() => return Ok(()),
+        news = lifeline.news() => if let Some(News::Spawned(id)) = news { id } else { return Err(Retirement::Died) },
+    };
+    observer.saw(SpareEvent::Spawned(process.clone())).await;
+    let mut started = Started::new(lifeline, streams, supervisor, turn);
+    started.commands.send(json!({ "id": READY_CHECK, "type": "get_state" }));
+    let mut turn_over = std::pin::pin!(sleep(COLD_START_TURN));
+    loop {
+        let line = tokio::select! {
+            biased;
+            call = calls.recv() => {
+                if let Some(Call::HandOver(reply)) = call {
+                    reply.send((started, process)).ok();
+                }
+                return Ok(());
+            }
+            _ = started.lifeline.news() => return Err(Retirement::Died),
+            () = &mut turn_over, if started.turn.is_some() => {
+                started.turn = None;
+                continue;
+            }
+            line = started.stdout.next() => line.ok().flatten().ok_or(Retirement::Died)?,
+        };
+        let unfit = match if let Line::Text(line) = line { records::parse(&line) } else { None } {
+            Some(Record::Response { id, .. }) if id == READY_CHECK => {
+                started.turn = None;
+                // The recipe is older than this Pi, and a file may have come and may yet go.
+                let recipe = recipe.clone();
+                let is_current = off_thread(move || recipe.is_current()).await;
+                observer.saw(if is_current { SpareEvent::Ready } else { SpareEvent::Retired(Retirement::Stale) }).await;
+                false
+            }
+            // A cold start deals with these as the child's own, and reports them.
+            Some(Record::Dialog { .. } | Record::UserMessage(_) | Record::Settled) => true,
+            _ => false,
+        };
+        if unfit {
+            observer.saw(SpareEvent::Retired(Retirement::Restless)).await;
+        }
+        tokio::task::coop::consume_budget().await;
+    }
+}

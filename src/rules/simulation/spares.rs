@@ -1,0 +1,199 @@
+//! Spares: the truth about their processes, what can happen to them, and what must hold.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use super::executor::{Machine, Run};
+use super::world::{World, process};
+use crate::events::*;
+use crate::projections::{SpareIntent, Stage, View};
+use crate::rules::{self, Admission, Input, SpareInput};
+
+#[derive(Clone, Default)]
+pub struct Spares {
+    all: BTreeMap<RunId, Spare>,
+    dispatched: BTreeSet<(RunId, SpareIntent)>,
+}
+
+#[derive(Clone, Default)]
+struct Spare {
+    has_supervisor: bool,
+    has_tree: bool,
+    was_supervised: bool,
+    was_spawned: bool,
+    is_cut: bool,
+    is_retired: bool,
+    receipt: Option<Proof>,
+    /// Whose processes they are now.
+    child: Option<Handle>,
+    /// The cleanup that the daemon waits to hear of.
+    awaited: Option<SpareIntent>,
+    news: VecDeque<SpareEvent>,
+}
+
+impl Spares {
+    pub fn catch_up(&mut self, view: &View) {
+        let owed = view.spares.iter().filter_map(|spare| Some((spare.run, spare.intent()?))).collect();
+        let earlier = std::mem::replace(&mut self.dispatched, owed);
+        for &(run, intent) in self.dispatched.difference(&earlier) {
+            let spare = self.all.entry(run).or_default();
+            let once = |done: &mut bool| assert!(!std::mem::replace(done, true), "{intent:?} twice for {run}");
+            match intent {
+                SpareIntent::Supervise => {
+                    once(&mut spare.was_supervised);
+                    spare.has_supervisor = true;
+                    spare.news.push_back(SpareEvent::Supervised(process(4)));
+                }
+                SpareIntent::Spawn => {
+                    once(&mut spare.was_spawned);
+                    spare.has_tree = spare.has_supervisor;
+                    spare.news.extend(
+                        [SpareEvent::Spawned(process(5)), SpareEvent::Ready].into_iter().filter(|_| spare.has_tree),
+                    );
+                }
+                SpareIntent::Terminate | SpareIntent::AwaitProof => spare.awaited = Some(intent),
+            }
+        }
+        for (run, spare) in &mut self.all {
+            spare.is_cut |= !view.spares.get(*run).is_some_and(|it| it.is_waiting());
+        }
+    }
+
+    pub fn lose_daemon(&mut self) {
+        self.dispatched.clear();
+        self.all
+            .values_mut()
+            .for_each(|spare| (spare.is_cut, spare.awaited, spare.news) = (true, None, VecDeque::new()));
+    }
+
+    pub fn kill_supervisors(&mut self) {
+        self.all.values_mut().for_each(|spare| spare.has_supervisor = false);
+    }
+
+    pub fn end_orphans(&mut self, proof: Proof) {
+        for spare in self.all.values_mut().filter(|spare| !spare.has_supervisor) {
+            spare.has_tree = false;
+            spare.receipt.get_or_insert(proof);
+        }
+    }
+
+    fn restless(&self) -> Vec<RunId> {
+        let can_move = |it: &Spare| !it.news.is_empty() || it.awaited.is_some() || it.has_supervisor && it.is_cut;
+        self.all.iter().filter(|(_, spare)| can_move(spare)).map(|(run, _)| *run).collect()
+    }
+}
+
+/// Checks a synced event against the truth. An adoption moves the processes to the child.
+pub fn see(machine: &mut Machine, event: &Event) {
+    let Event::Spare(run, event) = event else { return };
+    let spare = machine.spares.all.entry(*run).or_default();
+    match event {
+        SpareEvent::Retired(_) => spare.is_retired = true,
+        SpareEvent::Adopted(handle) => {
+            assert!(spare.was_spawned && !spare.is_retired && spare.child.is_none(), "{handle} got an unfit spare");
+            let mut taken = Run::default();
+            (taken.was_supervised, taken.has_supervisor, taken.has_tree) = (true, true, spare.has_tree);
+            if !spare.has_supervisor {
+                taken.kill_supervisor();
+            }
+            assert!(machine.runs.insert(*handle, taken).is_none(), "{handle} has processes of its own");
+            (spare.child, spare.has_supervisor, spare.has_tree) = (Some(*handle), false, false);
+        }
+        SpareEvent::CleanupConfirmed { proof, .. } => {
+            assert!(!spare.has_tree, "the spare {run} is confirmed gone ({proof:?}), and alive");
+            assert!(*proof != Proof::NeverStarted || !spare.was_spawned, "the spare {run} did start");
+        }
+        _ => {}
+    }
+}
+
+pub fn after_sync(World { view, .. }: &World) {
+    for spare in view.spares.iter().filter(|spare| spare.is_waiting()) {
+        assert!(view.clients.contains(spare.owner), "the spare {} has no owner", spare.run);
+        assert!(view.handles.by_run(spare.run).is_none(), "the spare {} was promised and not adopted", spare.run);
+    }
+}
+
+pub fn offer(world: &World, admission: &mut Admission) {
+    let fits = |index: usize| {
+        let launch = &admission.tasks[index].1;
+        launch.team.lead.is_none() && matches!(launch.conversation, Conversation::New { .. })
+    };
+    let spares = rules::spares_for(&world.view, admission, fits);
+    for ((run, _), spare) in admission.tasks.iter_mut().zip(spares) {
+        *run = spare.unwrap_or(*run);
+    }
+}
+
+pub fn any(world: &mut World) {
+    let Some(owner) = world.some_client() else { return };
+    let waiting = |world: &World| world.view.spares.iter().filter(|spare| spare.is_waiting()).count();
+    match world.rng.u8(..24) {
+        0..5 => {
+            let (before, max_running) = (waiting(world), world.limits.max_running);
+            let runs = (0..world.rng.u8(1..4)).map(|_| RunId(world.uuid())).collect();
+            world.tell(Input::Spare(SpareInput::Provide { owner, runs, max_running }));
+            let running = world
+                .view
+                .handles
+                .unfinished()
+                .filter(|child| child.stage > Stage::Queued && child.ended.is_none())
+                .count();
+            assert!(waiting(world) <= before.max((max_running as usize).saturating_sub(running)), "too many spares");
+        }
+        5 => {
+            let keep = world.rng.usize(..2);
+            world.tell(Input::Spare(SpareInput::Cut { owner, keep, why: Retirement::Surplus }));
+            assert!(world.view.spares.waiting_for(owner).count() <= keep);
+        }
+        6 => {
+            let supervised = world.machine.spares.all.values_mut().filter(|spare| spare.has_supervisor);
+            if let Some(spare) = world.rng.choice(supervised.collect::<Vec<_>>()) {
+                spare.has_supervisor = false;
+                spare.news.extend((!spare.is_cut).then_some(SpareEvent::Retired(Retirement::Died)));
+            }
+        }
+        _ => advance(world),
+    }
+}
+
+/// One thing happens to each spare for which something can.
+fn advance(world: &mut World) {
+    for run in world.machine.spares.restless() {
+        let Machine { spares, runs, .. } = &mut world.machine;
+        let spare = spares.all.get_mut(&run).unwrap();
+        if spare.is_cut && spare.has_supervisor && world.rng.u8(..8) > 0 {
+            (spare.has_supervisor, spare.has_tree, spare.receipt) = (false, false, Some(Proof::Receipt));
+        }
+        // If the record of its adoption was lost, it is the child's processes that are asked after.
+        let receipt = spare.receipt.filter(|_| spare.child.is_none_or(|handle| !runs[&handle].has_tree));
+        match (spare.awaited, receipt) {
+            (Some(_), Some(proof)) => {
+                spare.awaited = None;
+                spare.news.push_back(SpareEvent::CleanupConfirmed { proof, leftovers: Leftovers::default() });
+            }
+            (Some(SpareIntent::Terminate), None) => {
+                spare.awaited = None;
+                spare.news.push_back(SpareEvent::CleanupUnconfirmed(Doubt::SupervisorLost));
+            }
+            _ => {}
+        }
+        if let Some(fact) = spare.news.pop_front() {
+            world.tell(Input::Spare(SpareInput::Saw(run, fact)));
+        }
+    }
+}
+
+/// Their owners have left, and the children are at rest.
+pub fn wind_down(world: &mut World) {
+    for round in 0.. {
+        assert!(round < 1000, "the spares never come to rest");
+        world.machine.spares.end_orphans(Proof::Repair);
+        if world.machine.spares.restless().is_empty() {
+            break;
+        }
+        advance(world);
+        world.commit();
+    }
+    assert!(world.view.spares.is_empty(), "{:?} are left", world.view.spares);
+    assert!(world.machine.spares.all.values().all(|spare| !spare.has_tree && !spare.has_supervisor));
+}
