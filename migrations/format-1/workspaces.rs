@@ -20,12 +20,13 @@ impl<K: FnMut(&str) -> Body> History<K> {
         let failure = KeptFor::Failure(text("a merge is in progress in /project"));
         let (apply, mark) = (IntegrationRequested { with_markers: false }, IntegrationRequested { with_markers: true });
         let stories = [
+            (vec![WorktreeAssigned(worktree.clone()), prepared.clone()], vec![apply.clone(), conflict.clone()]),
             (
                 vec![WorktreeAssigned(worktree.clone()), prepared.clone()],
                 vec![
                     KeepingRequested(KeptFor::Unfinished),
                     kept(KeptFor::Unfinished),
-                    WorktreeHandedOver(Handle(self.child.0 + 2)),
+                    WorktreeHandedOver(Handle(self.child.0 + 3)),
                 ],
             ),
             (

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::arguments::{self, Call};
-use super::result_schema;
 use super::wire::{ChildEnvelope, ChildRequest, Envelope, Request};
+use super::{result_schema, workspace};
+use crate::events::{Handle, Keeping};
 use crate::fuzz::{self, Target};
+use crate::journal::{Bodies, Layout};
 use crate::rules::Refusal;
 use crate::text::json_lines::Line;
 
@@ -73,6 +75,10 @@ fn seeds() -> Vec<Vec<u8>> {
         call(json!({ "command": "wait", "ids": ["sa-1"], "all": true, "timeoutMs": 9 })),
         call(json!({ "command": "steer", "id": "sa-1", "message": "Stop.", "mode": "inbox" })),
         json!({ "type": "message", "args": { "to": "sa-2", "text": "Which?", "wait": true, "timeoutMs": 9 } }),
+        json!({ "type": "spelled", "toolset": "codex", "host": host, "taskName": "a_b", "args": { "command": "spawn", "prompt": "Go." } }),
+        json!({ "type": "gate", "tool": "hypothesize", "args": { "evidence": [{ "kind": "file_contains", "path": "a", "text": "b" }] } }),
+        json!({ "type": "gate", "tool": "commit", "args": { "hypothesisId": 1, "certificate": "c", "operations": [{ "kind": "delete", "path": "a" }] } }),
+        json!({ "type": "survey", "survey": { "of": "report", "name": "sa-1", "offset": 5 } }),
         json!({ "type": "announce", "ids": [ID], "how": "wake" }),
     ];
     requests.map(|request| json!({ "id": ID, "request": request }).to_string().into_bytes()).into()
@@ -102,6 +108,14 @@ fn check(line: Line) -> Result<&'static str, Refusal> {
         (_, Ok(ChildEnvelope { request: ChildRequest::Message { args }, .. })) => {
             assert!(arguments::parse_message(args)?.wait_ms <= Some(HOURS_2), "a wait is unbounded");
             Ok("message")
+        }
+        (Ok(Envelope { request: Request::Spelled(spelled), .. }), _) => {
+            spelled.task_name.as_deref().map(crate::rules::task_name).transpose()?;
+            check_call(spelled.args, &spelled.host.env)
+        }
+        (_, Ok(ChildEnvelope { request: ChildRequest::Gate { tool, args }, .. })) => {
+            let nowhere = Bodies::new(&Layout::new(""));
+            workspace::prepare(Handle(1), tool, &args, &nowhere, Keeping::InMemory).map(|_| "gate")
         }
         (Err(_), Err(_)) => Ok("unreadable"),
         _ => Ok("other"),

@@ -65,6 +65,7 @@ fn tone(event: &Event) -> Tone {
             Tone::Warning
         }
         Event::Child(_, Noted(_) | Retried | ModelSwitchFailed | Reminded(Reminder::Budget)) => Tone::Warning,
+        Event::Child(_, Workspace(WorkspaceEvent::WorkSettled(Fate::Kept { .. }))) => Tone::Warning,
         Event::Child(_, SteerRequested { .. }) | Event::LetterPosted(_) => Tone::Talk,
         Event::Child(_, ExecutionEnded(_) | DeadlineExpired(_) | CleanupUnconfirmed(_)) => Tone::Bad,
         Event::RecordsLost { .. } | Event::JournalRebuilt { .. } | Event::BodyLost(_) => Tone::Bad,

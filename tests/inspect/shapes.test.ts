@@ -8,7 +8,7 @@ import { onBench } from "../support/bench.ts";
 import { assertSnapshot } from "../support/snapshot.ts";
 import { json, SAMPLE } from "./scenes.ts";
 
-const WORDS = /\.(kind|status|outcome|taskOutcome|cause|activity|errorKind|proof|phase|context|reason)$/;
+const WORDS = /\.(kind|status|outcome|taskOutcome|cause|activity|errorKind|proof|phase|context|reason|workspace)$/;
 const KEYED_BY_NAME = /\.(byModel|byRole)$/;
 
 function record(shapes: Map<string, Set<string>>, path: string, value: unknown): void {
@@ -50,6 +50,10 @@ onBench("every --json output keeps its shape", async (bench) => {
   for (const command of ["list", "audit"]) await pin(command);
   utimesSync(box.write("agent/subagents/sessions/00000000-0000-4000-8000-000000000001.jsonl", "{}"), 0, 0);
   await pin("gc", "--dry-run");
+  // For its kept work. It goes before the repair, since the paths that it names are made up.
+  cpSync(SAMPLE, bench.journal("sample_1"), { recursive: true });
+  await pin("audit");
+  rmSync(bench.journal("sample_1"), { recursive: true });
   await pin("audit", "--repair", "--force", garbage);
 
   const commands = (await box.inspect("--help")).stdout.split("Commands:")[1]?.split("Options:")[0] ?? "";

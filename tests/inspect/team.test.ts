@@ -94,7 +94,7 @@ inSandbox("retries, changes of model and a spent budget are shown, and each mode
   assert.match(story, /model +scripted\/cheap, thinking high; it began on scripted\/plain\n/);
   assert.match(story, /retries +1 of 2 used\n +limits +20 requests, 40 tool calls, \$9\.50\n/);
   assert.match(story, /sa-\d+ asks parent +queued +Which file\?.*Result\n {2}│ \{"found":true\}/s);
-  assert.match(await text(box, "timeline", SAMPLE), /⇄ changed model.*\$ budget used up/s);
+  assert.match(await text(box, "timeline", SAMPLE), /completed, work kept\n.*⇄ changed model.*\$ budget used up/s);
 
   const { total, byModel } = await json<Stats>(box, 0, "stats", SAMPLE);
   assert.equal(total.retries, 1);

@@ -10,7 +10,7 @@ use crate::inspect::family;
 use crate::inspect::messages::{Message, Sent};
 use crate::journal::{Fold, Record};
 use crate::projections::{Child, Stage, View};
-use crate::report::{self, Cause, Contents, Outcome};
+use crate::report::{self, Cause, Contents, Outcome, Workspace, WorkspaceStatus};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -49,6 +49,8 @@ pub struct Bar {
     pub model: String,
     pub outcome: Option<Outcome>,
     pub cause: Option<Cause>,
+    /// What became of its changes, if it had a worktree.
+    pub workspace: Option<WorkspaceStatus>,
     pub cost: f64,
     pub spans: Vec<Span>,
     pub marks: Vec<Mark>,
@@ -100,11 +102,16 @@ impl Chart {
 
 impl Bar {
     pub fn verdict(&self) -> String {
-        match (self.outcome, self.cause) {
+        let outcome = match (self.outcome, self.cause) {
             (Some(outcome), Some(cause)) => format!("{outcome} ({cause})"),
             (Some(outcome), None) => outcome.to_string(),
             (None, _) => "unfinished".into(),
-        }
+        };
+        if self.has_kept_work() { outcome + ", work kept" } else { outcome }
+    }
+
+    fn has_kept_work(&self) -> bool {
+        matches!(self.workspace, Some(WorkspaceStatus::Conflict | WorkspaceStatus::Retained))
     }
 
     /// From its slot to its end, as in its report.
@@ -227,6 +234,7 @@ impl Recorder {
             model: contents.text(child.model()),
             outcome: report::outcome(child),
             cause: child.ended.as_ref().and_then(|ended| report::cause(&ended.ending)),
+            workspace: Workspace::of(child, contents).map(|workspace| workspace.status),
             cost: self.view.spending.of(child.handle).usage.cost.total,
             spans: self.closed.remove(&child.handle).unwrap_or_default(),
             marks: self.marks.remove(&Some(child.handle)).unwrap_or_default(),
