@@ -31,11 +31,12 @@ export async function repair(): Promise<string> {
 async function warning(link: Link, signal: AbortSignal): Promise<string | undefined> {
   // A returning session clears up after itself, and that is not worth a warning.
   await link.ready();
-  const { findings, summary }: { findings: { kind: string }[]; summary: string } = JSON.parse(
+  const { findings, summary }: { findings: { kind: string; remedy: string }[]; summary: string } = JSON.parse(
     await runAudit(["--json", "--quick"], signal),
   );
   if (findings.length === 0) return undefined;
-  if (findings.every(({ kind }) => kind === "unintegrated_work")) return `Subagents: ${summary}. See /subagents audit.`;
+  if (findings.every(({ kind, remedy }) => kind === "unintegrated_work" && !remedy.includes("--repair`")))
+    return `Subagents: ${summary}. See /subagents audit.`;
   return `Subagents: ${summary}. See /subagents audit, or clean up with /subagents audit repair.`;
 }
 

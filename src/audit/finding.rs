@@ -12,7 +12,7 @@ use crate::process::receipt::Standing;
 use crate::process::table::Entry;
 use crate::text;
 
-const REPAIR: &str = "pi-sub-inspect audit --repair";
+pub(super) const REPAIR: &str = "pi-sub-inspect audit --repair";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -31,7 +31,7 @@ impl Kind {
             Self::OrphanedLock => text::count(count, "orphaned lock"),
             Self::SurvivingProcess => format!("{count} surviving process{}", if count == 1 { "" } else { "es" }),
             Self::UnconfirmedCleanup => text::count(count, "unconfirmed cleanup"),
-            Self::UnintegratedWork => format!("{} with unintegrated work", text::count(count, "worktree")),
+            Self::UnintegratedWork => format!("{} with unintegrated work", text::count(count, "subagent")),
             Self::DamagedJournal => text::count(count, "damaged journal"),
         }
     }
@@ -168,6 +168,6 @@ fn remedy(suspect: &Suspect, lock: Option<&Path>) -> String {
     }
 }
 
-pub(super) fn forced(target: &str) -> String {
+fn forced(target: &str) -> String {
     format!("`{REPAIR} --force {}`", text::shell_word(target))
 }

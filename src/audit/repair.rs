@@ -17,7 +17,7 @@ use crate::process::lock::{self, State};
 use crate::process::receipt::{self, Receipt, Standing};
 use crate::process::table;
 use crate::process::tree::Sweep;
-use crate::projections::{Intent, Spare, View, intents};
+use crate::projections::{Intent, Parting, Spare, View, intents};
 use crate::report::phrases;
 use crate::rules::{self, Disposal, Input, Observation, SpareInput};
 use crate::{clock, text};
@@ -33,6 +33,8 @@ const GIT_UMASK: u32 = 0o022;
 pub struct Forced {
     pub locks: Vec<PathBuf>,
     pub runs: Vec<RunId>,
+    /// Runs whose kept work is to be deleted.
+    pub discards: Vec<RunId>,
 }
 
 /// Returns what it did and what it failed to do, a sentence each.
@@ -44,13 +46,11 @@ pub fn repair(survey: &Survey, forced: &Forced) -> Vec<Result<String, String>> {
     let mut steps: Vec<_> = cleared.iter().filter_map(|(_, step)| step.clone().transpose()).collect();
     let unfound_locks = forced.locks.iter().filter(|path| !survey.locks.contains_key(*path));
     steps.extend(unfound_locks.map(|path| Err(format!("{} belongs to a live run; stop that first", path.display()))));
-    // A run that is still suspect is forced for its cleanup's sake, which must not cost its work.
-    let is_doomed = |run| forced.runs.contains(&run) && !survey.suspects.contains_key(&run);
-    let doomed: Vec<_> = survey.unintegrated.iter().filter(|work| is_doomed(work.run)).collect();
+    let doomed: Vec<_> = survey.unintegrated.iter().filter(|work| forced.discards.contains(&work.run)).collect();
     let open = doomed.iter().filter(|work| work.journal.is_live());
     steps.extend(open.map(|work| Err(format!("its session is open: run /subagents discard {} there", work.handle))));
-    let is_found = |run: &&RunId| survey.suspects.contains_key(run) || doomed.iter().any(|work| work.run == **run);
-    let unfound_runs = forced.runs.iter().filter(|run| !is_found(run));
+    let unfound_work = forced.discards.iter().filter(|run| !doomed.iter().any(|work| work.run == **run));
+    let unfound_runs = forced.runs.iter().filter(|run| !survey.suspects.contains_key(run)).chain(unfound_work);
     steps.extend(unfound_runs.map(|run| Err(format!("no finding names the run {run}"))));
     let is_gone = |run| {
         cleared.iter().any(|(suspect, step)| suspect.run == run && step.is_ok())
@@ -158,7 +158,8 @@ fn settle(layout: &Layout, discards: &[Handle]) -> Result<Vec<String>, journal::
         inputs = observations(&view, layout, &bodies);
     }
     record(&mut view, vec![Input::Exit])?;
-    let is_discarded = |handle: &&Handle| view.handles.get(**handle).is_some_and(|it| it.workspace.kept().is_none());
+    let work = |handle: &Handle| view.handles.get(*handle).and_then(|child| child.workspace.work.as_ref());
+    let is_discarded = |handle: &&Handle| work(handle).is_some_and(|work| work.parting == Some(Parting::Discarded));
     done.extend(discards.iter().filter(is_discarded).map(|handle| format!("discarded the work of {handle}")));
     Summary::of(&view, journal.head(), &bodies).save(layout)?;
     Ok(done)

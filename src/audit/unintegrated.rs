@@ -3,26 +3,34 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::finding::{Finding, Kind, forced};
+use super::finding::{Finding, Kind, REPAIR};
 use crate::events::{Body, Handle, RunId};
 use crate::executor::workspace::Place;
 use crate::journal::{Bodies, BodyFault, Layout};
-use crate::projections::{Child, View};
-use crate::report::{Contents, Workspace, WorkspaceStatus};
+use crate::projections::{Child, Chore, View};
+use crate::report::{Contents, Workspace};
 use crate::text;
 
 pub(super) struct Unintegrated {
     pub journal: Layout,
     pub handle: Handle,
     pub run: RunId,
-    workspace: Workspace,
+    workspace: Option<Workspace>,
+    /// A crash cut short its change to the user's files.
+    may_be_torn: bool,
     session_file: Option<String>,
 }
 
 /// Without a daemon, what a child was working on counts too.
 pub fn holds_work(child: &Child, is_live: bool) -> bool {
     let is_cut_off = child.workspace.work.as_ref().is_some_and(|work| work.fate.is_none() && work.base.is_some());
-    child.workspace.kept().is_some() || (is_cut_off && !is_live)
+    child.workspace.kept().is_some() || (!is_live && (is_cut_off || is_changing_files(child)))
+}
+
+fn is_changing_files(child: &Child) -> bool {
+    child.chores().any(|chore| {
+        matches!(chore, Chore::Integrate(_) | Chore::KeepWork(_) | Chore::Commit(_) | Chore::UndoCommit(_))
+    })
 }
 
 impl Unintegrated {
@@ -30,43 +38,44 @@ impl Unintegrated {
         let bodies = Bodies::new(journal);
         let session_file = view.session.as_ref().and_then(|session| bodies.get_text(session.file.as_ref()?).ok());
         let session_file = session_file.filter(|file| Path::new(file).exists());
-        let of = |child: &Child| {
-            let (journal, session_file) = (journal.clone(), session_file.clone());
-            Some(Self {
-                journal,
-                handle: child.handle,
-                run: child.run,
-                workspace: Workspace::of(child, &Plain(&bodies))?,
-                session_file,
-            })
+        let of = |child: &Child| Self {
+            journal: journal.clone(),
+            handle: child.handle,
+            run: child.run,
+            workspace: Workspace::of(child, &Plain(&bodies)),
+            may_be_torn: !is_live && is_changing_files(child),
+            session_file: session_file.clone(),
         };
-        view.handles.all().filter(|child| holds_work(child, is_live)).filter_map(of).collect()
+        view.handles.all().filter(|child| holds_work(child, is_live)).map(of).collect()
     }
 
     pub fn finding(&self) -> Finding {
-        let Self { handle, workspace, .. } = self;
+        let Self { handle, run, workspace, .. } = self;
         let open = self.session_file.as_ref().map(|file| format!(" (`pi --session {}`)", text::shell_word(file)));
-        let (evidence, remedy) = if workspace.status == WorkspaceStatus::Active {
-            let remedy = format!(
-                "reopen its session{}, or run `pi-sub-inspect audit --repair`, to list it",
-                open.unwrap_or_default()
-            );
-            (format!("{handle} was cut off in its worktree, which may hold work"), remedy)
-        } else {
-            let by_hand = workspace.patch.as_ref().map(|patch| format!("`git apply {}`", text::shell_word(patch)));
-            let remedy = format!(
-                "in its session{}, `/subagents apply {handle}` or `/subagents discard {handle}`; or {} and drop it with {}",
-                open.unwrap_or_default(),
-                by_hand.as_deref().unwrap_or("copy what you need"),
-                forced(&self.run.to_string())
-            );
-            (format!("the changes of {handle} are {}", workspace.verdict()), remedy)
+        let open = open.unwrap_or_default();
+        let settle = |aim| format!("reopen its session{open}, or run `{REPAIR}`, to {aim}");
+        let (evidence, remedy) = match workspace {
+            _ if self.may_be_torn => {
+                (format!("a crash may have left the changes of {handle} half applied"), settle("undo that"))
+            }
+            Some(workspace) if workspace.is_kept() => {
+                let by_hand = workspace.patch.as_ref().map(|patch| format!("`git apply {}`", text::shell_word(patch)));
+                let by_hand = by_hand.as_deref().unwrap_or("copy what you need");
+                (
+                    format!("the changes of {handle} are {}", workspace.verdict()),
+                    format!(
+                        "in its session{open}, `/subagents apply {handle}` or `/subagents discard {handle}`; \
+                         without it, {by_hand} and then `{REPAIR} --discard {run}`"
+                    ),
+                )
+            }
+            _ => (format!("{handle} was cut off in its worktree, which may hold work"), settle("list it")),
         };
         Finding {
             journal: Some(self.journal.dir().display().to_string()),
             handle: Some(handle.to_string()),
             run_id: Some(self.run.to_string()),
-            worktree: workspace.path.clone(),
+            worktree: workspace.as_ref().and_then(|workspace| workspace.path.clone()),
             ..Finding::new(Kind::UnintegratedWork, evidence, remedy)
         }
     }

@@ -24,9 +24,12 @@ pub struct Options {
     /// End what dead runs left running, release what is then free, and record it. Never touches a live run
     #[arg(long)]
     repair: bool,
-    /// Also release this lock file (or run id), which you have made sure that nothing is using; or discard this run's kept work
+    /// Also release this lock file (or run id), which you have made sure that nothing is using
     #[arg(long, value_name = "LOCK", requires = "repair")]
     force: Vec<String>,
+    /// Also delete the work kept in this run's worktree, for when its session is gone
+    #[arg(long, value_name = "RUN", requires = "repair")]
+    discard: Vec<uuid::Uuid>,
     /// For the warning at Pi's start.
     #[arg(long, hide = true, conflicts_with = "repair")]
     quick: bool,
@@ -43,7 +46,7 @@ struct Audited {
 }
 
 pub fn run(agent_dir: &Path, options: &Options, out: &Output) -> Done {
-    let forced = forced(&options.force)?;
+    let forced = Forced { discards: options.discard.iter().copied().map(RunId).collect(), ..forced(&options.force)? };
     let depth = if options.quick { Depth::Quick } else { Depth::Full };
     let mut survey = take_survey(agent_dir, depth, &forced.locks)?;
     let steps = if options.repair { audit::repair(&survey, &forced) } else { Vec::new() };

@@ -1,29 +1,13 @@
 import assert from "node:assert/strict";
-import { execFileSync, spawn, spawnSync } from "node:child_process";
-import { once } from "node:events";
+import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { ChildReport } from "../../extension/wire.ts";
 import { HANG, script } from "../../tools/rig/fake/script.ts";
-import { INSPECT, type Sandbox } from "../../tools/rig/sandbox.ts";
+import { INSPECT } from "../../tools/rig/sandbox.ts";
 import { until } from "../../tools/rig/wait.ts";
 import { onBench, verdict } from "../support/bench.ts";
-
-const MOUNT = ["--map-root-user", "--mount", "mount", "-t", "tmpfs", "none", "/tmp"];
-const cannotMount = spawnSync("unshare", MOUNT).status !== 0 && "needs user namespaces";
-
-/** A small disk at `dir`, for programs that are started through `enter`. The test sees it at `path`. */
-async function smallDisk({ env }: Sandbox, dir: string) {
-  mkdirSync(dir);
-  const hold = 'mount -t tmpfs -o size=4m none "$0" && echo && exec cat';
-  const holder = spawn("unshare", ["--map-root-user", "--mount", "sh", "-c", hold, dir], { env });
-  await once(holder.stdout, "data");
-  return {
-    enter: ["nsenter", `--target=${holder.pid}`, "--user", "--mount", "--preserve-credentials"],
-    path: `/proc/${holder.pid}/root${dir}`,
-    unmount: () => holder.stdin.end(),
-  };
-}
+import { cannotMount, smallDisk } from "../support/disk.ts";
 
 onBench(
   "a full disk is named, ends every child, and costs nothing that was acknowledged",

@@ -149,8 +149,8 @@ onBench("without proof of cleanup nothing is applied, and a closed session's wor
   assert.match((await bench.box.inspect("show", "sa-1")).stdout, /worktree_prepared.*changes +NOT applied/s);
   const [finding, ...others] = await audit(bench.box, "--repair");
   assert.deepEqual([await audit(bench.box, "--quick"), others], [[finding], []]);
-  assert.ok(finding?.remedy.includes(`--force ${child.id}`), finding?.remedy);
-  assert.deepEqual(await audit(bench.box, "--repair", "--force", child.id), []);
+  assert.ok(finding?.remedy.includes(`--discard ${child.id}`), finding?.remedy);
+  assert.deepEqual(await audit(bench.box, "--repair", "--discard", child.id), []);
   assert.deepEqual([repository.traces(), repository.read("work")], [[], undefined]);
 });
 
@@ -179,6 +179,10 @@ onBench("what cannot have a worktree is refused with the reason, or shared under
   repository.sh("git commit -qm merged");
   assert.match(await dispose(bench, child, "apply"), /were applied/);
   assert.ok(existsSync(join(box.cwd, "work")));
+
+  const resetting = await bench.run([shell("git reset -q --hard HEAD~1"), DONE], ISOLATED);
+  assert.match(resetting.text, /NOT applied.*it left the commit that it started from/);
+  assert.ok(existsSync(join(box.cwd, "work")), "the user's uncommitted file is not taken for deleted");
 
   const nesting = await bench.run([shell("touch other; git init -q inner; touch inner/file"), DONE], ISOLATED);
   assert.match(nesting.text, /NOT applied.*nested repository must be moved by hand: inner/);

@@ -135,7 +135,8 @@ impl Resolver<'_> {
                 "You work in the Git worktree {worktree}, a copy of the checkout {checkout} without its ignored files \
                  and submodules. Read paths in your task that point into the checkout as the same paths in the worktree, \
                  and change nothing in the checkout itself. When you complete, your changes are applied to it, \
-                 committed or not. Give paths relative to the worktree in your report."
+                 committed or not. Branches and the stash are shared with it: leave them alone, and do not reset or amend. \
+                 Give paths relative to the worktree in your report."
             ));
             orders.fence = Some(Fence { checkout, worktree });
         }

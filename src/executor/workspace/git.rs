@@ -196,6 +196,10 @@ pub(super) fn failure(output: &Output) -> io::Error {
     let complaint = said.lines().find_map(|line| line.strip_prefix("fatal: ").or(line.strip_prefix("error: ")));
     match complaint.unwrap_or(said.trim()) {
         "" => io::Error::other(format!("git ended with {}", output.status)),
+        // Git often leaves the cause out.
+        complaint if ["to write", "couldn't write"].iter().any(|words| complaint.contains(words)) => {
+            io::Error::other(format!("the disk may be full (git: {})", text::one_line(complaint, 400)))
+        }
         complaint => io::Error::other(format!("git: {}", text::one_line(complaint, 400))),
     }
 }

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::gate::{Change, Commit, Evidence, Gate, Setback};
 use super::integration::{Integration, Order};
 use super::transaction::DeskPath;
-use super::worktree::Worktree;
+use super::worktree::{self, Worktree};
 use super::{Checkout, Desk, Git, Place};
 use crate::events::{self, Body, CommitOutcome, Fate, Keeping, KeptFor, Paths, Text, WorkspaceEvent};
 use crate::journal::{Bodies, Layout};
@@ -89,50 +89,57 @@ impl Job {
         }
     }
 
-    fn hold(&self, Work { worktree, .. }: &Work) -> io::Result<Worktree> {
+    fn locate(&self, Work { worktree, .. }: &Work) -> io::Result<(Place, Checkout)> {
         let root = self.path(self.target.as_ref().map_or(&worktree.checkout, |(checkout, _)| checkout))?;
         let checkout = Checkout { root, repository: self.path(&worktree.repository)? };
-        Worktree::hold(&self.git, Place::at(&self.path(&worktree.path)?, worktree.name), checkout)
+        Ok((Place::at(&self.path(&worktree.path)?, worktree.name), checkout))
+    }
+
+    fn hold(&self, work: &Work) -> io::Result<Worktree> {
+        let (place, checkout) = self.locate(work)?;
+        Worktree::hold(&self.git, place, checkout)
     }
 
     /// Whatever goes wrong, the work is kept.
     fn settle(&self, work: &Work) -> Fate {
-        let (mut files, mut has_patch) = (Paths::default(), false);
-        let mut attempt = || {
+        let failure = |error: io::Error| KeptFor::Failure(self.stored(&error.to_string()));
+        let look = || {
+            // First, and needing no disk space: a crash may have left the checkout half changed.
+            Desk::of(&self.locate(work)?.1).recover()?;
             let worktree = self.hold(work)?;
-            Desk::of(&worktree.checkout).recover()?;
             let base = work.base.clone().filter(|base| !base.is_empty()).unwrap_or_else(|| worktree.base_ref());
-            let (receipt, captured) = (worktree.place.receipt(), worktree.capture(&base));
-            files = captured.as_ref().map(|it| self.paths(&it.files())).unwrap_or_default();
-            if receipt.try_exists()? {
-                return Ok(Fate::Integrated { files: files.clone(), marked: Paths::default() });
-            }
-            let captured = captured?;
-            let reason = match &work.errand {
-                _ if !captured.beyond_reach.is_empty() => KeptFor::Repositories(self.paths(&captured.beyond_reach)),
-                _ if files.count == 0 => return Ok(Fate::Unchanged),
-                Some(Errand::Keep(reason)) => reason.clone(),
-                errand => {
-                    let cwd = self.path(self.target.as_ref().map_or(&self.child.launch.cwd, |(_, cwd)| cwd))?;
-                    let with_markers = *errand == Some(Errand::Integrate { with_markers: true });
-                    match worktree.integrate(&captured, &Order { receipt: &receipt, with_markers, cwd: &cwd }) {
-                        Ok(Integration::Applied { marked }) => {
-                            return Ok(Fate::Integrated { files: files.clone(), marked: self.paths(&marked) });
-                        }
-                        Ok(Integration::Conflict(paths)) => KeptFor::Conflict(self.paths(&paths)),
-                        Err(error) => KeptFor::Failure(self.stored(&error.to_string())),
-                    }
-                }
-            };
-            has_patch = files.count > 0 && worktree.write_patch(&captured).is_ok();
-            Ok::<_, io::Error>(Fate::Kept { files: files.clone(), reason, has_patch })
+            worktree.capture(&base).map(|captured| (worktree, captured))
         };
-        let fate = attempt();
-        fate.unwrap_or_else(|error| Fate::Kept {
-            files,
-            reason: KeptFor::Failure(self.stored(&error.to_string())),
-            has_patch,
-        })
+        let found = look();
+        let files = found.as_ref().map(|(_, captured)| self.paths(&captured.files())).unwrap_or_default();
+        if self.locate(work).is_ok_and(|(place, _)| place.receipt().exists()) {
+            return Fate::Integrated { files, marked: Paths::default() };
+        }
+        let (worktree, captured) = match found {
+            Ok(found) => found,
+            Err(error) => return Fate::Kept { files, reason: failure(error), has_patch: false },
+        };
+        let reason = match &work.errand {
+            _ if !captured.beyond_reach.is_empty() => KeptFor::Repositories(self.paths(&captured.beyond_reach)),
+            _ if files.count == 0 => return Fate::Unchanged,
+            Some(Errand::Keep(reason)) => reason.clone(),
+            _ => match self.integrate(work, &worktree, &captured) {
+                Ok(Integration::Applied { marked }) => return Fate::Integrated { files, marked: self.paths(&marked) },
+                Ok(Integration::Conflict(paths)) => KeptFor::Conflict(self.paths(&paths)),
+                Err(error) => failure(error),
+            },
+        };
+        Fate::Kept { has_patch: files.count > 0 && worktree.write_patch(&captured).is_ok(), files, reason }
+    }
+
+    fn integrate(&self, work: &Work, worktree: &Worktree, captured: &worktree::Work) -> io::Result<Integration> {
+        // After a reset or a checkout the difference would undo the user's own work. Only the user may ask for that.
+        if work.fate.is_none() && !worktree.builds_on(captured)? {
+            return Err(io::Error::other("it left the commit that it started from, so look at the patch first"));
+        }
+        let cwd = self.path(self.target.as_ref().map_or(&self.child.launch.cwd, |(_, cwd)| cwd))?;
+        let with_markers = work.errand == Some(Errand::Integrate { with_markers: true });
+        worktree.integrate(captured, &Order { receipt: &worktree.place.receipt(), with_markers, cwd: &cwd })
     }
 
     fn verify(&self, run: Runner) -> Result<events::Hash, String> {

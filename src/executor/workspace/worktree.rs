@@ -170,6 +170,11 @@ impl Worktree {
         Ok(Work { base: base.into(), tree, changes, beyond_reach })
     }
 
+    /// Whether the worktree's HEAD is still at or above the commit that it started from.
+    pub fn builds_on(&self, work: &Work) -> io::Result<bool> {
+        Ok(self.inside().attempt(&["merge-base", "--is-ancestor", &work.base, "HEAD"], &[])?.status.success())
+    }
+
     pub fn write_patch(&self, work: &Work) -> io::Result<()> {
         let draft = self.scratch("patch");
         let diff =

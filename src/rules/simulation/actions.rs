@@ -35,6 +35,9 @@ const ACTIONS: &[(u32, Action)] = &[
 ];
 
 pub fn any(world: &mut World) {
+    if world.has_files && world.one_in(6) {
+        return super::workspaces::act(world);
+    }
     // Each history leaves out some of what ends children, so that some trees grow deep and stay busy.
     let is_spared = |weight: u32, index: usize| weight <= 3 && world.temperament >> index & 1 == 1;
     let allowed = ACTIONS.iter().enumerate().filter(|(index, (weight, _))| !is_spared(*weight, *index));
@@ -47,6 +50,9 @@ pub fn any(world: &mut World) {
 
 fn run_a_child(world: &mut World) {
     let Some(handle) = world.rng.choice(world.machine.restless()) else { return launch(world) };
+    if world.has_files && world.rng.bool() && world.machine.do_chore(handle, &mut world.rng) {
+        return;
+    }
     let run = world.machine.runs.get_mut(&handle).unwrap();
     if run.news.is_empty() || world.rng.u8(..5) == 0 {
         run.advance(&mut world.rng, world.now, world.temperament >> 63 == 1);
@@ -218,6 +224,10 @@ pub fn wind_down(world: &mut World) {
         }
         while !world.machine.restless().is_empty() {
             run_a_child(world);
+            // A supervisor that came too late is cut only once its child's workspace is settled.
+            if world.has_files && world.one_in(30) {
+                world.commit();
+            }
         }
         world.commit();
     }

@@ -17,6 +17,7 @@ pub struct Machine {
     /// Session files, with the child that has each locked.
     pub locks: Vec<(Text, Handle)>,
     pub spares: super::spares::Spares,
+    pub disk: super::disk::Disk,
     dispatched: BTreeSet<(Handle, Intent)>,
 }
 
@@ -39,10 +40,10 @@ pub struct Run {
     pub was_supervised: bool,
     is_ready: bool,
     has_task: bool,
-    is_cut: bool,
+    pub is_cut: bool,
     owes_cleanup: bool,
     awaits_proof: bool,
-    receipt: Option<Proof>,
+    pub receipt: Option<Proof>,
 }
 
 impl Machine {
@@ -50,7 +51,7 @@ impl Machine {
         self.spares.catch_up(view);
         let earlier = std::mem::replace(&mut self.dispatched, intents(view));
         for (handle, intent) in self.dispatched.clone().difference(&earlier) {
-            self.dispatch(view.handles.get(*handle).unwrap(), *intent);
+            self.dispatch(view, view.handles.get(*handle).unwrap(), *intent);
         }
         for (handle, run) in self.runs.iter_mut().filter(|(_, run)| !run.waits.is_empty()) {
             run.end_waits(view.handles.get(*handle).unwrap());
@@ -61,14 +62,15 @@ impl Machine {
         }
     }
 
-    fn dispatch(&mut self, child: &Child, intent: Intent) {
+    fn dispatch(&mut self, view: &View, child: &Child, intent: Intent) {
         let handle = child.handle;
         let run = self.runs.entry(handle).or_default();
         let once = |done: &mut bool| assert!(!std::mem::replace(done, true), "{intent:?} twice for {handle}");
         match intent {
             Intent::Supervise => {
                 once(&mut run.was_supervised);
-                run.has_supervisor = true;
+                // A repair may have passed while its worktree was being made.
+                (run.has_supervisor, run.receipt) = (true, None);
                 run.saw(ChildEvent::SupervisorStarted(process(2)));
             }
             Intent::Spawn => {
@@ -76,6 +78,7 @@ impl Machine {
                 if let Some(file) = child.launch.conversation.file() {
                     self.take_lock(file, handle);
                 }
+                self.enter_workspace(child);
                 self.runs.entry(handle).and_modify(Run::spawn);
             }
             Intent::Submit => {
@@ -92,7 +95,7 @@ impl Machine {
             }
             Intent::Terminate => (run.is_cut, run.owes_cleanup) = (true, true),
             Intent::AwaitProof => run.awaits_proof = true,
-            Intent::Workspace(chore) => panic!("nothing here asks for {chore:?}"),
+            Intent::Workspace(chore) => self.queue_chore(view, child, chore),
             Intent::ReleaseLock => {
                 assert!(!run.has_tree, "the lock of {handle} was released with a writer alive");
                 run.saw(ChildEvent::LockReleased);
@@ -112,6 +115,7 @@ impl Machine {
     pub fn lose_daemon(&mut self) {
         self.dispatched.clear();
         self.spares.lose_daemon();
+        self.disk.chores.clear();
         for run in self.runs.values_mut() {
             run.news.clear();
             run.waits.clear();
@@ -131,10 +135,15 @@ impl Machine {
 
     /// The children for which something can happen next.
     pub fn restless(&self) -> Vec<Handle> {
+        let has_chores = |handle| self.disk.chores.get(handle).is_some_and(|chores| !chores.is_empty());
         let can_move = |run: &Run| {
             run.has_supervisor || run.owes_cleanup || !run.news.is_empty() || run.awaits_proof && run.receipt.is_some()
         };
-        self.runs.iter().filter(|(_, run)| can_move(run)).map(|(handle, _)| *handle).collect()
+        self.runs
+            .iter()
+            .filter(|(handle, run)| can_move(run) || has_chores(handle))
+            .map(|(handle, _)| *handle)
+            .collect()
     }
 }
 

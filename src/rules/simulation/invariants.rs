@@ -29,14 +29,18 @@ pub fn after_sync(world: &World) {
     watch.check_between_steps(*now);
     for child in view.handles.unfinished() {
         let (handle, story) = (child.handle, &watch.stories[&child.handle]);
-        assert!(!story.is_terminal && !story.is_late(*now), "{handle} should have ended");
+        assert!(
+            (!story.is_terminal || child.workspace.is_unsettled()) && !story.is_late(*now),
+            "{handle} should have ended"
+        );
         assert!(story.has_ended || child.launch.detach || view.clients.contains(child.owner), "{handle} has no owner");
         let is_stranded =
             |it: &Steer| it.route == Route::Held && it.receipt.is_none() && it.message.delivery != Delivery::Inbox;
         assert!(!child.mailbox.steers.iter().any(is_stranded), "a message to {handle} is going nowhere");
     }
     let listed: BTreeSet<_> = view.listed().map(|child| child.handle).collect();
-    let pinned: BTreeSet<_> = view.unread().chain(view.handles.open()).map(|child| child.handle).collect();
+    let kept = view.handles.all().filter(|child| child.workspace.kept().is_some());
+    let pinned: BTreeSet<_> = view.unread().chain(view.handles.open()).chain(kept).map(|child| child.handle).collect();
     assert!(pinned.is_subset(&listed) && listed.len() <= pinned.len().max(MAX_LISTED), "{listed:?} are listed");
 }
 
@@ -73,6 +77,7 @@ pub fn at_rest(world: &World) {
     nothing_is_pending(world);
     let view = &world.view;
     assert_eq!(world.machine.locks, []);
+    super::workspaces::at_rest(world);
     assert_eq!(view.uncharged().count(), 0);
     for (request, handles) in &world.acknowledged {
         assert_eq!(view.handles.launched_by(*request), Some(&handles[..]), "an acknowledged launch is lost");

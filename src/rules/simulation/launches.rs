@@ -20,11 +20,16 @@ pub fn delegate(world: &mut World) {
 
 fn admit(world: &mut World, owner: ClientId, lead: Option<&Child>) {
     let count = if world.one_in(4) { world.rng.usize(2..4) } else { 1 };
-    let tasks = (0..count).map(|_| task(world, lead)).collect();
+    let tasks: Vec<_> = (0..count).map(|_| task(world, lead)).collect();
+    let placements = tasks.iter().map(|(run, _)| super::workspaces::placement(world, *run, lead)).collect();
     let (request, rejects_duplicates) = (RequestId(world.uuid()), world.one_in(6));
     let (limits, budget) = (world.limits.clone(), world.budget);
-    let mut admission = Admission { request, owner, tasks, placements: Vec::new(), limits, budget, rejects_duplicates };
-    super::spares::offer(world, &mut admission);
+    let is_worktree = |event: &WorkspaceEvent| matches!(event, WorkspaceEvent::WorktreeAssigned(_));
+    let mut admission = Admission { request, owner, tasks, placements, limits, budget, rejects_duplicates };
+    // No spare was started in a worktree.
+    if admission.placements.iter().all(|it| it.heir_of.is_none() && !it.events.iter().any(is_worktree)) {
+        super::spares::offer(world, &mut admission);
+    }
     if !request_once(world, Input::Launch(Box::new(admission))) {
         return;
     }

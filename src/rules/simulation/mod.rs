@@ -3,6 +3,7 @@
 //! To repeat a failure, or to search further: `SEEDS=17..18 cargo test simulation`.
 
 mod actions;
+mod disk;
 mod executor;
 mod invariants;
 mod launches;
@@ -10,6 +11,7 @@ mod parents;
 mod spares;
 mod teamwork;
 mod watch;
+mod workspaces;
 mod world;
 
 use std::collections::BTreeSet;

@@ -18,6 +18,7 @@ pub struct World {
     pub rng: Rng,
     /// Bits that stay the same through one history, and make it unlike the others.
     pub temperament: u64,
+    pub has_files: bool,
     pub now: Timestamp,
     pub journal: Vec<(Timestamp, Event)>,
     pub view: View,
@@ -44,6 +45,7 @@ impl World {
         let mut world = Self {
             temperament: rng.u64(..),
             rng,
+            has_files: seed >= super::workspaces::FIRST_SEED,
             now: Timestamp(1_800_000_000_000),
             journal: Vec::new(),
             view: View::default(),

@@ -1,6 +1,6 @@
 // One repository's life: children change it, a kill is aimed at some step of that, and the files are checked.
 
-import { appendFileSync, watch } from "node:fs";
+import { appendFileSync, readFileSync, watch } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ChildReport, Snapshot } from "../../../extension/wire.ts";
@@ -30,7 +30,8 @@ export interface Outcome {
   faults: Record<keyof typeof FIGURES, string[]>;
 }
 
-const AIMS = ["snapshot", "merge", "renames", "renames", "commit", "commit"] as const;
+/** From `renames` on, they strike at the first change to a file, or a little after it. */
+const AIMS = ["snapshot", "snapshot", "merge", "renames", "commit", "commit", "finish", "finish"] as const;
 const STEPS = ["prepare_worktree", "integrate", "commit", "remove_worktree"];
 
 interface Task {
@@ -69,7 +70,15 @@ export class Round {
 
   async play(kills: number): Promise<Outcome> {
     await this.#connect();
-    while (this.#strikes < kills) await this.#strike(`v${++this.#strikes}`);
+    try {
+      while (this.#strikes < kills) await this.#strike(`v${++this.#strikes}`);
+    } catch (cause) {
+      const log = readFileSync(join(this.#journal, "daemon.log"), "utf8");
+      throw new Error(
+        `kill ${this.#strikes} could not be played, after ${this.outcome.seen.recovered.at(-1)}\n${log}`,
+        { cause },
+      );
+    }
     await this.#client.close();
     await until("every process to end", () => this.#box.processes().length === 0);
     const { findings } = JSON.parse((await this.#box.inspect("audit", "--json")).stdout);
@@ -92,13 +101,13 @@ export class Round {
     const watcher = watch((lanes[0] ?? left).dir, () => firstChange());
     // The user works on, in the file that every child also changes.
     appendFileSync(join(this.#box.cwd, "common"), `user ${to}\n`);
-    const tasks: Task[] = [];
-    for (const lane of lanes) tasks.push(await this.#launch(lane, to));
+    const tasks = await this.#launch(lanes, to);
     if (aim === "snapshot") await sleep(random.below(60));
     else if (aim === "merge")
       await until("a child to write", () => left.wasWritten(to)).then(() => sleep(random.below(150)));
     else await Promise.race([changed, this.#client.call({ command: "wait", all: true }).catch(() => {})]);
     watcher.close();
+    if (aim === "finish" || (aim === "commit" && random.oneIn(3))) await sleep(random.below(120));
     await this.#kill();
 
     if (this.#lanes.some((lane) => lane.versions().length > 1)) this.outcome.torn++;
@@ -111,12 +120,15 @@ export class Round {
     if (this.#repository.state() !== this.#gitState) faults.gitChanged.push(to);
   }
 
-  async #launch(lane: Lane, to: string): Promise<Task> {
-    const [from = ""] = lane.versions();
-    const isGated = lane === this.#lanes[2];
-    const prompt = script([isGated ? lane.throughGate(from, to) : lane.inWorktree(from, to), { say: "done" }]);
-    const how = isGated ? { agent: "careful" } : { isolation: "worktree", tools: ["bash"] };
-    return { lane, from, to, child: (await this.#client.call({ command: "spawn", prompt, ...how })).child };
+  async #launch(lanes: Lane[], to: string): Promise<Task[]> {
+    const plans = lanes.map((lane) => ({ lane, from: lane.versions()[0] ?? "", to }));
+    const tasks = plans.map(({ lane, from }) =>
+      lane === this.#lanes[2]
+        ? { prompt: script([lane.throughGate(from, to), { say: "done" }]), agent: "careful" }
+        : { prompt: script([lane.inWorktree(from, to), { say: "done" }]), isolation: "worktree", tools: ["bash"] },
+    );
+    const { children } = await this.#client.call({ command: "spawn", tasks });
+    return plans.flatMap((plan, index) => children.slice(index, index + 1).map((child) => ({ ...plan, child })));
   }
 
   /** The daemon goes first and at once: the renames of one change take only milliseconds. */
@@ -147,7 +159,8 @@ export class Round {
       await connecting;
       await until("it to go", () => !daemon || !isAlive(daemon.pid));
     }
-    await this.#connect();
+    // A killed daemon's socket can outlast its main thread by a moment.
+    await this.#connect().catch(() => sleep(500).then(() => this.#connect()));
     this.#checkWhole();
     this.outcome.seen.recovered.push(how);
     await until("every cleanup to be confirmed", async () => {

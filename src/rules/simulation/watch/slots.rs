@@ -16,12 +16,36 @@ pub struct Slots {
     seats: BTreeMap<Handle, Seat>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Seat {
     is_descendant: bool,
     policy: Policy,
     /// The models that it has been on, the present one last.
     models: Vec<Text>,
+    needs_lease: bool,
+    /// Whether there is proof, once there is word of its cleanup.
+    cleanup: Option<bool>,
+    /// Until both are settled, it keeps its slot.
+    has_open_work: bool,
+    has_open_commit: bool,
+}
+
+impl Seat {
+    fn is_terminal(&self) -> bool {
+        self.cleanup.is_some() && !self.has_open_work && !self.has_open_commit
+    }
+
+    fn see(&mut self, event: &WorkspaceEvent) {
+        use WorkspaceEvent::*;
+        match event {
+            WorktreeAssigned(_) | WorktreeInherited { .. } => self.has_open_work = true,
+            WorkSettled(_) => self.has_open_work = false,
+            CommitRequested { .. } => self.has_open_commit = true,
+            CommitSettled(_) => self.has_open_commit = false,
+            LeaseRequired { .. } => self.needs_lease = true,
+            _ => {}
+        }
+    }
 }
 
 impl Slots {
@@ -40,12 +64,17 @@ impl Slots {
                 assert!(is_descendant || self.queue.len() + self.taken.len() < room, "no room for {handle}");
                 self.highest = handle;
                 self.queue.push(handle);
-                let seat = Seat { is_descendant, policy: launch.policy.clone(), models: vec![launch.model.clone()] };
+                let seat = Seat {
+                    is_descendant,
+                    policy: launch.policy.clone(),
+                    models: vec![launch.model.clone()],
+                    ..Seat::default()
+                };
                 self.seats.insert(handle, seat);
                 assert!(self.fits(handle, &self.unconfirmed, limits), "{handle} could only start after a repair");
             }
             ChildEvent::LaunchStarted => {
-                let next = self.queue.iter().find(|queued| self.fits(**queued, &self.taken, limits));
+                let next = self.queue.iter().find(|queued| self.may_start(**queued, limits));
                 assert!(self.fits(handle, &self.taken, limits), "{handle} started without a slot");
                 assert!(next == Some(&handle) || self.seats[&handle].is_descendant, "{handle} jumped the queue");
                 self.queue.retain(|queued| *queued != handle);
@@ -57,23 +86,39 @@ impl Slots {
                 models.push(choice.clone().unwrap().id);
             }
             ChildEvent::ModelSwitchFailed => drop(self.seats.get_mut(&handle).unwrap().models.pop()),
-            ChildEvent::ExecutionEnded(_) => self.queue.retain(|queued| *queued != handle),
-            ChildEvent::CleanupUnconfirmed(_) => drop(self.unconfirmed.insert(handle)),
-            ChildEvent::CleanupConfirmed { .. } => {
+            ChildEvent::ExecutionEnded(_) => {
+                self.queue.retain(|queued| *queued != handle);
+                // Even if it never started, it has a slot while the work that it inherited is listed.
+                self.taken.insert(handle);
+            }
+            ChildEvent::CleanupUnconfirmed(_) => self.seats.get_mut(&handle).unwrap().cleanup = Some(false),
+            ChildEvent::CleanupConfirmed { .. } => self.seats.get_mut(&handle).unwrap().cleanup = Some(true),
+            ChildEvent::Workspace(event) => self.seats.get_mut(&handle).into_iter().for_each(|seat| seat.see(event)),
+            _ => {}
+        }
+        match self.seats.get(&handle).filter(|seat| seat.is_terminal()).and_then(|seat| seat.cleanup) {
+            Some(false) => drop(self.unconfirmed.insert(handle)),
+            Some(true) => {
                 self.taken.remove(&handle);
                 self.unconfirmed.remove(&handle);
                 self.seats.remove(&handle);
             }
-            _ => {}
+            None => {}
         }
     }
 
     pub fn check(&self, limits: &Limits, is_budget_spent: bool) {
         for handle in &self.queue {
-            assert!(!self.fits(*handle, &self.taken, limits), "a slot is idle while {handle} waits");
+            assert!(!self.may_start(*handle, limits), "a slot is idle while {handle} waits");
             assert!(!self.seats[handle].is_descendant, "{handle} is queued, and its lead holds a slot");
             assert!(!is_budget_spent, "{handle} is queued with nothing left to spend");
         }
+    }
+
+    fn may_start(&self, handle: Handle, limits: &Limits) -> bool {
+        let is_writing = |seat: &Seat| seat.needs_lease && !seat.is_terminal();
+        let is_barred = self.seats[&handle].needs_lease && self.taken.iter().any(|it| is_writing(&self.seats[it]));
+        !is_barred && self.fits(handle, &self.taken, limits)
     }
 
     fn fits(&self, handle: Handle, beside: &BTreeSet<Handle>, limits: &Limits) -> bool {

@@ -25,6 +25,7 @@ impl Story {
             event,
             CleanupConfirmed { .. }
                 | LockReleased
+                | Workspace(_)
                 | Announced(_)
                 | Collected
                 | CollectionRevoked

@@ -1,0 +1,167 @@
+//! The truth about worktrees, the checkout and leases. It does every chore, however wrong, and fails on a harmful one.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use fastrand::Rng;
+
+use super::executor::Machine;
+use super::world::longest_text;
+use crate::events::WorkspaceEvent::*;
+use crate::events::*;
+use crate::projections::{Child, Chore, Errand, View};
+use crate::rules::Observation;
+
+#[derive(Clone, Default)]
+pub struct Disk {
+    pub worktrees: BTreeMap<RunId, Tree>,
+    pub commits: BTreeMap<(Handle, u32), Change>,
+    /// Lease files, with their holders.
+    pub leases: Vec<(Text, Handle)>,
+    /// The worktrees whose work the user has asked to apply or discard.
+    pub disposed: BTreeSet<RunId>,
+    /// Each child's are done in order, and die with the daemon.
+    pub chores: BTreeMap<Handle, VecDeque<(Chore, Child)>>,
+    tried: BTreeSet<(Handle, Chore)>,
+}
+
+#[derive(Clone, Default)]
+pub struct Tree {
+    pub exists: bool,
+    pub has_work: bool,
+    pub change: Change,
+    pub is_discarded: bool,
+}
+
+/// How much of a change is in the user's files.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Change {
+    #[default]
+    None,
+    Half,
+    Whole,
+}
+
+fn paths() -> Paths {
+    Paths { count: u32::MAX, named: longest_text("a.txt") }
+}
+
+impl Machine {
+    pub fn queue_chore(&mut self, view: &View, child: &Child, chore: Chore) {
+        let handle = child.handle;
+        if matches!(chore, Chore::PrepareWorktree | Chore::Integrate(_) | Chore::Commit(_)) {
+            assert!(self.disk.tried.insert((handle, chore)), "{chore:?} twice for {handle}");
+        }
+        if matches!(chore, Chore::Integrate(_) | Chore::KeepWork(_) | Chore::RemoveWorktree) {
+            let is_writing = |it: &&Child| self.runs.get(&it.handle).is_some_and(|run| run.has_tree);
+            assert!(!view.handles.subtree(child).iter().any(is_writing), "{chore:?} with a writer of {handle} alive");
+        }
+        self.disk.chores.entry(handle).or_default().push_back((chore, child.clone()));
+    }
+
+    /// Pi is about to start.
+    pub fn enter_workspace(&mut self, child: &Child) {
+        let handle = child.handle;
+        if let Some(work) = &child.workspace.work {
+            let tree = self.disk.worktrees.get_mut(&work.worktree.name).filter(|tree| tree.exists);
+            let tree = tree.unwrap_or_else(|| panic!("{handle} was started without its worktree"));
+            assert_eq!(tree.change, Change::None, "{handle} went on with work that is in the checkout");
+            tree.has_work |= !handle.0.is_multiple_of(5);
+        }
+        if let Some(lease) = child.workspace.lease.as_ref().filter(|_| self.runs[&handle].has_supervisor) {
+            assert!(self.disk.leases.contains(&(lease.file.clone(), handle)), "{handle} was started without its lease");
+        }
+    }
+
+    /// Takes the child's next chore one step further. False if it has none.
+    pub fn do_chore(&mut self, handle: Handle, rng: &mut Rng) -> bool {
+        let Some((chore, child)) = self.disk.chores.get_mut(&handle).and_then(VecDeque::pop_front) else {
+            return false;
+        };
+        let answer = match chore {
+            // Another session has it.
+            Chore::AcquireLease if rng.u8(..4) == 0 => Some(Ok(LeaseAwaited)),
+            Chore::AcquireLease => Some(self.acquire_lease(&child)),
+            Chore::ReleaseLease => {
+                assert!(!self.runs[&handle].has_tree, "the lease of {handle} was released with a writer alive");
+                self.disk.leases.retain(|(_, holder)| *holder != handle);
+                Some(Ok(LeaseReleased))
+            }
+            Chore::Verify(_) if rng.u8(..4) == 0 => Some(Ok(Refuted(longest_text("no such file")))),
+            Chore::Verify(_) => Some(Ok(Certified { fingerprint: Hash::default() })),
+            Chore::Commit(number) | Chore::UndoCommit(number) => {
+                let change = self.disk.commits.entry((handle, number)).or_default();
+                let is_whole = change.step(matches!(chore, Chore::Commit(_)), rng);
+                let undone = CommitOutcome::RolledBack(longest_text("no"));
+                is_whole.map(|it| Ok(CommitSettled(if it { CommitOutcome::Committed(paths()) } else { undone })))
+            }
+            _ => self.disk.tend_worktree(chore, &child, rng),
+        };
+        let news = &mut self.runs.get_mut(&handle).unwrap().news;
+
+        if matches!(answer, None | Some(Ok(LeaseAwaited))) {
+            self.disk.chores.entry(handle).or_default().push_front((chore, child));
+        }
+        news.extend(
+            answer.map(|it| it.map_or_else(Observation::Failed, |it| Observation::Saw(ChildEvent::Workspace(it)))),
+        );
+        true
+    }
+
+    fn acquire_lease(&mut self, child: &Child) -> Result<WorkspaceEvent, Text> {
+        let file = &child.workspace.lease.as_ref().unwrap().file;
+        let holder = self.disk.leases.iter().find(|(held, _)| held == file).map(|(_, holder)| &self.runs[holder]);
+        match holder.filter(|holder| holder.receipt.is_none()) {
+            Some(holder) if holder.has_supervisor && !self.runs[&child.handle].is_cut => Ok(LeaseAwaited),
+            Some(_) => Err(longest_text("the lease is held")),
+            None => {
+                self.disk.leases.retain(|(held, _)| held != file);
+                self.disk.leases.push((file.clone(), child.handle));
+                Ok(LeaseAcquired)
+            }
+        }
+    }
+}
+
+impl Disk {
+    fn tend_worktree(&mut self, chore: Chore, child: &Child, rng: &mut Rng) -> Option<Result<WorkspaceEvent, Text>> {
+        let (handle, work) = (child.handle, child.workspace.work.as_ref().unwrap());
+        let tree = self.worktrees.entry(work.worktree.name).or_default();
+        if chore == Chore::PrepareWorktree {
+            tree.exists = true;
+            let prepared = WorktreePrepared { base: "b".repeat(64), omitted: paths() };
+            return Some(if rng.u8(..10) == 0 { Err(longest_text("the disk is full")) } else { Ok(prepared) });
+        }
+        if chore == Chore::RemoveWorktree {
+            assert!(
+                !tree.has_work || tree.change == Change::Whole || tree.is_discarded,
+                "the work of {handle} is lost"
+            );
+            tree.exists = false;
+            return Some(Ok(WorktreeRemoved));
+        }
+        let may_apply = matches!(chore, Chore::Integrate(_));
+        let has_completed = child.ended.as_ref().is_some_and(|ended| ended.ending == Ending::Completed);
+        let is_wanted = (has_completed && child.orphaned_at.is_none()) || self.disposed.contains(&work.worktree.name);
+        assert!(!may_apply || is_wanted, "nobody asked for the work of {handle}");
+        let reason =
+            if let Some(Errand::Keep(reason)) = &work.errand { reason.clone() } else { KeptFor::Conflict(paths()) };
+        Some(Ok(WorkSettled(match tree.has_work {
+            false => Fate::Unchanged,
+            true if tree.change.step(may_apply, rng)? => Fate::Integrated { files: paths(), marked: paths() },
+            true => Fate::Kept { files: paths(), reason, has_patch: true },
+        })))
+    }
+}
+
+impl Change {
+    /// Whether it is whole, once it has come to rest.
+    fn step(&mut self, may_apply: bool, rng: &mut Rng) -> Option<bool> {
+        assert!(!may_apply || *self != Self::Whole, "a change was applied twice");
+        *self = match (*self, may_apply && rng.u8(..5) > 0) {
+            (Self::None, true) => Self::Half,
+            (Self::Half, true) | (Self::Whole, _) => Self::Whole,
+            (Self::None | Self::Half, false) => Self::None,
+        };
+        (*self != Self::Half).then_some(*self == Self::Whole)
+    }
+}
