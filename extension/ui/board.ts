@@ -35,24 +35,40 @@ export function columnsFor(members: Member[], width: number, { withTask = true, 
     room -= wanted + 2;
     return wanted;
   };
-  const time = take(6, 14);
+  const time = take(7, 14);
   const role = withTask ? take(widest(roleOf, 12), 62) : 0;
   const cost = take(6, 84);
   const tokens = take(11, 92);
   const model = take(widest(modelOf, 28), 92);
   const share = withDoing && room >= 40 ? Math.max(Math.floor(room * 0.55), 24) : room;
-  const task = withTask ? (share < room ? widest(({ title }) => title, share) : room) : 0;
+  const task = withTask
+    ? share < room
+      ? Math.max(
+          1,
+          widest(({ title }) => title, share),
+        )
+      : room
+    : 0;
   return { handle, role, task, doing: Math.max(0, room - (task > 0 ? task + 2 : 0)), model, tokens, cost, time };
 }
 
 const roleOf = ({ row }: Member) => oneLine(row.name ?? row.agent ?? "", 40);
 const modelOf = ({ row }: Member) => oneLine(row.model.slice(row.model.lastIndexOf("/") + 1), 40);
 
+interface Drawn {
+  row: Row;
+  columns: Columns;
+  clock: string;
+  /** The cells that stay as they are while the child works. */
+  name: string;
+  text: string;
+}
+
 /** A row is laid out again only when its text changes, so that a spinner's frame costs next to nothing. */
 export class Board {
   readonly #theme: Theme;
   readonly #roster: Roster;
-  #drawn = new WeakMap<Member, { row: Row; columns: Columns; clock: string; text: string }>();
+  #drawn = new WeakMap<Member, Drawn>();
 
   constructor(theme: Theme, roster: Roster) {
     this.#theme = theme;
@@ -63,14 +79,15 @@ export class Board {
     this.#drawn = new WeakMap();
   }
 
-  /** `columns` must be a new object if titles have changed. */
+  /** As wide as `columns` were made for, if they have a task. They must be made again when the roster's shape changes. */
   line(member: Member, columns: Columns, now: number): string {
     const { row, depth } = member;
     const time = row.standing === "queued" ? "" : duration((row.finishedAt ?? now) - row.startedAt);
     const clock = time + this.#flag(row, now);
     let drawn = this.#drawn.get(member);
     if (drawn?.row !== row || drawn.columns !== columns || drawn.clock !== clock) {
-      drawn = { row, columns, clock, text: this.#layOut(member, columns, time, now) };
+      const name = drawn?.columns === columns ? drawn.name : this.#name(member, columns);
+      drawn = { row, columns, clock, name, text: name + this.#state(member, columns, time, now) };
       this.#drawn.set(member, drawn);
     }
     const branch = depth > 0 ? this.#theme.fg("dim", `${"  ".repeat(Math.min(depth, MAX_INDENT) - 1)}└ `) : "";
@@ -84,12 +101,13 @@ export class Board {
     return this.#theme.fg(color, SPINNER.charAt(Math.floor(now / TICK_MS) % SPINNER.length));
   }
 
-  /** What it is doing, or how it ended. */
-  doing(row: Row, now: number): string {
+  /** What it is doing, or how it ended, in exactly `width`. */
+  doing(row: Row, now: number, width: number): string {
     const flag = this.#flag(row, now) || (row.hasKeptWork ? "changes not applied" : "");
     const color = hasFailed(row) ? LOOKS[row.standing].color : row.standing === "running" ? "muted" : "dim";
     const doing = (hasFailed(row) ? reason(row.doing) : oneLine(row.doing)) || LOOKS[row.standing].word;
-    return (flag && this.#theme.fg("warning", `${flag} · `)) + this.#theme.fg(color, doing);
+    if (!flag) return this.#theme.fg(color, fit(doing, width));
+    return fit(this.#theme.fg("warning", `${flag} · `) + this.#theme.fg(color, doing), width);
   }
 
   #flag(row: Row, now: number): string {
@@ -99,22 +117,32 @@ export class Board {
     return quiet >= LONG_QUIET_MS ? `quiet ${duration(quiet).split(" ")[0]}` : "";
   }
 
-  #layOut(member: Member, columns: Columns, time: string, now: number): string {
+  #name(member: Member, columns: Columns): string {
     const { row, title, depth } = member;
-    const theme = this.#theme;
-    const left = (color: ThemeColor, text: string, width: number) => width > 0 && theme.fg(color, fit(text, width));
-    const right = (color: ThemeColor, text: string, width: number) => left(color, text.padStart(width), width);
-    const cells = [
-      left("accent", row.handle, columns.handle - 2 * Math.min(depth, MAX_INDENT)),
-      left("muted", roleOf(member), columns.role),
-      left(row.standing === "queued" ? "muted" : "text", title, columns.task),
-      columns.doing > 0 && fit(this.doing(row, now), columns.doing),
-      left("dim", modelOf(member), columns.model),
-      right("dim", tokens(row.tokens), columns.tokens),
-      right("dim", dollars(row.cost), columns.cost),
-      right(this.#flag(row, now) ? "warning" : "dim", time, columns.time),
-    ];
-    return cells.filter(Boolean).join("  ");
+    const handle = row.handle.padEnd(columns.handle - 2 * Math.min(depth, MAX_INDENT));
+    const isQueued = row.standing === "queued";
+    const task = this.#cell(isQueued ? "muted" : "text", title, columns.task);
+    const name =
+      this.#theme.fg(isQueued ? "muted" : "accent", handle) + this.#cell("muted", roleOf(member), columns.role);
+    // Pi measures a line of ASCII and box drawing several times faster, and a queue can fill the screen.
+    return name + (isQueued ? task.replaceAll("…", "┄") : task);
+  }
+
+  #state(member: Member, columns: Columns, time: string, now: number): string {
+    const { row } = member;
+    const column = (text: string, width: number) => (width > 0 ? `  ${fit(text.padStart(width), width)}` : "");
+    const spent = column(tokens(row.tokens), columns.tokens) + column(dollars(row.cost), columns.cost);
+    const model = columns.model > 0 ? `  ${fit(modelOf(member), columns.model)}` : "";
+    return (
+      (columns.doing > 0 ? `  ${this.doing(row, now, columns.doing)}` : "") +
+      (model + spent && this.#theme.fg("dim", model + spent)) +
+      this.#cell(this.#flag(row, now) ? "warning" : "dim", time.padStart(columns.time), columns.time)
+    );
+  }
+
+  #cell(color: ThemeColor, text: string, width: number): string {
+    if (width === 0) return "";
+    return `  ${text.trim() ? this.#theme.fg(color, fit(text, width)) : " ".repeat(width)}`;
   }
 }
 

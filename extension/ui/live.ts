@@ -110,7 +110,10 @@ export class Live {
         this.openHub().catch((error: unknown) => this.#warn(error));
         return { handled: true };
       };
-      return Object.assign(new Widget(theme, this.roster, tui.terminal), { handleMouse });
+      return Object.assign(new Widget(theme, this.roster, tui.terminal), {
+        handleMouse,
+        isCovered: () => this.#hasHub,
+      });
     });
   }
 

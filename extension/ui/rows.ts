@@ -5,7 +5,7 @@ import type { ChildReport, Standing } from "../wire.ts";
 import { joined, oneLine } from "./text.ts";
 
 export const LOOKS: Record<Standing, { mark: string; color: ThemeColor; word: string }> = {
-  queued: { mark: "○", color: "dim", word: "queued" },
+  queued: { mark: "╌", color: "dim", word: "queued" },
   starting: { mark: "●", color: "muted", word: "starting" },
   running: { mark: "●", color: "accent", word: "running" },
   ending: { mark: "●", color: "muted", word: "ending" },

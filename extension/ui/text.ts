@@ -6,8 +6,12 @@ import { type Component, truncateToWidth, visibleWidth, wrapTextWithAnsi } from 
 /** Ends every style but the background, which belongs to whatever the text stands in. */
 const END_STYLES = "\x1b[22;23;24;27;29;39m";
 
+/** Most text is this, and needs neither cleaning nor measuring. */
+const PRINTABLE_ASCII = /^[ -~]*$/;
+
 /** Without anything that a terminal would obey rather than show. Keeps line feeds. */
 export function plain(text: string): string {
+  if (PRINTABLE_ASCII.test(text)) return text;
   return stripVTControlCharacters(text.toWellFormed())
     .replaceAll("\r\n", "\n")
     .replaceAll("\t", "  ")
@@ -17,7 +21,7 @@ export function plain(text: string): string {
 /** The beginning of `text` as one line, for a caller that cuts it to its width. */
 export function oneLine(text: string, maxCharacters = 300): string {
   const line = plain(text.slice(0, maxCharacters * 4))
-    .replace(/\s+/g, " ")
+    .replace(/\s{2,}|[^\S ]/g, " ")
     .trim();
   return line.length > maxCharacters ? `${line.slice(0, maxCharacters - 1).toWellFormed()}…` : line;
 }
@@ -30,6 +34,9 @@ export function cut(line: string, width: number): string {
 
 /** Exactly `width` wide. */
 export function fit(line: string, width: number): string {
+  if (width > 0 && PRINTABLE_ASCII.test(line)) {
+    return line.length > width ? `${line.slice(0, width - 1)}…` : line.padEnd(width);
+  }
   const kept = cut(line, width);
   return kept + " ".repeat(Math.max(0, width - visibleWidth(kept)));
 }

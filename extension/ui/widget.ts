@@ -27,6 +27,7 @@ interface Layout {
   columns: Columns;
   summary: string;
   overflow: string[];
+  head?: { key: string; line: string };
 }
 
 export class Widget implements Component {
@@ -35,6 +36,9 @@ export class Widget implements Component {
   readonly #board: Board;
   readonly #terminal: { rows: number };
   #layout: Layout | undefined;
+  #last: { width: number; lines: string[] } | undefined;
+  /** While this holds, nobody can see it, and it stands still. */
+  isCovered = () => false;
 
   constructor(theme: Theme, roster: Roster, terminal: { rows: number }) {
     this.#theme = theme;
@@ -45,21 +49,28 @@ export class Widget implements Component {
 
   invalidate(): void {
     this.#layout = undefined;
+    this.#last = undefined;
     this.#board.invalidate();
   }
 
   render(width: number): string[] {
+    if (this.#last?.width !== width || !this.isCovered()) this.#last = { width, lines: this.#draw(width) };
+    return this.#last.lines;
+  }
+
+  #draw(width: number): string[] {
     const [theme, { members, problem }, now] = [this.#theme, this.#roster, Date.now()];
-    const { shown, columns, summary, overflow } = this.#layOut(width - 2);
+    const layout = this.#layOut(width - 2);
+    const { shown, columns, summary, overflow } = layout;
     const cost = dollars(members.reduce((sum, { row }) => sum + row.cost, 0));
-    const state = problem ? theme.fg("error", oneLine(problem)) : summary + theme.fg("dim", cost && ` · ${cost}`);
-    const head = spread(
-      `${theme.fg("accent", theme.bold("Subagents"))}  ${state}`,
-      theme.fg("dim", "alt+a open"),
-      width - 2,
-    );
-    const lines = [head, ...shown.map((member) => this.#board.line(member, columns, now)), ...overflow];
-    return lines.map((line) => cut(` ${line}`, width));
+    if (layout.head?.key !== `${cost} ${problem}`) {
+      const state = problem ? theme.fg("error", oneLine(problem)) : summary + theme.fg("dim", cost && ` · ${cost}`);
+      const name = theme.fg("accent", theme.bold("Subagents"));
+      const line = cut(` ${spread(`${name}  ${state}`, theme.fg("dim", "alt+a open"), width - 2)}`, width);
+      layout.head = { key: `${cost} ${problem}`, line };
+    }
+    const rows = shown.map((member) => ` ${this.#board.line(member, columns, now)}`);
+    return [layout.head.line, ...(columns.task > 0 ? rows : rows.map((line) => cut(line, width))), ...overflow];
   }
 
   #layOut(width: number): Layout {
@@ -77,7 +88,7 @@ export class Widget implements Component {
       shown: order.sort((a, b) => place(a) - place(b)),
       columns: columnsFor(shown, width),
       summary: tally(all, this.#theme, "unread"),
-      overflow: hidden.length > 0 && room > 1 ? [more] : [],
+      overflow: hidden.length > 0 && room > 1 ? [cut(` ${more}`, width + 2)] : [],
     };
     return this.#layout;
   }

@@ -67,7 +67,7 @@ async function capture(theme: Appearance): Promise<void> {
     await save("waiting", /subagent wait.*\n.*sa-2/);
     await terminal.press("C-o");
     await terminal.press("C-Home");
-    await save("expanded", /Sessions live in a signed cookie/);
+    await save("expanded", /scripted\/small · low/);
   } finally {
     await box.close();
   }

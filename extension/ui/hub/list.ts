@@ -1,6 +1,7 @@
 // The Hub's roster: the selection, the filter, and the rows around the selection.
 
 import type { Theme } from "@earendil-works/pi-coding-agent";
+import { visibleWidth } from "@earendil-works/pi-tui";
 import { Board, type Columns, columnsFor } from "../board.ts";
 import { windowStart } from "../overlay.ts";
 import { isWorking, type Member, type Roster } from "../roster.ts";
@@ -78,7 +79,7 @@ export class List {
     this.#onScreen = isRoomy ? shown.flatMap((member) => [member, member]) : shown;
     const lines = shown.flatMap((member) => {
       const texts = [this.board.line(member, columns, now)];
-      if (isRoomy) texts.push(fit(this.#secondLine(member, now), width - 2));
+      if (isRoomy) texts.push(this.#secondLine(member, now, width - 2));
       return texts.map((text) => (member === selected ? theme.bg("selectedBg", ` ${text} `) : ` ${text} `));
     });
     const below = members.length - start - shown.length;
@@ -87,9 +88,9 @@ export class List {
     return columns.task > 0 ? lines : lines.map((line) => cut(line, width));
   }
 
-  #secondLine({ row, depth }: Member, now: number): string {
-    const role = oneLine(row.name ?? row.agent ?? "", 20);
-    const indent = "  ".repeat(Math.min(depth, 4) + 1);
-    return indent + this.#theme.fg("dim", role && `${role} · `) + this.board.doing(row, now);
+  #secondLine({ row, depth }: Member, now: number, width: number): string {
+    const role = cut(oneLine(row.name ?? row.agent ?? ""), 14);
+    const lead = "  ".repeat(Math.min(depth, 4) + 1) + this.#theme.fg("dim", role && `${role} · `);
+    return lead + this.board.doing(row, now, width - visibleWidth(lead));
   }
 }
