@@ -41,6 +41,8 @@ jobs:
           cache: npm
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
       - uses: Swatinem/rust-cache@v2
+      - if: runner.os == 'Linux'
+        run: sudo apt-get update && sudo apt-get install -y tmux
       - run: tools/test
       - uses: actions/upload-artifact@v5
         with:

@@ -25,7 +25,11 @@ export interface Columns {
 }
 
 /** The task comes first. The other columns are added, most useful first, while it keeps its room. */
-export function columnsFor(members: Member[], width: number, { withTask = true, withDoing = true } = {}): Columns {
+export function columnsFor(
+  members: Member[],
+  width: number,
+  { withTask = true, withDoing = true, withTime = true } = {},
+): Columns {
   const widest = (text: (member: Member) => string, most: number) =>
     Math.min(most, Math.max(0, ...members.map((member) => visibleWidth(text(member)))));
   const handle = Math.max(0, ...members.map(({ row, depth }) => row.handle.length + 2 * Math.min(depth, MAX_INDENT)));
@@ -35,7 +39,7 @@ export function columnsFor(members: Member[], width: number, { withTask = true, 
     room -= wanted + 2;
     return wanted;
   };
-  const time = take(7, 14);
+  const time = take(withTime ? 7 : 0, 14);
   const role = withTask ? take(widest(roleOf, 12), 62) : 0;
   const cost = take(6, 84);
   const tokens = take(11, 92);
@@ -50,6 +54,10 @@ export function columnsFor(members: Member[], width: number, { withTask = true, 
       : room
     : 0;
   return { handle, role, task, doing: Math.max(0, room - (task > 0 ? task + 2 : 0)), model, tokens, cost, time };
+}
+
+export function elapsed(row: Row, now: number): string {
+  return row.standing === "queued" ? "" : duration((row.finishedAt ?? now) - row.startedAt);
 }
 
 const roleOf = ({ row }: Member) => oneLine(row.name ?? row.agent ?? "", 40);
@@ -82,7 +90,7 @@ export class Board {
   /** As wide as `columns` were made for, if they have a task. They must be made again when the roster's shape changes. */
   line(member: Member, columns: Columns, now: number): string {
     const { row, depth } = member;
-    const time = row.standing === "queued" ? "" : duration((row.finishedAt ?? now) - row.startedAt);
+    const time = elapsed(row, now);
     const clock = time + this.#flag(row, now);
     let drawn = this.#drawn.get(member);
     if (drawn?.row !== row || drawn.columns !== columns || drawn.clock !== clock) {

@@ -58,7 +58,7 @@ export function renderCall(args: unknown, theme: Theme, context?: { expanded: bo
   const briefs = [args, ...tasks].flatMap((it) => strings(it, BRIEF_FIELDS));
   const target = [...strings(args, TARGET_FIELDS), ...strings(Object(args).target, ["id"])].join(" ");
   const head = `${theme.fg("toolTitle", theme.bold(tool))} ${theme.fg("accent", oneLine(target))}`;
-  const gist = tasks.length > 0 ? counted(tasks.length, "task") : oneLine(briefs.join(" "));
+  const gist = tasks.length > 1 ? counted(tasks.length, "task") : oneLine(briefs.join(" "));
   return fitted((width) => {
     if (!context?.expanded) return [`${head} ${theme.fg("muted", gist)}`];
     const lines = wrap(briefs.join("\n\n").slice(0, MAX_EXPANDED_CHARACTERS), width);

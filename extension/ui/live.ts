@@ -61,6 +61,11 @@ export class Live {
     this.#closing.abort();
     this.#asking?.dismissal.abort();
     clearInterval(this.#ticker);
+    try {
+      this.#ctx.ui.setWidget(WIDGET, undefined);
+    } catch {
+      // The host has dropped this session, and the widget with it.
+    }
   }
 
   progress(joining: Joining, width: number): string[] {
@@ -85,6 +90,7 @@ export class Live {
       });
     } finally {
       this.#hasHub = false;
+      this.#tui?.requestRender();
     }
   }
 
@@ -112,7 +118,7 @@ export class Live {
       };
       return Object.assign(new Widget(theme, this.roster, tui.terminal), {
         handleMouse,
-        isCovered: () => this.#hasHub,
+        isCovered: () => this.#hasHub && !this.#asking,
       });
     });
   }

@@ -30,6 +30,7 @@ inTerminal(
     );
     assert.doesNotMatch(card, /the last/);
     await terminal.loses(WIDGET);
+    await until("the timers to stop with the child", async () => (await timers()) === 0);
     await terminal.press("C-o");
     await terminal.sees(/- the last/, /scripted\/plain/);
     await terminal.press("C-o");
@@ -57,13 +58,12 @@ inTerminal(
     await terminal.loses(/→ sa-10 +queued/);
     await terminal.press("Enter");
     await terminal.sees(/Stopped sa-10/);
-    for (const number of [13, 12, 11, 9, 8, 7, 6, 5, 4]) {
-      await terminal.submit(`/subagents stop sa-${number}`);
-      await terminal.sees(new RegExp(`Stopped sa-${number}\\.|Subagent sa-${number} cancelled`));
-    }
-    await terminal.loses(/\d running/);
+    // A reload stops the rest, and the new extension finds them all.
+    await terminal.submit("/reload");
+    await terminal.sees(/Subagents +1 failed · 1 unread · 10 stopped/);
     await until("every timer to stop", async () => (await timers()) === 0);
-    await terminal.sees(WIDGET);
+    await terminal.submit("/new");
+    await terminal.loses(WIDGET);
   },
   { args: ["-e", fixture("timers")], files: { "agent/subagents.json": { maxRunning: 2 } } },
 );

@@ -2,7 +2,7 @@
 
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { visibleWidth } from "@earendil-works/pi-tui";
-import { Board, type Columns, columnsFor } from "../board.ts";
+import { Board, type Columns, columnsFor, elapsed } from "../board.ts";
 import { windowStart } from "../overlay.ts";
 import { isWorking, type Member, type Roster } from "../roster.ts";
 import { LOOKS } from "../rows.ts";
@@ -16,7 +16,7 @@ export class List {
   /** A handle rather than a position, so that rows which come and go never move it. */
   #wanted: string | undefined;
   #matching: { key: string; members: Member[] } | undefined;
-  #layout: { members: Member[]; width: number; columns: Columns } | undefined;
+  #layout: { members: Member[]; width: number; isRoomy: boolean; columns: Columns } | undefined;
   #onScreen: (Member | undefined)[] = [];
 
   constructor(theme: Theme, roster: Roster, handle: string | undefined) {
@@ -72,8 +72,9 @@ export class List {
     const size = overflows ? height - 1 : height;
     const start = windowStart(selected ? members.indexOf(selected) : 0, members.length, size);
     const shown = members.slice(start, start + size);
-    if (this.#layout?.members !== members || this.#layout.width !== width) {
-      this.#layout = { members, width, columns: columnsFor(members, width - 2, { withDoing: !isBeside }) };
+    if (this.#layout?.members !== members || this.#layout.width !== width || this.#layout.isRoomy !== isRoomy) {
+      const columns = columnsFor(members, width - 2, { withDoing: !isBeside, withTime: !isRoomy });
+      this.#layout = { members, width, isRoomy, columns };
     }
     const { columns } = this.#layout;
     this.#onScreen = isRoomy ? shown.flatMap((member) => [member, member]) : shown;
@@ -91,6 +92,7 @@ export class List {
   #secondLine({ row, depth }: Member, now: number, width: number): string {
     const role = cut(oneLine(row.name ?? row.agent ?? ""), 14);
     const lead = "  ".repeat(Math.min(depth, 4) + 1) + this.#theme.fg("dim", role && `${role} · `);
-    return lead + this.board.doing(row, now, width - visibleWidth(lead));
+    const time = this.#theme.fg("dim", ` ${elapsed(row, now)}`);
+    return fit(lead + this.board.doing(row, now, width - visibleWidth(lead + time)) + time, width);
   }
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::Transcript;
 use super::records::{self, Progress, Record};
 use crate::events::Usage;
 use crate::fuzz::{self, Target};
@@ -65,17 +66,21 @@ fn rpc() {
         let written: Vec<_> = input.split_inclusive(|byte| *byte == b'\n').collect();
         let lines = fuzz::lines(input, LIMIT);
         assert_eq!(lines.len(), written.len(), "a line was lost or split");
-        let fare = |(line, written): (Line, &[u8])| check(line, written.strip_suffix(b"\n").unwrap_or(written));
+        let transcript = Transcript::default();
+        let fare =
+            |(line, written): (Line, &[u8])| check(line, &transcript, written.strip_suffix(b"\n").unwrap_or(written));
         lines.into_iter().zip(written).map(fare).max().unwrap_or_default()
     });
 }
 
-fn check(line: Line, written: &[u8]) -> String {
+fn check(line: Line, transcript: &Transcript, written: &[u8]) -> String {
     assert_eq!(line == Line::TooLong { bytes: written.len() as u64 }, written.len() > LIMIT, "the limit is misapplied");
     let Line::Text(line) = line else { return "TooLong".into() };
     if serde_json::from_slice::<Value>(written).is_ok() {
         assert!(line.as_bytes() == written, "valid JSON was altered");
     }
+    transcript.follow(&line);
+    assert!(!transcript.doing().unwrap_or_default().contains(crate::text::is_obeyed), "a row is not plain text");
     let record = records::parse(&line);
     if line.starts_with("{\"type\":") && record.is_some() {
         assert!(records::parse(&format!("50% {line}")) == record, "noise changed a record");

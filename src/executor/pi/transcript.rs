@@ -282,6 +282,7 @@ impl Items {
         self.bytes += item.bytes();
         self.slots.push_back(Slot { item: Arc::new(item), revision: self.revision });
         while self.bytes > MAX_BYTES
+            && self.slots.len() > 1
             && let Some(oldest) = self.slots.pop_front()
         {
             self.bytes -= oldest.item.bytes();

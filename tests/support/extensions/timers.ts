@@ -8,6 +8,12 @@ const PACKAGE = resolve(import.meta.dirname, "../../../extension");
 
 export default function timers(pi: ExtensionAPI): void {
   if (process.env.PI_SUBAGENT_RUN_ID) return;
+  // One count for the whole process, so that a timer left over from before a reload is in it.
+  const running: Set<number> = Reflect.get(globalThis, "packageTimers") ?? count();
+  pi.registerCommand("timers", { handler: async (name, ctx) => ctx.ui.notify(`timers ${name}: ${running.size}`) });
+}
+
+function count(): Set<number> {
   const running = new Set<number>();
   createHook({
     init(id, type) {
@@ -15,5 +21,6 @@ export default function timers(pi: ExtensionAPI): void {
     },
     destroy: (id) => running.delete(id),
   }).enable();
-  pi.registerCommand("timers", { handler: async (name, ctx) => ctx.ui.notify(`timers ${name}: ${running.size}`) });
+  Reflect.set(globalThis, "packageTimers", running);
+  return running;
 }
