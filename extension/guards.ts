@@ -27,8 +27,8 @@ function beyond({ checkout, worktree }: Fence, path: string): string | undefined
 
 async function leased(path: string, run?: string): Promise<string | undefined> {
   if (!hasLeases()) return undefined;
-  const { inPiTerms, runInspect } = await import("./audit.ts");
-  return inPiTerms(await runInspect(["may-write", path, ...(run ? [run] : [])]));
+  const { inPiTerms, inspect } = await import("./inspect.ts");
+  return inPiTerms(await inspect(["may-write", path, ...(run ? [run] : [])]));
 }
 
 function hasLeases(): boolean {

@@ -1,6 +1,7 @@
 // The roles as `pi-sub-inspect roles` resolves them.
 
-import { inspect, type Project, projectFlag } from "../../config.ts";
+import { type Project, projectFlag } from "../../config.ts";
+import { inspectSync } from "../../inspect.ts";
 
 export interface RoleValue {
   value: string | number | boolean | string[] | null;
@@ -46,5 +47,5 @@ export function describeRoles(project: Project): string {
 }
 
 function list(project: Project, ...flags: string[]): string {
-  return inspect(["roles", ...flags, ...projectFlag(project)], { findingsAreFine: true });
+  return inspectSync(["roles", ...flags, ...projectFlag(project)], { findingsAreFine: true });
 }

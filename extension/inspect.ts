@@ -1,0 +1,38 @@
+// Runs `pi-sub-inspect`, which answers without a daemon.
+
+import { execFile, spawnSync } from "node:child_process";
+import { getAgentDir } from "@earendil-works/pi-coding-agent";
+import { binaryPath } from "./daemon/binary.js";
+
+const HAS_FINDINGS = 1;
+
+/** Findings are an answer, not a failure. */
+export function inspect(args: string[], signal?: AbortSignal): Promise<string> {
+  return new Promise((resolve, reject) => {
+    execFile(binaryPath("pi-sub-inspect"), args, { ...options(), signal }, (error, stdout, stderr) => {
+      if (error && error.code !== HAS_FINDINGS) reject(new Error(stderr.trim() || error.message));
+      else resolve(stdout.trimEnd());
+    });
+  });
+}
+
+/** For the commands that take milliseconds, where Pi wants its answer at once. */
+export function inspectSync(args: string[], { findingsAreFine = false } = {}): string {
+  const program = binaryPath("pi-sub-inspect");
+  const { status, stdout, stderr, error } = spawnSync(program, args, { ...options(), timeout: 30_000 });
+  if (status === 0 || (status === HAS_FINDINGS && findingsAreFine)) return stdout;
+  throw new Error(error?.message ?? (stderr.trim() || `pi-sub-inspect ${args[0]} failed`));
+}
+
+/** Pi does not put a package's programs on the PATH. */
+export function inPiTerms(report: string): string {
+  return report
+    .replaceAll("`pi-sub-inspect audit --repair`", "`/subagents audit repair`")
+    .replaceAll("`pi-sub-inspect ", () => `\`${binaryPath("pi-sub-inspect")} `);
+}
+
+function options() {
+  // Through the environment, where a directory that does not exist yet is no mistake.
+  const env = { ...process.env, PI_CODING_AGENT_DIR: getAgentDir(), NO_COLOR: "1" };
+  return { env, encoding: "utf8", maxBuffer: Number.POSITIVE_INFINITY } as const;
+}
