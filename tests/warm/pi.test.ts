@@ -6,10 +6,10 @@ import { join } from "node:path";
 import type { ModelRequest } from "../../tools/rig/model.ts";
 import type { Parent } from "../../tools/rig/parent.ts";
 import type { Sandbox } from "../../tools/rig/sandbox.ts";
+import { oneReady, reaches, ready, spares, wasWarm } from "../../tools/rig/spares.ts";
 import { until } from "../../tools/rig/wait.ts";
 import { fixture, withParent } from "../support/scenario.ts";
 import { collect, quitAll, spawn, useTool } from "../support/steps.ts";
-import { oneReady, reaches, ready, spares, wasWarm } from "./support.ts";
 
 const args = ["-e", fixture("tools"), "-e", join(import.meta.dirname, "meddler.ts")];
 

@@ -6,9 +6,9 @@ import { join } from "node:path";
 import { fakeHost } from "../../tools/rig/fake/host.ts";
 import { HANG, script } from "../../tools/rig/fake/script.ts";
 import { isAlive, kill } from "../../tools/rig/processes.ts";
+import { oneReady, pidsOf, reaches, ready, spares, wasWarm } from "../../tools/rig/spares.ts";
 import { until } from "../../tools/rig/wait.ts";
 import { type Bench, onBench, verdict } from "../support/bench.ts";
-import { oneReady, pidsOf, reaches, ready, spares, wasWarm } from "./support.ts";
 
 const DONE = [{ say: "done" }];
 

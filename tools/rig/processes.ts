@@ -10,6 +10,8 @@ export interface Process {
   args: string[];
   /** The run id of the subagent that it belongs to. */
   run: string | undefined;
+  /** It was started ahead of any task. */
+  wasSpare: boolean;
 }
 
 const START_TIME = 19;
@@ -27,7 +29,8 @@ export function processesUnder(root: string): Process[] {
     const isInside =
       env.includes(`TMPDIR=${root}/tmp`) || (isOurProgram(args) && args.some((arg) => arg.startsWith(`${root}/`)));
     const run = env.find((entry) => entry.startsWith("PI_SUBAGENT_RUN_ID="))?.split("=")[1];
-    return isInside ? [{ pid, parent: Number(parent), group: Number(group), args, run }] : [];
+    const wasSpare = env.some((entry) => entry.startsWith("PI_SUBAGENT_SPARE="));
+    return isInside ? [{ pid, parent: Number(parent), group: Number(group), args, run, wasSpare }] : [];
   });
 }
 

@@ -6,7 +6,7 @@ import { styleText } from "node:util";
 import { Parent, type Result } from "../rig/parent.ts";
 import { INSPECT, Sandbox } from "../rig/sandbox.ts";
 
-const box = await Sandbox.create();
+const box = await Sandbox.create({ warmStart: true });
 process.once("SIGINT", () => box.close().then(() => process.exit(130)));
 try {
   box.write("project/config.js", "export const port = 8080; // TODO: read it from the environment\n");

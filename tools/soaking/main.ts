@@ -59,7 +59,7 @@ let unfinished = 0;
 async function playRounds(): Promise<void> {
   for (let round = rounds.shift(); round; round = rounds.shift()) {
     const { name, Cast, count } = round;
-    const box = await Sandbox.create();
+    const box = await Sandbox.create({ warmStart: true });
     boxes.add(box);
     try {
       const outcome = await playRound(box, new Cast(box, name), name, count);

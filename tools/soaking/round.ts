@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ChildReport } from "../../extension/wire.ts";
 import { isAlive, kill } from "../rig/processes.ts";
 import type { Sandbox } from "../rig/sandbox.ts";
+import type { Spare } from "../rig/spares.ts";
 import { until } from "../rig/wait.ts";
 import type { Cast } from "./casts/cast.ts";
 import { replies, SETTINGS } from "./evidence.ts";
@@ -30,6 +31,7 @@ export interface Outcome {
   children: ChildReport[];
   /** How many messages the session's model was given. */
   letters: number;
+  spares: Spare[];
 }
 
 export async function playRound(box: Sandbox, cast: Cast, seed: string, kills: number): Promise<Outcome> {

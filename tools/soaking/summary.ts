@@ -19,11 +19,13 @@ export function summary(outcomes: Outcome[]): string[] {
     it.parent && "nested",
   ]);
   const letters = outcomes.reduce((sum, outcome) => sum + outcome.letters, 0);
+  const spares = outcomes.flatMap((outcome) => outcome.spares);
   const total = (key: keyof Faults) => outcomes.flatMap(({ faults }) => faults[key]).length;
   return [
     `killed: ${counted(kills.map(({ target }) => target))}; ${duringRecovery} during recovery`,
     `children: ${children.length}, of which ${counted(kinds)}`,
     `messages: ${letters} to the session; to children ${counted(children.flatMap(({ steering }) => steering.map(({ status }) => status)))}`,
+    `spares: ${spares.length}, of which ${spares.filter(({ state }) => state === "adopted").length} became children`,
     `proofs of cleanup: ${counted(children.map(({ cleanup }) => cleanup?.proof))}`,
     `ended: ${counted(children.map(({ state }) => state.cause ?? state.outcome))}`,
     ...figures.map(([key, name]) => `${String(total(key)).padStart(5)} ${name}`),

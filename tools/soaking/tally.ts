@@ -5,6 +5,7 @@ import type { ChildReport } from "../../extension/wire.ts";
 import { TestClient } from "../rig/client.ts";
 import { readLines } from "../rig/fake/host.ts";
 import type { Sandbox } from "../rig/sandbox.ts";
+import { spares } from "../rig/spares.ts";
 import { answerTo, isTask, replies, type SessionLine, sessionFile, tagIn, tagsIn, type Work } from "./evidence.ts";
 
 export const FIGURES = {
@@ -41,7 +42,7 @@ export async function tally(box: Sandbox, work: Work) {
     messagesLost: lostMessages(work, notes, children),
     deliveredTwice: repeated([...work.received.filter((tag) => !isTask(tag)), ...notes]),
   };
-  return { faults, children, letters: notes.length };
+  return { faults, children, letters: notes.length, spares: await spares(box) };
 }
 
 function repeated(tags: string[]): string[] {

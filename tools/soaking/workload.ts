@@ -12,6 +12,10 @@ interface Call {
   [field: string]: unknown;
 }
 
+export function isLaunch({ command }: Call): boolean {
+  return command === "run" || command === "spawn";
+}
+
 interface Turn {
   /** Unique in the round, for tags. */
   name: string;

@@ -18,7 +18,7 @@ import {
   witness,
 } from "../evidence.ts";
 import { Random } from "../random.ts";
-import { COLLECT, Workload } from "../workload.ts";
+import { COLLECT, isLaunch, Workload } from "../workload.ts";
 import type { Cast } from "./cast.ts";
 
 const STRAY = `setsid sh -c "trap '' TERM; exec sleep 600" >/dev/null 2>&1 & sleep 0.3`;
@@ -95,8 +95,11 @@ export class RealPis implements Cast {
   }
 
   #playParent(request: ModelRequest): void {
-    if (this.#isAllCollected) request.say("Done.");
-    else request.call("subagent", this.#workload?.next() ?? COLLECT);
+    if (this.#isAllCollected) return void request.say("Done.");
+    const call = this.#workload?.next() ?? COLLECT;
+    // A launch takes a while to write, and a spare starts meanwhile.
+    request.streamCall(0, JSON.stringify(call), "subagent");
+    setTimeout(() => request.isOpen && request.finish("tool_calls"), isLaunch(call) ? this.#random.below(400) : 0);
   }
 
   /** A resumed conversation holds earlier tasks too, so only what is new in a request has just arrived. */

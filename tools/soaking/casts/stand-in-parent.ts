@@ -3,6 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "../../../extension/daemon/client.ts";
 import { Ledger, NOTICE, TOOL_NAME, USAGE_KIND } from "../../../extension/ledger.ts";
 import { type ChildReport, type Inbox, PROTOCOL } from "../../../extension/wire.ts";
@@ -10,7 +11,7 @@ import { fakeHost } from "../../rig/fake/host.ts";
 import { type Step, script } from "../../rig/fake/script.ts";
 import { answerTo, noteFrom, sessionFile, witness } from "../evidence.ts";
 import { Random } from "../random.ts";
-import { COLLECT, Workload } from "../workload.ts";
+import { COLLECT, isLaunch, Workload } from "../workload.ts";
 
 const [root = "", seed = "", life = "", mode] = process.argv.slice(2);
 const [file, agentDir, id] = [sessionFile(root), join(root, "agent"), randomUUID()];
@@ -114,9 +115,16 @@ if (mode === "collect") {
 } else {
   const workload = new Workload(random, Number(life), 150, task);
   for (;;) {
+    const next = workload.next();
+    const isForeseen = isLaunch(next) && random.oneIn(2);
+    if (isForeseen) {
+      client.request({ type: "expectLaunches", count: 1 + random.below(2), host }).catch(() => {});
+      await sleep(random.below(100));
+    }
     // The client gives up on a daemon that dies too often in a row.
-    workload.learn(await call(workload.next()).catch(() => []));
+    workload.learn(await call(next).catch(() => []));
+    if (isForeseen) client.request({ type: "expectNone" }).catch(() => {});
     record();
-    await new Promise((done) => setTimeout(done, random.below(30)));
+    await sleep(random.below(30));
   }
 }

@@ -1,7 +1,7 @@
 // Spares, as the journal tells of them.
 
-import type { Sandbox } from "../../tools/rig/sandbox.ts";
-import { until } from "../../tools/rig/wait.ts";
+import type { Sandbox } from "./sandbox.ts";
+import { until } from "./wait.ts";
 
 export interface Spare {
   /** The first eight characters of its run id. */
