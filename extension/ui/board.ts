@@ -45,14 +45,8 @@ export function columnsFor(
   const tokens = take(11, 92);
   const model = take(widest(modelOf, 28), 92);
   const share = withDoing && room >= 40 ? Math.max(Math.floor(room * 0.55), 24) : room;
-  const task = withTask
-    ? share < room
-      ? Math.max(
-          1,
-          widest(({ title }) => title, share),
-        )
-      : room
-    : 0;
+  const longest = share < room ? widest(({ title }) => title || " ", share) : Math.max(0, room);
+  const task = withTask ? longest : 0;
   return { handle, role, task, doing: Math.max(0, room - (task > 0 ? task + 2 : 0)), model, tokens, cost, time };
 }
 

@@ -2,6 +2,7 @@
 
 import { homedir } from "node:os";
 import type { Theme } from "@earendil-works/pi-coding-agent";
+import { visibleWidth } from "@earendil-works/pi-tui";
 import { fit, oneLine, spread, wrap } from "../text.ts";
 import type { ListedRole, RoleValue } from "./listing.ts";
 
@@ -66,7 +67,7 @@ export function sourceOf(value: RoleValue | undefined, cwd: string): string {
 /** The source stands at the right of the first line where that leaves room, and else under the value. */
 export function drawValue(label: string, text: string, source: string, width: number, theme: Theme): string[] {
   const room = width - LABEL_WIDTH;
-  const isBeside = room - source.length >= 24;
+  const isBeside = room - source.length >= Math.min(24, visibleWidth(text) + 2);
   const lines = wrap(text, isBeside ? room - source.length - 2 : room).map((line) => theme.fg("text", line));
   if (isBeside) lines[0] = spread(lines[0] ?? "", theme.fg("dim", source), room);
   else lines.push(theme.fg("dim", source));
