@@ -30,7 +30,7 @@ onBench("a request that cannot be read costs only its own connection", async (be
     [Buffer.from([0xff, 0, 0xfe, 10]), /cannot read a request/],
     [`${"[".repeat(100_000)}\n`, /cannot read a request/],
     [line({ type: "dance" } as unknown as Request), /unknown variant `dance`/],
-    [`${"x".repeat(2 ** 24 + 1)}\n`, /16777217 bytes long/],
+    [`${"x".repeat(2 ** 26 + 1)}\n`, /67108865 bytes long/],
   ];
   for (const [bytes, reason] of cases) {
     const broken = await bench.connect();

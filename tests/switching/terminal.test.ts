@@ -36,7 +36,7 @@ inTerminal(
     await terminal.sees(/│ \S+ sa-1 /);
 
     await terminal.press("x", "y");
-    await terminal.sees(/Stopped sa-1/);
+    await terminal.sees(/Stopped sa-1/, /cancelled · scout/);
     await terminal.type("rGo on.");
     await terminal.press("Enter");
     await terminal.sees(/sa-3 continues sa-1/);

@@ -16,7 +16,7 @@ sharingParent("messages", { files: team({ maxMessageChars: 100 }) }, (it) => {
     const steered = await useTool(box, request, "read", { path: "notes.txt" });
     assert.deepEqual(steered.news, ["some notes", "Steering instruction:\nby steer"]);
     const waited = await useTool(box, steered, "message", { wait: true });
-    assert.deepEqual(waited.news, ["Steering instruction:\nby inbox"]);
+    assert.deepEqual(waited.news, ['Steering instruction:\n"by inbox"']);
     waited.say("one");
     const followed = await box.model.next("modes");
     assert.deepEqual(followed.news, ["Steering instruction:\nby followUp"]);

@@ -38,7 +38,7 @@ withParent(
     assert.match((await parent.turn()).news[1] ?? "", /Message from sa-1 .*\n"Which one\?"\nIt is waiting/);
     await parent.subagent({ command: "steer", id: handle, message: "The left." });
     lead = await box.model.next("lead");
-    assert.deepEqual(lead.news, ["Steering instruction:\nThe left."]);
+    assert.deepEqual(lead.news, ['Steering instruction:\n"The left."']);
     lead.say("lead report");
 
     const { details, child } = await parent.subagent({ command: "wait" });

@@ -14,7 +14,7 @@ export interface Process {
   wasSpare: boolean;
 }
 
-const START_TIME = 19;
+const [THREADS, START_TIME] = [17, 19];
 /** Nothing older than this process can be in one of its sandboxes. */
 const OWN_START = Number(status(process.pid)[START_TIME]);
 
@@ -35,8 +35,9 @@ export function processesUnder(root: string): Process[] {
 }
 
 export function isAlive(pid: number): boolean {
-  const [state] = status(pid);
-  return Boolean(state) && state !== "Z";
+  const fields = status(pid);
+  // A process shows as a zombie once its first thread has gone, but its files stay open until the last has.
+  return Boolean(fields[0]) && (fields[0] !== "Z" || Number(fields[THREADS]) > 1);
 }
 
 /** It may have ended meanwhile. */
