@@ -6,6 +6,7 @@ import type { Orders } from "../wire.ts";
 import { brief } from "./briefing.ts";
 import { registerCheckpoints } from "./checkpoints.ts";
 import { Line } from "./line.ts";
+import { exitIfSettingsWereMissed } from "./settings.ts";
 
 const PROBE = "pi-subagents-probe";
 
@@ -19,6 +20,7 @@ export default async function child(pi: ExtensionAPI): Promise<void> {
 
   let restoreDialogs: (() => void) | undefined;
   pi.on("session_start", (_event, ctx) => {
+    exitIfSettingsWereMissed(pi, ctx);
     restoreDialogs ??= cancelDialogs(ctx.ui);
   });
 

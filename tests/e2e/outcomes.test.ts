@@ -1,7 +1,7 @@
 // The verdict on a child is true, whatever its provider, tools and extensions do.
 
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync, rmdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { CHILD_TOKENS } from "../../tools/rig/model.ts";
 import { sharingParent } from "../support/scenario.ts";
@@ -103,6 +103,18 @@ sharingParent("a child", setup, (it) => {
     assert.match(text, /exited with .*1.*Stderr:\nno licence found/s);
     assert.deepEqual(box.locks(), []);
     assert.match(await refusal(parent, { resume: child.handle }), /no conversation was saved/);
+  });
+
+  it("never begins without the user's settings, which Pi skips while their lock is held", async (parent, box) => {
+    const lock = join(box.agentDir, "settings.json.lock");
+    const stillFresh = new Date(Date.now() + 600_000);
+    mkdirSync(lock);
+    utimesSync(lock, stillFresh, stillFresh);
+    const { text, child } = await parent.subagent({ command: "run", prompt: "[[unguarded]] Work." });
+    rmdirSync(lock);
+    assert.deepEqual([child.state.outcome, child.errorKind], ["failed", "startup"]);
+    assert.match(text, /Pi started without .*settings\.json.*\nhint: launch it again/);
+    assert.deepEqual(box.model.of("unguarded"), []);
   });
 
   it("starts although an extension asks a question before Pi can hear the answer", async (parent, box) => {

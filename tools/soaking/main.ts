@@ -5,6 +5,7 @@
 import { availableParallelism } from "node:os";
 import { inspect, parseArgs } from "node:util";
 import { Sandbox } from "../rig/sandbox.ts";
+import type { Cast as Playing } from "./casts/cast.ts";
 import { RealPis } from "./casts/real-pis.ts";
 import { StandIns } from "./casts/stand-ins.ts";
 import { type Outcome, playRound } from "./round.ts";
@@ -61,14 +62,17 @@ async function playRounds(): Promise<void> {
     const { name, Cast, count } = round;
     const box = await Sandbox.create({ warmStart: true });
     boxes.add(box);
+    const cast: Playing = new Cast(box, name);
     try {
-      const outcome = await playRound(box, new Cast(box, name), name, count);
+      const outcome = await playRound(box, cast, name, count);
       outcomes.push(outcome);
       const made = outcomes.flatMap((it) => it.kills).length;
       console.error([`${made} of ${kills} kills, after the round "${name}"`, ...faultLines(outcome)].join("\n  "));
     } catch (error) {
       unfinished++;
-      console.error(`the round "${name}" could not be played to its end: ${inspect(error)}`);
+      console.error(
+        `the round "${name}" could not be played to its end: ${inspect(error)}\n${cast.lastWords?.() ?? ""}`,
+      );
     }
     await box.close();
     boxes.delete(box);

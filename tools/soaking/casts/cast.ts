@@ -11,4 +11,6 @@ export interface Cast {
   /** Runs a parent that collects what is left, and quits. */
   collect(): Promise<void>;
   work(): Work;
+  /** What the latest parent last said, for a round that is stuck. */
+  lastWords?(): string;
 }

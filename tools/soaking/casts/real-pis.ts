@@ -1,6 +1,8 @@
 // Real Pi as parent and children, on the scripted model.
 
 import type { ChildProcess } from "node:child_process";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import type { Details } from "../../../extension/wire.ts";
 import { CHILD_TOKENS, type ModelRequest, PARENT, type ToolCall, textOf } from "../../rig/model.ts";
 import { Pi } from "../../rig/pi.ts";
@@ -68,6 +70,11 @@ export class RealPis implements Cast {
     return this.#work;
   }
 
+  lastWords(): string {
+    const records = this.#pi?.records.slice(-8).map((record) => JSON.stringify(record).slice(0, 600)) ?? [];
+    return [...records, `exit code: ${this.#pi?.process.exitCode}`, this.#pi?.stderr].join("\n");
+  }
+
   #task(tag: string, agent: string | undefined): object {
     this.#roles.set(tag, agent);
     return { agent, prompt: `[[${tag}]] Do the task.` };
@@ -76,6 +83,8 @@ export class RealPis implements Cast {
   #launch(): Pi {
     this.#readResults();
     this.#recordsRead = 0;
+    // A killed Pi can leave this, and for ten seconds the next would then start without its packages.
+    rmSync(join(this.#box.agentDir, "settings.json.lock"), { recursive: true, force: true });
     this.#pi = new Pi(this.#box, ["--session", sessionFile(this.#box.root)]);
     this.#pi.process.stdout.on("data", () => this.#readResults());
     // It may be killed before it answers.
