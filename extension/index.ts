@@ -1,41 +1,8 @@
-// The parent half. It adapts Pi to the daemon and draws; every rule lives in Rust.
+// The package's entry point.
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { registerAuditWarning } from "./audit.ts";
-import { registerCharging } from "./charging.ts";
-import { registerCleanup } from "./cleanup.ts";
-import { registerCommands } from "./commands.ts";
-import { registerDelivery } from "./delivery.ts";
-import { unsupportedHost } from "./host.ts";
-import { registerInput } from "./input.ts";
-import { Link } from "./link.ts";
-import { registerTool } from "./tool.ts";
-import { registerUi } from "./ui/index.ts";
-import { registerWarmStart } from "./warm.ts";
 
-export default function subagents(pi: ExtensionAPI): void {
+export default async function subagents(pi: ExtensionAPI): Promise<void> {
   // Children have a half of their own, but load this package like any other that the user has installed.
-  if (process.env.PI_SUBAGENT_RUN_ID) return;
-  const need = unsupportedHost();
-  if (need) throw new Error(need);
-
-  const link = new Link(pi);
-  pi.on("session_start", (_event, ctx) => link.start(ctx));
-  pi.on("session_tree", () => link.stopOwned());
-  pi.on("session_shutdown", () => link.close());
-  // Before the others' handlers, which must not announce what this turn has collected.
-  pi.on("turn_end", () => link.settleTurn());
-  pi.on("tool_call", async (event, ctx) => {
-    const isWrite = event.toolName === "edit" || event.toolName === "write";
-    return isWrite ? (await import("./guards.ts")).guardWrite(event, ctx.cwd) : undefined;
-  });
-  const ui = registerUi(pi, link);
-  registerTool(pi, link, ui);
-  registerWarmStart(pi, link);
-  registerCharging(pi, link);
-  registerDelivery(pi, link);
-  registerInput(pi, link);
-  registerCommands(pi, link, ui);
-  registerCleanup(pi);
-  registerAuditWarning(pi, link);
+  if (!process.env.PI_SUBAGENT_RUN_ID) (await import("./parent.ts")).registerParent(pi);
 }

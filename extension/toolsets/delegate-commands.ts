@@ -1,10 +1,10 @@
 // The `delegate` toolset's `/subagent-…` commands. Nothing that they show counts as collected.
 
-import { open, show } from "../commands.ts";
+import { answer } from "../commands.ts";
 import type { Link } from "../link.ts";
+import { open } from "../subcommands.ts";
 import { firstWord } from "../talk.ts";
 import type { Session } from "../tool.ts";
-import { messageOf } from "../ui/text.ts";
 import type { Request } from "../wire.ts";
 import { reword } from "./kit.ts";
 
@@ -13,21 +13,18 @@ const WORDS = { "unknown subagent": "unknown task" };
 export function registerCommands({ pi, link, ui }: Session): void {
   pi.registerCommand("subagent-hub", {
     description: "Open the subagent Hub",
-    handler: async (_args, ctx) => show(ctx, await open(link, ui, ""), "info"),
+    handler: (_args, ctx) => answer(ctx, () => open(link, ui, "")),
   });
 
   const register = (name: string, usage: string, meaning: string, request: (words: Words) => Request | false) =>
     pi.registerCommand(name, {
       description: `${usage}: ${meaning}`,
-      async handler(args, ctx) {
-        try {
+      handler: (args, ctx) =>
+        answer(ctx, async () => {
           const asked = request(parse(args));
           if (!asked) throw new Error(`Usage: /${name} ${usage}`);
-          show(ctx, await ask(link, asked), "info");
-        } catch (error) {
-          show(ctx, messageOf(error), "error");
-        }
-      },
+          return ask(link, asked);
+        }),
     });
   const call = (command: string, id?: string): Request => ({ type: "call", args: { command, id }, host: null });
 

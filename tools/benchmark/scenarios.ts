@@ -175,7 +175,7 @@ export interface Scenario {
 }
 
 export const SCENARIOS: Scenario[] = [
-  { name: "start-up", play: startup, measures: ["startup"], repeats: 3 },
+  { name: "start-up", play: startup, measures: ["startup"], repeats: 7 },
   { name: "children in turn", play: inTurn, measures: ["first", "later", "return", "resident", "request"], repeats: 1 },
   { name: "cold children", play: cold, measures: ["cold"], repeats: 1 },
   { name: "children at once", play: atOnce, measures: ["eight", "memory"], repeats: 1 },

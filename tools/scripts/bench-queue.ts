@@ -127,7 +127,7 @@ async function manyFinished(stand: Stand): Promise<void> {
   };
   const [before, after] = [await finish(WARM_UP), await finish(FINISHED)];
   show(`${WARM_UP} finished children: memory`, `${before.toFixed(1)} MiB`);
-  showMemory(`${FINISHED} more: memory`, after, 20);
+  show(`${FINISHED} more: memory`, `${after.toFixed(1)} MiB`);
   show(`${FINISHED} more: growth for each`, `${(((after - before) * 1024) / FINISHED).toFixed(1)} KiB`);
 }
 

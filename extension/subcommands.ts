@@ -1,0 +1,124 @@
+// `/subagents`.
+
+import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
+import { audit, repair } from "./audit.ts";
+import { doctor } from "./doctor.ts";
+import type { Link } from "./link.ts";
+import { firstWord, Handoff, steer, tell } from "./talk.ts";
+import { complete, type Handles } from "./ui/completion.ts";
+import type { Ui } from "./ui/index.ts";
+import { describeChild } from "./ui/rows.ts";
+
+interface Subcommand {
+  description: string;
+  /** Whether words may follow its name. */
+  takesText?: boolean;
+  /** The handles to offer as its first word. */
+  handles?: Handles;
+  run(ctx: ExtensionCommandContext, text: string): Promise<string>;
+}
+
+export type Subcommands = ReturnType<typeof subcommandsOf>;
+
+export function subcommandsOf(pi: ExtensionAPI, link: Link, ui: Ui) {
+  const handoff = new Handoff(pi, link);
+  const disposal = (verb: "apply" | "discard", description: string): [string, Subcommand] => [
+    verb,
+    {
+      description,
+      takesText: true,
+      handles: "kept",
+      run: async (_ctx, text) => (await import("./kept.ts")).disposeByCommand(pi, link, verb, text),
+    },
+  ];
+  const subcommands = new Map<string, Subcommand>([
+    ["list", { description: "Retained subagents and unread reports", run: () => list(link) }],
+    [
+      "show",
+      {
+        description: "HANDLE: open the Hub on a subagent",
+        takesText: true,
+        handles: "any",
+        run: (_ctx, text) => open(link, ui, text),
+      },
+    ],
+    [
+      "stop",
+      {
+        description: "HANDLE: stop a subagent and those below it",
+        takesText: true,
+        handles: "unfinished",
+        run: (_ctx, text) => stop(link, text),
+      },
+    ],
+    ["clear", { description: "Drop the finished ones that have been read", run: () => clear(link) }],
+    [
+      "tell",
+      {
+        description: "HANDLE MESSAGE: write to a subagent",
+        takesText: true,
+        handles: "unfinished",
+        run: (_ctx, text) => tell(link, text),
+      },
+    ],
+    [
+      "steer",
+      {
+        description: "TEXT: write to the model, ending its wait",
+        takesText: true,
+        run: (_ctx, text) => steer(pi, text),
+      },
+    ],
+    [
+      "handoff",
+      {
+        description: "PROVIDER/MODEL [TASK]: switch model when a subagent completes",
+        takesText: true,
+        run: (ctx, text) => handoff.arm(ctx, text),
+      },
+    ],
+    disposal("apply", "HANDLE [markers]: apply the work kept in its worktree"),
+    disposal("discard", "HANDLE: delete the work kept in its worktree"),
+    ["audit", { description: "Locks, processes and damage that crashes left behind", run: audit }],
+    ["audit repair", { description: "End what dead runs left running, and release their locks", run: repair }],
+    ["doctor", { description: "Versions, storage, and problems in settings and role files", run: doctor }],
+  ]);
+  return {
+    complete: (typed: string) => complete(typed, subcommands, ui),
+    async run(args: string, ctx: ExtensionCommandContext): Promise<string> {
+      const [word, text] = firstWord(args);
+      const first = subcommands.get(word.toLowerCase());
+      const subcommand = first?.takesText
+        ? first
+        : subcommands.get(args.trim().toLowerCase().split(/\s+/).join(" ") || "show");
+      if (!subcommand) throw new Error(`Usage: /subagents [${[...subcommands.keys()].join(" | ")}]`);
+      return subcommand.run(ctx, text);
+    },
+  };
+}
+
+/** Without a terminal, the same facts as text. */
+export async function open(link: Link, ui: Ui, name: string): Promise<string> {
+  const status = name ? await (await import("./ui/hub/actions.ts")).status(link, name) : undefined;
+  const live = await ui.live();
+  if (!live) return status?.text ?? list(link);
+  await live.openHub(status?.child.handle);
+  return "";
+}
+
+async function stop(link: Link, name: string): Promise<string> {
+  if (!name) throw new Error("Usage: /subagents stop HANDLE");
+  return (await import("./ui/hub/actions.ts")).stop(link, name);
+}
+
+async function list(link: Link): Promise<string> {
+  const reply = link.hasJournal ? await link.request({ type: "snapshot" }) : undefined;
+  const children = reply?.type === "snapshot" ? reply.snapshot.children : [];
+  return children.map((child) => describeChild(child)).join("\n") || "No subagents.";
+}
+
+async function clear(link: Link): Promise<string> {
+  const reply = link.hasJournal ? await link.request({ type: "clear" }) : undefined;
+  const count = reply?.type === "cleared" ? reply.count : 0;
+  return `Cleared ${count} ${count === 1 ? "subagent" : "subagents"}.`;
+}
