@@ -5,7 +5,7 @@ import { visibleWidth } from "@earendil-works/pi-tui";
 import type { Row } from "../wire.ts";
 import { hasFailed, isWorking, type Member, type Roster } from "./roster.ts";
 import { dollars, duration, LOOKS, reason, tokens } from "./rows.ts";
-import { fit, oneLine } from "./text.ts";
+import { cut, fit, oneLine } from "./text.ts";
 
 export const TICK_MS = 125;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
@@ -50,7 +50,7 @@ export function columnsFor(
   return { handle, role, task, doing: Math.max(0, room - (task > 0 ? task + 2 : 0)), model, tokens, cost, time };
 }
 
-export function elapsed(row: Row, now: number): string {
+function elapsed(row: Row, now: number): string {
   return row.standing === "queued" ? "" : duration((row.finishedAt ?? now) - row.startedAt);
 }
 
@@ -94,6 +94,14 @@ export class Board {
     }
     const branch = depth > 0 ? this.#theme.fg("dim", `${"  ".repeat(Math.min(depth, MAX_INDENT) - 1)}└ `) : "";
     return `${branch}${this.mark(row, now)} ${drawn.text}`;
+  }
+
+  /** What a row drawn without `doing` and `time` leaves out, in exactly `width`. */
+  secondLine({ row, depth }: Member, now: number, width: number): string {
+    const role = cut(oneLine(row.name ?? row.agent ?? ""), 14);
+    const lead = "  ".repeat(Math.min(depth, MAX_INDENT) + 1) + this.#theme.fg("dim", role && `${role} · `);
+    const time = this.#theme.fg("dim", ` ${elapsed(row, now)}`);
+    return fit(lead + this.doing(row, now, width - visibleWidth(lead + time)) + time, width);
   }
 
   mark(row: Row, now: number): string {

@@ -8,6 +8,8 @@ import { dollars } from "./rows.ts";
 import { cut, oneLine, spread } from "./text.ts";
 
 const MAX_LINES = 10;
+/** Below this, a task and what it is doing crowd each other on one line. */
+const NARROW = 98;
 
 /** Work in hand, results that nobody has read, and failures until the next launch. Failures come first. */
 export function noteworthy({ members }: Roster): Member[] {
@@ -25,6 +27,8 @@ interface Layout {
   key: string;
   shown: Member[];
   columns: Columns;
+  /** Each child has two lines. */
+  isRoomy: boolean;
   summary: string;
   overflow: string[];
   head?: { key: string; line: string };
@@ -61,7 +65,7 @@ export class Widget implements Component {
   #draw(width: number): string[] {
     const [theme, { members, problem }, now] = [this.#theme, this.#roster, Date.now()];
     const layout = this.#layOut(width - 2);
-    const { shown, columns, summary, overflow } = layout;
+    const { shown, columns, isRoomy, summary, overflow } = layout;
     const cost = dollars(members.reduce((sum, { row }) => sum + row.cost, 0));
     if (layout.head?.key !== `${cost} ${problem}`) {
       const state = problem ? theme.fg("error", oneLine(problem)) : summary + theme.fg("dim", cost && ` · ${cost}`);
@@ -69,7 +73,10 @@ export class Widget implements Component {
       const line = cut(` ${spread(`${name}  ${state}`, theme.fg("dim", "alt+a open"), width - 2)}`, width);
       layout.head = { key: `${cost} ${problem}`, line };
     }
-    const rows = shown.map((member) => ` ${this.#board.line(member, columns, now)}`);
+    const rows = shown.flatMap((member) => [
+      ` ${this.#board.line(member, columns, now)}`,
+      ...(isRoomy ? [` ${this.#board.secondLine(member, now, width - 2)}`] : []),
+    ]);
     return [layout.head.line, ...(columns.task > 0 ? rows : rows.map((line) => cut(line, width))), ...overflow];
   }
 
@@ -83,10 +90,12 @@ export class Widget implements Component {
     const more = `${this.#theme.fg("dim", `… ${hidden.length} more:`)} ${tally(hidden, this.#theme, "unread")}`;
     const order = this.#roster.members.filter((member) => shown.includes(member));
     const place = (member: Member): number => (member.lead ? place(member.lead) : shown.indexOf(member));
+    const isRoomy = width < NARROW && hidden.length === 0 && 2 * shown.length <= room;
     this.#layout = {
       key,
+      isRoomy,
       shown: order.sort((a, b) => place(a) - place(b)),
-      columns: columnsFor(shown, width),
+      columns: columnsFor(shown, width, { withDoing: !isRoomy, withTime: !isRoomy }),
       summary: tally(all, this.#theme, "unread"),
       overflow: hidden.length > 0 && room > 1 ? [cut(` ${more}`, width + 2)] : [],
     };

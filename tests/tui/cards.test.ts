@@ -67,3 +67,17 @@ inTerminal(
   },
   { args: ["-e", fixture("timers")], files: { "agent/subagents.json": { maxRunning: 2 } } },
 );
+
+inTerminal("a narrow widget gives each child two lines while they fit", async (terminal, box) => {
+  await terminal.resize({ columns: 80, rows: 24 });
+  const prompts = ["Add a rate limit to POST /login, and test it well [[limit]]", "Look around [[other]]"];
+  await spawnAll(
+    terminal,
+    box,
+    prompts.map((prompt) => ({ prompt })),
+  );
+  (await box.model.next("limit")).stream({ content: "Reading the route" });
+  await terminal.sees(/sa-1 +Add a rate limit .* \[\[limit\]\]\n +Reading the route +\d+s\n . sa-2/);
+  await terminal.resize({ columns: 80, rows: 14 });
+  await terminal.sees(/sa-1 +Add a rate limit .*… +Reading the route +\d+s\n . sa-2/);
+});

@@ -1,12 +1,11 @@
 // The Hub's roster: the selection, the filter, and the rows around the selection.
 
 import type { Theme } from "@earendil-works/pi-coding-agent";
-import { visibleWidth } from "@earendil-works/pi-tui";
-import { Board, type Columns, columnsFor, elapsed } from "../board.ts";
+import { Board, type Columns, columnsFor } from "../board.ts";
 import { windowStart } from "../overlay.ts";
 import { isWorking, type Member, type Roster } from "../roster.ts";
 import { LOOKS } from "../rows.ts";
-import { cut, fit, oneLine } from "../text.ts";
+import { cut, fit } from "../text.ts";
 
 export class List {
   filter = "";
@@ -80,19 +79,12 @@ export class List {
     this.#onScreen = isRoomy ? shown.flatMap((member) => [member, member]) : shown;
     const lines = shown.flatMap((member) => {
       const texts = [this.board.line(member, columns, now)];
-      if (isRoomy) texts.push(this.#secondLine(member, now, width - 2));
+      if (isRoomy) texts.push(this.board.secondLine(member, now, width - 2));
       return texts.map((text) => (member === selected ? theme.bg("selectedBg", ` ${text} `) : ` ${text} `));
     });
     const below = members.length - start - shown.length;
     const counts = [start > 0 && `↑ ${start} more`, below > 0 && `↓ ${below} more`].filter(Boolean).join("  ");
     if (overflows) lines.push(fit(theme.fg("dim", `   ${counts}`), width));
     return columns.task > 0 ? lines : lines.map((line) => cut(line, width));
-  }
-
-  #secondLine({ row, depth }: Member, now: number, width: number): string {
-    const role = cut(oneLine(row.name ?? row.agent ?? ""), 14);
-    const lead = "  ".repeat(Math.min(depth, 4) + 1) + this.#theme.fg("dim", role && `${role} · `);
-    const time = this.#theme.fg("dim", ` ${elapsed(row, now)}`);
-    return fit(lead + this.board.doing(row, now, width - visibleWidth(lead + time)) + time, width);
   }
 }
