@@ -39,7 +39,6 @@ pub enum Reason {
     OverBudget,
     #[strum(to_string = "in use")]
     InUse,
-
     #[strum(to_string = "unintegrated work")]
     UnintegratedWork,
     #[strum(to_string = "unread reports")]

@@ -40,8 +40,6 @@ fn differences(view: &View, child: &Child, ledger: &Ledger) -> impl Iterator<Ite
     let collection = match (ledger.collected.contains(&child.run), view.inbox.is_collected(child.handle)) {
         // A descendant's report is for its lead, whoever else has looked at it.
         _ if child.launch.team.lead.is_some() => None,
-        // A descendant's report is for its lead, whether or not the session has seen it too.
-        _ if child.launch.team.lead.is_some() => None,
         (true, false) => Some(ChildEvent::Collected),
         (false, true) => Some(ChildEvent::CollectionRevoked),
         _ => None,

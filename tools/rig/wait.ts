@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 /** Generous, since it only decides how soon a failure shows on a busy machine. */
-export const PATIENCE_MS = Number(process.env.RIG_PATIENCE_MS) || 60_000;
+const PATIENCE_MS = Number(process.env.RIG_PATIENCE_MS) || 60_000;
 
 type Found<T> = T | undefined | null | false;
 

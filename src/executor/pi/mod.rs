@@ -11,6 +11,7 @@ mod orders;
 mod progress;
 mod recipe;
 mod records;
+mod run;
 mod session;
 mod stamp;
 mod standby;

@@ -1,5 +1,7 @@
 //! A child's conversation as people see it, bounded. It is built from the child's stdout or its session file.
 
+mod item;
+
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
@@ -7,57 +9,19 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use serde::Serialize;
+pub use item::{Item, ToolState};
+use item::{MAX_TEXT_BYTES, blocks, bounded, bounded_arguments, string};
 use serde_json::Value;
-use ts_rs::TS;
 
 use super::dialogue::TASK_ENVELOPE;
 use crate::events::Timestamp;
 use crate::text::{self, json_lines};
 
-/// As much as Pi lets a tool return. A longer text keeps both of its ends.
-const MAX_TEXT_BYTES: usize = 50 * 1024;
 /// Past this, the oldest items go.
 const MAX_BYTES: usize = 8 << 20;
-const ITEM_OVERHEAD_BYTES: usize = 200;
 const MAX_CALLS_AT_ONCE: usize = 256;
 /// The arguments that say most about a call.
 const TELLING_ARGUMENTS: [&str; 6] = ["command", "pattern", "path", "query", "url", "prompt"];
-
-#[derive(Clone, Debug, PartialEq, Serialize, TS)]
-#[serde(tag = "type", rename_all = "camelCase")]
-pub enum Item {
-    User {
-        text: String,
-    },
-    Assistant {
-        thinking: String,
-        text: String,
-        error: Option<String>,
-    },
-    Tool {
-        #[serde(skip)]
-        #[ts(skip)]
-        id: String,
-        name: String,
-        #[ts(type = "unknown")]
-        args: Value,
-        output: String,
-        diff: Option<String>,
-        state: ToolState,
-    },
-    Note {
-        text: String,
-    },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
-#[serde(rename_all = "camelCase")]
-pub enum ToolState {
-    Running,
-    Done,
-    Failed,
-}
 
 /// Clones share one conversation.
 #[derive(Clone, Default)]
@@ -300,56 +264,6 @@ impl Items {
         self.bytes += slot.item.bytes();
         slot.revision = self.revision;
     }
-}
-
-impl Item {
-    pub fn user(text: &str) -> Self {
-        Self::User { text: bounded(text) }
-    }
-
-    pub fn answer(text: &str) -> Self {
-        Self::Assistant { thinking: String::new(), text: bounded(text), error: None }
-    }
-
-    fn bytes(&self) -> usize {
-        let optional = |text: &Option<String>| text.as_ref().map_or(0, String::len);
-        ITEM_OVERHEAD_BYTES
-            + match self {
-                Self::User { text } | Self::Note { text } => text.len(),
-                Self::Assistant { thinking, text, error } => thinking.len() + text.len() + optional(error),
-                Self::Tool { args, output, diff, .. } => args.to_string().len() + output.len() + optional(diff),
-            }
-    }
-}
-
-fn string(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn bounded(text: &str) -> String {
-    text::both_ends(text, MAX_TEXT_BYTES)
-}
-
-/// The text of the content's blocks of one `kind`.
-fn blocks(content: &Value, kind: &str) -> String {
-    let Some(all) = content.as_array() else { return bounded(if kind == "text" { string(content) } else { "" }) };
-    let texts = all.iter().filter_map(|block| match string(&block["type"]) {
-        "image" if kind == "text" => Some("[image]"),
-        found if found == kind => block[kind].as_str(),
-        _ => None,
-    });
-    bounded(&texts.collect::<Vec<_>>().join("\n\n"))
-}
-
-/// Each of the first few arguments is bounded by itself, so that a path survives a huge content.
-fn bounded_arguments(args: &Value) -> Value {
-    let bound = |value: &Value| match value {
-        Value::String(text) => bounded(text).into(),
-        other => Some(other.to_string())
-            .filter(|json| json.len() > MAX_TEXT_BYTES)
-            .map_or_else(|| other.clone(), |json| bounded(&json).into()),
-    };
-    args.as_object().into_iter().flatten().take(32).map(|(key, value)| (text::clip(key, 128), bound(value))).collect()
 }
 
 #[cfg(test)]
