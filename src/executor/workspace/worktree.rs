@@ -189,12 +189,25 @@ impl Worktree {
         if self.checkout.repository.join("HEAD").exists() {
             let _desk = Desk::of(&self.checkout).take()?;
             remove_tree(&self.git_dir())?;
-            let git = self.git.with("GIT_DIR", &self.checkout.repository);
-            git.run(&["update-ref", "-d", &self.base_ref()])?;
+            self.remove_base_ref()?;
         }
         remove_tree(&self.place.path())?;
         files::if_present(fs::remove_file(self.place.patch()))?;
         remove_tree(&self.place.state())
+    }
+
+    /// Git is asked only once the ref is packed: it would lock all the user's refs, and a kill would leave them so.
+    fn remove_base_ref(&self) -> io::Result<()> {
+        let (name, git) = (self.base_ref(), self.git.with("GIT_DIR", &self.checkout.repository));
+        let loose = self.checkout.repository.join(&name);
+        // No git of ours runs while we hold the worktree, so a lock on its ref is a killed one's.
+        for file in [loose.with_extension("lock"), loose] {
+            files::if_present(fs::remove_file(file))?;
+        }
+        if !git.run(&["for-each-ref", &name])?.is_empty() {
+            git.run(&["update-ref", "-d", &name])?;
+        }
+        Ok(())
     }
 }
 

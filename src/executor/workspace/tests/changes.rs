@@ -152,3 +152,23 @@ fn a_snapshot_survives_gc_and_removal_leaves_nothing() {
     Worktree::hold(&bench.git(), place, checkout).unwrap().remove().unwrap();
     assert_eq!(bench.sh(state), before);
 }
+
+#[test]
+fn removal_needs_no_lock_that_a_killed_git_left() {
+    let bench = Bench::new("");
+    let state = "git for-each-ref; git worktree list; find .git/refs -name '*.lock'";
+    let before = bench.sh(state);
+    for is_packed in [false, true] {
+        let Child { worktree, .. } = bench.launch("");
+        let (place, checkout, name) = (worktree.place.clone(), worktree.checkout.clone(), worktree.base_ref());
+        drop(worktree);
+        bench.sh(if is_packed { "git pack-refs --all" } else { "touch .git/packed-refs.lock" });
+        bench.sh(&format!("mkdir -p .git/refs/pi-subagents; touch .git/{name}.lock"));
+        Worktree::hold(&bench.git(), place, checkout).unwrap().remove().unwrap();
+        assert_eq!(bench.sh(state), before);
+        if !is_packed {
+            // That one may be the user's git at work, so it must still be there.
+            bench.sh("rm .git/packed-refs.lock");
+        }
+    }
+}
