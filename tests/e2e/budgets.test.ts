@@ -71,7 +71,8 @@ sharingParent("a limit", {}, (it) => {
       [standing(child), child.output, box.model.of("costly").length],
       ["cancelled limit", "An answer.", 2],
     );
-    assert.equal(child.steering[0]?.status, "unknown");
+    // The stop races with Pi taking the steer from its queue.
+    assert.match(child.steering[0]?.status ?? "", /^(undelivered|unknown)$/);
   });
 
   it("that makes no sense is refused", async (parent) => {
