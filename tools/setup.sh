@@ -1,4 +1,5 @@
-# Sourced by the other tools: installs Node 24 and Pi, builds, and puts them on the PATH.
+# Sourced by the other tools: installs Node 24 and Pi, and puts them on the PATH.
+# It also builds the release programs, unless the caller makes a debug build of its own.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -15,5 +16,5 @@ require_tmux() {
 }
 
 install_packages .
-tools/build
+[ -n "${PI_SUBAGENT_DEBUG_BUILD:-}" ] || tools/build
 PATH="$PWD/node_modules/.bin:$PATH"

@@ -44,6 +44,8 @@ jobs:
       - if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install -y tmux
       - run: tools/test
+      - name: Build the release programs, and try them
+        run: tools/demo
       - uses: actions/upload-artifact@v5
         with:
           name: ${{ matrix.platform }}

@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-export const BUILT = join(ROOT, "target/release");
+// The tests run the debug build, which compiles in a fraction of the time and checks for overflow.
+export const BUILT = join(ROOT, "target", process.env.PI_SUBAGENT_DEBUG_BUILD ? "debug" : "release");
 export const PREBUILT = join(ROOT, `prebuilt/${process.platform}-${process.arch}`);
 
 /**

@@ -7,12 +7,13 @@ import { once } from "node:events";
 import { createConnection, type Socket } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
+import { BUILT } from "../../extension/daemon/binary.js";
 import type { ChildReport, Host, Inbox, Ledger, Message, Reply, Request, Startup } from "../../extension/wire.ts";
 import { PROTOCOL } from "../../extension/wire.ts";
 import { fakeHost } from "./fake/host.ts";
-import { REPOSITORY, type Sandbox } from "./sandbox.ts";
+import type { Sandbox } from "./sandbox.ts";
 
-export const DAEMON = join(REPOSITORY, "target/release/pi-subd");
+export const DAEMON = join(BUILT, "pi-subd");
 
 export interface ClientOptions {
   /** The journal's directory. */

@@ -13,13 +13,14 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import { BUILT } from "../../extension/daemon/binary.js";
 import { Model } from "./model.ts";
 import { kill, type Process, processesUnder } from "./processes.ts";
 import { until } from "./wait.ts";
 
 export const REPOSITORY = resolve(import.meta.dirname, "../..");
 export const PI = join(REPOSITORY, "node_modules/.bin/pi");
-export const INSPECT = join(REPOSITORY, "target/release/pi-sub-inspect");
+export const INSPECT = join(BUILT, "pi-sub-inspect");
 
 /** A dollar for each million tokens. */
 const cost = { input: 1, output: 1, cacheRead: 0, cacheWrite: 0 };
@@ -67,6 +68,7 @@ export class Sandbox {
     const [HOME, TMPDIR] = [join(this.root, "home"), join(this.root, "tmp")];
     const PATH = `${dirname(process.execPath)}:/usr/bin:/bin`;
     this.env = { PATH, HOME, TMPDIR, PI_CODING_AGENT_DIR: this.agentDir, PI_OFFLINE: "1", ...env };
+    if (process.env.PI_SUBAGENT_DEBUG_BUILD) this.env.PI_SUBAGENT_DEBUG_BUILD = "1";
     if (!warmStart) this.env.PI_SUBAGENT_WARM_START = "0";
     for (const dir of [HOME, TMPDIR, this.cwd]) mkdirSync(dir);
     // Shared between sandboxes, as they are between one user's launches.
