@@ -52,7 +52,7 @@ inTerminal(
     await terminal.sees(/the limit is 8000/, /Message sa-2/, /> y{40}/);
     await terminal.press("C-u");
     await terminal.submit("then the docs");
-    await terminal.sees(/sa-2: /);
+    await terminal.sees(/sa-2: .*queued/);
     student.say("Studied.");
     const told = await box.model.next("student");
     assert.match(told.news.join(), /then the docs/);
