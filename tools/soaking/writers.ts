@@ -18,11 +18,18 @@ export function watchWriters(box: Sandbox): () => string[] {
     for (const { pid, run } of writers) if (run && !locks.includes(run) && isAlive(pid)) unlocked.add(run);
   };
   mkdirSync(sessions, { recursive: true, mode: 0o700 });
-  const watcher = watch(sessions, (_, name) => name?.endsWith(".subagent-lock") && look());
+  // One look for each burst: on a busy machine, a look for each event falls ever further behind.
+  let pending: NodeJS.Immediate | undefined;
+  const watcher = watch(sessions, (_, name) => {
+    if (!name?.endsWith(".subagent-lock")) return;
+    clearImmediate(pending);
+    pending = setImmediate(look);
+  });
   const timer = setInterval(look, 200);
   return () => {
     watcher.close();
     clearInterval(timer);
+    clearImmediate(pending);
     return [...unlocked];
   };
 }
