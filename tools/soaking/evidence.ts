@@ -78,3 +78,10 @@ export function witness(root: string, reports: ChildReport[]): void {
 export function replies(root: string): ChildReport[][] {
   return readLines(join(root, "replies.jsonl"));
 }
+
+/** The tags of the children's messages in the session file. */
+export function notesToSession(root: string): string[] {
+  return readLines<SessionLine>(sessionFile(root))
+    .flatMap(({ type, content }) => (type === "custom_message" ? tagsIn(content) : []))
+    .filter((tag) => !isTask(tag));
+}

@@ -50,7 +50,12 @@ const rounds = [
 ].flatMap(({ name, Cast, share }) =>
   Array.from({ length: Math.ceil(share / KILLS_PER_ROUND) }, (_, index) => {
     const made = index * KILLS_PER_ROUND;
-    return { name: `${seed} ${name} ${made}`, Cast, count: Math.min(KILLS_PER_ROUND, share - made) };
+    return {
+      Cast,
+      seed: `${seed} ${name} ${made}`,
+      kills: Math.min(KILLS_PER_ROUND, share - made),
+      isFirst: made === 0,
+    };
   }),
 );
 const boxes = new Set<Sandbox>();
@@ -59,12 +64,12 @@ let unfinished = 0;
 
 async function playRounds(): Promise<void> {
   for (let round = rounds.shift(); round; round = rounds.shift()) {
-    const { name, Cast, count } = round;
+    const { seed: name, Cast } = round;
     const box = await Sandbox.create({ warmStart: true });
     boxes.add(box);
     const cast: Playing = new Cast(box, name);
     try {
-      const outcome = await playRound(box, cast, name, count);
+      const outcome = await playRound(box, cast, round);
       outcomes.push(outcome);
       const made = outcomes.flatMap((it) => it.kills).length;
       console.error([`${made} of ${kills} kills, after the round "${name}"`, ...faultLines(outcome)].join("\n  "));

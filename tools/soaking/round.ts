@@ -9,6 +9,7 @@ import type { Spare } from "../rig/spares.ts";
 import { until } from "../rig/wait.ts";
 import type { Cast } from "./casts/cast.ts";
 import { replies, SETTINGS } from "./evidence.ts";
+import { MILESTONES } from "./milestones.ts";
 import { Random } from "./random.ts";
 import { type Faults, tally } from "./tally.ts";
 import { watchWriters } from "./writers.ts";
@@ -34,11 +35,20 @@ export interface Outcome {
   spares: Spare[];
 }
 
-export async function playRound(box: Sandbox, cast: Cast, seed: string, kills: number): Promise<Outcome> {
+interface Plan {
+  seed: string;
+  kills: number;
+  /** It is its cast's first round. */
+  isFirst: boolean;
+}
+
+export async function playRound(box: Sandbox, cast: Cast, { seed, kills, isFirst }: Plan): Promise<Outcome> {
   box.write("agent/subagents.json", SETTINGS);
   const stopWatching = watchWriters(box);
   try {
     const round = new Round(box, cast, new Random(seed));
+    while (round.kills.length < kills / 2) await round.strike();
+    if (isFirst) await round.awaitMilestones();
     while (round.kills.length < kills) await round.strike();
     const leftBehind = await round.crashAndRepair();
     await cast.collect();
@@ -70,7 +80,7 @@ class Round {
     const target = random.pick(TARGETS) ?? "all";
     const [choice, isHasty, wantsRepair] = [random.below(1000), random.oneIn(3), random.oneIn(2)];
     const delay = random.below(isHasty ? 40 : this.#cast.paceMs);
-    if (!this.#parent) this.#parent = this.#cast.start(++this.#lives);
+    this.#parent ??= this.#cast.start(++this.#lives);
     // Hasty kills meet a daemon in its first milliseconds. The others fall anywhere in the work.
     await until("a daemon", () => box.daemons().length > 0);
     if (!isHasty) await until("the parent to be at work", () => !this.#isRecovering());
@@ -83,6 +93,12 @@ class Round {
     if (target !== "supervisor" && target !== "child") this.#repliesAtCrash = replies(box.root).length;
     // A repair also runs beside live work, and can itself be killed.
     if (wantsRepair) this.#repairing = this.#repairing.then(() => box.inspect("audit", "--repair"));
+  }
+
+  async awaitMilestones(): Promise<void> {
+    const box = this.#box;
+    this.#parent ??= this.#cast.start(++this.#lives);
+    for (const name of this.#cast.milestones) await this.#await(name, () => MILESTONES[name](box.root));
   }
 
   /** Returns what is left that should not be. */
@@ -121,11 +137,15 @@ class Round {
       const at = choice % candidates.length;
       return candidates.length > 0 && (target === "all" ? candidates : candidates.slice(at, at + 1));
     };
+    return this.#await(`a ${target}`, look);
+  }
+
+  async #await<T>(what: string, look: () => T | false): Promise<T> {
     // With every slot held by an unconfirmed cleanup, no child would ever come.
-    const found = await until(`a ${target}`, look, 5000).catch(() => undefined);
+    const found = await until(what, look, 5000).catch(() => undefined);
     if (found) return found;
-    await box.inspect("audit", "--repair");
-    return until(`a ${target}`, look);
+    await this.#box.inspect("audit", "--repair");
+    return until(what, look);
   }
 
   async #kill(pids: number[]): Promise<void> {

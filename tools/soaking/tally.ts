@@ -6,7 +6,16 @@ import { TestClient } from "../rig/client.ts";
 import { readLines } from "../rig/fake/host.ts";
 import type { Sandbox } from "../rig/sandbox.ts";
 import { spares } from "../rig/spares.ts";
-import { answerTo, isTask, replies, type SessionLine, sessionFile, tagIn, tagsIn, type Work } from "./evidence.ts";
+import {
+  answerTo,
+  isTask,
+  notesToSession,
+  replies,
+  type SessionLine,
+  sessionFile,
+  tagIn,
+  type Work,
+} from "./evidence.ts";
 
 export const FIGURES = {
   eventsLost: "acknowledged events lost",
@@ -32,8 +41,7 @@ export async function tally(box: Sandbox, work: Work) {
   const damage = await damageIn(box);
   const final = await finalReports(box);
   const children = [...final.values()];
-  const letters = session.flatMap(({ type, content }) => (type === "custom_message" ? tagsIn(content) : []));
-  const notes = letters.filter((tag) => !isTask(tag));
+  const notes = notesToSession(box.root);
   const faults = {
     eventsLost: [...new Set([...shown.values()].flat().flatMap((it) => forgotten(it, final.get(it.id)))), ...damage],
     submittedTwice: repeated(work.received.filter(isTask)),

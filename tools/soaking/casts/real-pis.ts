@@ -27,6 +27,7 @@ const STRAY = `setsid sh -c "trap '' TERM; exec sleep 600" >/dev/null 2>&1 & sle
 
 export class RealPis implements Cast {
   readonly paceMs = 3000;
+  readonly milestones = ["a completed child"] as const;
   readonly #box: Sandbox;
   readonly #seed: string;
   readonly #random: Random;

@@ -7,10 +7,12 @@ import { type Deed, FAKE_TOKENS } from "../../rig/fake/script.ts";
 import type { Sandbox } from "../../rig/sandbox.ts";
 import { until } from "../../rig/wait.ts";
 import { noWork, spend, tagIn, tagsIn, type Work } from "../evidence.ts";
+import { MILESTONES, type Milestone } from "../milestones.ts";
 import type { Cast } from "./cast.ts";
 
 export class StandIns implements Cast {
   readonly paceMs = 700;
+  readonly milestones = Object.keys(MILESTONES) as Milestone[];
   readonly #box: Sandbox;
   readonly #seed: string;
 
