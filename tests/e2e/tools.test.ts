@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { Parent } from "../../tools/rig/parent.ts";
-import { until } from "../../tools/rig/wait.ts";
+import { until, withGrowingDeadline } from "../../tools/rig/wait.ts";
 import { fixture, inSandbox, sharingParent } from "../support/scenario.ts";
 import { collect, refusal, run, spawn, stop, useTool } from "../support/steps.ts";
 
@@ -77,9 +77,7 @@ sharingParent("a child's tools", setup, (it) => {
   it("exhaust startup, with no task sent, if one never registers", async (parent, box) => {
     const launch = { command: "run", prompt: "[[lacking]] Work.", tools: ["parent_only"] };
     // The tool can be named only if Pi got as far as the probe, which a busy machine needs longer for.
-    let startupTimeoutMs = 1000;
-    const { child, isError } = await until("a startup that reaches the probe", async () => {
-      startupTimeoutMs *= 2;
+    const { child, isError } = await withGrowingDeadline("the probe", 2000, async (startupTimeoutMs) => {
       const result = await parent.subagent({ ...launch, startupTimeoutMs });
       return result.text.includes("never registered in it: parent_only") && result;
     });

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import type { ChildReport } from "../../extension/wire.ts";
-import { FAKE_TOKENS, HANG, script } from "../../tools/rig/fake/script.ts";
+import { FAKE_TOKENS, HANG, type Step, script } from "../../tools/rig/fake/script.ts";
+import { withGrowingDeadline } from "../../tools/rig/wait.ts";
 import { onBench, verdict } from "../support/bench.ts";
 
 const another = { command: "spawn", prompt: script([HANG]) };
@@ -39,34 +40,42 @@ onBench("the queue is first in, first out, and time in it counts against no dead
 
 onBench("an execution deadline keeps what was said, and what was unfinished", async (bench) => {
   const corrected = { type: "message_update", assistantMessageEvent: { type: "text_end", content: "whole block" } };
-  const { child, text, isError } = await bench.run(
-    [{ say: "narration", stop: "toolUse" }, { stream: "dra" }, { emit: corrected }, HANG],
-    { executionTimeoutMs: 1500 },
-  );
+  const steps: Step[] = [{ say: "narration", stop: "toolUse" }, { stream: "dra" }, { emit: corrected }, HANG];
+  const { child, text, isError } = await withGrowingDeadline("the last words", 500, async (executionTimeoutMs) => {
+    const result = await bench.run(steps, { executionTimeoutMs });
+    return result.child.output.includes("whole block") && result;
+  });
   assert.deepEqual([verdict(child), child.timeoutPhase, isError], ["timed_out deadline", "execution", true]);
   assert.deepEqual([child.output, child.usage.input], ["narration\n\nwhole block", 2 * FAKE_TOKENS]);
   assert.deepEqual([child.deadline?.phase, child.interruption?.activity], ["execution", "text"]);
-  assert.match(text, /execution deadline.*Deadline: 1\.5 s.*Partial output:\nnarration/s);
+  assert.match(text, /execution deadline.*Deadline: \d.* for execution.*Partial output:\nnarration/s);
   assert.deepEqual(bench.tree(child), []);
 });
 
 onBench("activity does not extend a deadline, and no warning comes before it", async (bench) => {
   const delta = { type: "message_update", assistantMessageEvent: { type: "thinking_delta" } };
-  const { child } = await bench.run([{ flood: `${JSON.stringify(delta)}\n` }, HANG], { executionTimeoutMs: 1000 });
+  const steps: Step[] = [{ flood: `${JSON.stringify(delta)}\n` }, HANG];
+  const { child, ms } = await withGrowingDeadline("the flood", 1000, async (ms) => {
+    const { child } = await bench.run(steps, { executionTimeoutMs: ms });
+    return bench.deeds("task").length > 0 && { child, ms };
+  });
   assert.deepEqual([verdict(child), bench.deeds("steer"), bench.deeds("task").length], ["timed_out deadline", [], 1]);
-  assert.equal(Number(child.deadline?.expiresAt) - Number(child.deadline?.startedAt), 1000);
+  assert.equal(Number(child.deadline?.expiresAt) - Number(child.deadline?.startedAt), ms);
 });
 
 onBench("a start that hangs or lacks a tool runs out without getting the task", async (bench) => {
-  const start = (FAKE_START: string) => bench.run([], { startupTimeoutMs: 2500 }, { env: { FAKE_START } });
-  const [hung, lacking] = await Promise.all([start("hang"), start("missingTool")]);
+  const start = (FAKE_START: string, ms: number) => bench.run([], { startupTimeoutMs: ms }, { env: { FAKE_START } });
+  const hung = await start("hang", 500);
+  const lacking = await withGrowingDeadline("the probe", 1000, async (ms) => {
+    const result = await start("missingTool", ms);
+    return result.text.includes("never registered in it: read") && result;
+  });
   for (const { child } of [hung, lacking]) {
     assert.deepEqual(
       [verdict(child), child.timeoutPhase, child.deadline?.phase],
       ["timed_out deadline", "startup", "startup"],
     );
   }
-  assert.match(lacking.text, /never registered in it: read/);
   assert.deepEqual([bench.deeds("task"), bench.box.locks()], [[], []]);
 });
 

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { until } from "../../tools/rig/wait.ts";
+import { until, withGrowingDeadline } from "../../tools/rig/wait.ts";
 import { inSandbox, sharingParent } from "../support/scenario.ts";
 import { useTool } from "../support/steps.ts";
 import { delivered, PI_TOOLS, refused, settles } from "./steps.ts";
@@ -86,7 +86,10 @@ sharingParent("the delegate toolset", { files }, (it) => {
   });
 
   it("pauses at the deadline, and resumes the same conversation under the same target", async (parent, box) => {
-    const paused = await parent.call("delegate_task", { assignment: "[[slow]] Work.", limits: { timeoutMs: 1500 } });
+    const paused = await withGrowingDeadline("a request", 1500, async (timeoutMs) => {
+      const result = await parent.call("delegate_task", { assignment: "[[slow]] Work.", limits: { timeoutMs } });
+      return box.model.of("slow").length > 0 && result;
+    });
     assert.match(paused.text, /timed_out.*To continue it, use delegate_coordinate's resume action/s);
     const target = { id: paused.child.handle, generation: 1 };
     const resume = { action: "resume", target, assignment: "Continue.", limits: { timeoutMs: 600_000 } };

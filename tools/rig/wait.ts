@@ -17,3 +17,9 @@ export async function until<T>(what: string, look: () => Found<T> | Promise<Foun
     await sleep(10);
   }
 }
+
+/** For a deadline that must fall after some work: it doubles until `attempt` finds that work done. */
+export function withGrowingDeadline<T>(work: string, firstMs: number, attempt: (ms: number) => Promise<Found<T>>) {
+  let attempts = 0;
+  return until(work, () => attempt(firstMs * 2 ** attempts++));
+}
