@@ -87,12 +87,21 @@ pub fn read_bytes(place: &Place) -> Result<Option<Vec<u8>>, Problem> {
 
 /// With line feeds only, and without a byte order mark.
 pub fn decode(bytes: &[u8], place: &Place) -> Result<String, Problem> {
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let (text, is_malformed) = decode_lossy(bytes);
     match text.find(|c| c == '\0' || (is_malformed && c == char::REPLACEMENT_CHARACTER)) {
         Some(at) => Err(place.at(text[..at].split('\n').count()).problem("this is not UTF-8 text: save it as UTF-8")),
         None => Ok(text),
     }
+}
+
+/// What can be read of a file that `decode` refuses.
+pub fn legible_part(bytes: &[u8]) -> String {
+    decode_lossy(bytes).0.replace('\0', "")
+}
+
+fn decode_lossy(bytes: &[u8]) -> (String, bool) {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    (text.replace("\r\n", "\n").replace('\r', "\n"), is_malformed)
 }
 
 /// A missing or empty file has no entries.

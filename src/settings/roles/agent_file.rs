@@ -20,7 +20,7 @@ pub fn read(place: &Place, remarks: &mut Remarks) -> Definition {
     };
     match document::decode(&bytes, place) {
         Ok(text) => parse(&text, place, remarks).unwrap_or_else(|flaw| broken(&text, flaw)),
-        Err(flaw) => broken(&String::from_utf8_lossy(&bytes).replace('\0', ""), flaw),
+        Err(flaw) => broken(&document::legible_part(&bytes), flaw),
     }
 }
 

@@ -208,6 +208,20 @@ fn a_bad_file_spoils_its_own_role_and_no_other() {
 }
 
 #[test]
+fn a_file_that_is_not_text_claims_its_name_however_it_was_saved() {
+    let utf16 = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    for bytes in [
+        b"\xef\xbb\xbfname: scout\r\ncaf\xe9".to_vec(),
+        b"---\rname: scout\r---\rcaf\xe9".to_vec(),
+        utf16("---\r\nname: scout\r\n---\r\n"),
+        utf16("\u{feff}name: scout\r\n\0"),
+    ] {
+        let config = Home::with([("agent/agents/bad.md", bytes)]).config();
+        assert_holds(&config.roles.find("scout").unwrap_err(), "this is not UTF-8");
+    }
+}
+
+#[test]
 fn what_is_not_one_readable_file_still_claims_its_name() {
     let home = Home::with([
         ("agent/agents/scout.md", "x".repeat((1 << 20) + 1)),
