@@ -217,7 +217,7 @@ fn a_file_that_is_not_text_claims_its_name_however_it_was_saved() {
         utf16("\u{feff}name: scout\r\n\0"),
     ] {
         let config = Home::with([("agent/agents/bad.md", bytes)]).config();
-        assert_holds(&config.roles.find("scout").unwrap_err(), "this is not UTF-8");
+        assert_holds(config.roles.find("scout").unwrap_err(), "this is not UTF-8");
     }
 }
 
