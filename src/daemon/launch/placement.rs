@@ -158,15 +158,13 @@ impl Resolver<'_> {
             orders.gated = true;
         }
     }
-
-    /// Pi goes by path in trusting a project, and a worktree has the files of one that the parent trusts.
-    pub(super) fn inherits_trust(&self, site: &Site, cwd: &Path) -> bool {
-        let is_cwd = |project: &String| Path::new(project).canonicalize().is_ok_and(|project| project == cwd);
-        site.worktree.is_some() && self.host.trusted_project.as_ref().is_some_and(is_cwd)
-    }
 }
 
 impl Site {
+    pub fn has_worktree(&self) -> bool {
+        self.worktree.is_some()
+    }
+
     pub fn is_new_worktree(&self) -> bool {
         self.worktree.is_some() && self.heir_of.is_none()
     }

@@ -193,6 +193,12 @@ impl Resolver<'_> {
         })
     }
 
+    /// Pi goes by path in trusting a project, and a worktree has the files of one that the parent trusts.
+    fn inherits_trust(&self, site: &Site, cwd: &Path) -> bool {
+        let is_cwd = |project: &String| Path::new(project).canonicalize().is_ok_and(|project| project == cwd);
+        site.has_worktree() && self.host.trusted_project.as_ref().is_some_and(is_cwd)
+    }
+
     fn plan(&self, Draft { args, cwd, site, model, start, depth, orders, .. }: Draft) -> Plan {
         let (host, granted) = (self.host, orders.all_tools());
         Plan {
