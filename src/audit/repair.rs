@@ -169,9 +169,9 @@ fn settle(layout: &Layout, discards: &[Handle]) -> Result<Vec<String>, journal::
 fn observations(view: &View, layout: &Layout, bodies: &Bodies) -> Vec<Input> {
     let answer = |(handle, intent)| {
         let child = view.handles.get(handle)?;
-        let fact = if let Intent::Workspace(chore) = intent {
+        let fact = if let Intent::Workspace(intent) = intent {
             let git = Git::new(std::env::vars_os(), GIT_UMASK);
-            ChildEvent::Workspace(Job::new(view, child, chore, layout, bodies.clone(), git).tidy().ok()?)
+            ChildEvent::Workspace(Job::new(view, child, intent, layout, bodies.clone(), git).tidy().ok()?)
         } else if intent == Intent::ReleaseLock {
             if let Some(Ok(file)) = child.launch.conversation.file().map(|file| bodies.get_text(file)) {
                 lock::release(&lock::path_for(Path::new(&file)), child.run).ok()?;

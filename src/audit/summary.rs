@@ -20,7 +20,7 @@ pub struct Summary {
     /// Worktrees with work that has not reached the checkout.
     pub unintegrated: usize,
     pub cost: f64,
-    /// Every child is proven gone, every lock released, and no workspace chore is left.
+    /// Every child is proven gone, every lock released, and no workspace job is left.
     pub is_settled: bool,
 }
 
@@ -44,7 +44,7 @@ impl Summary {
     pub fn is_settled(view: &View) -> bool {
         view.handles.open().next().is_none()
             && view.locks.iter().next().is_none()
-            && view.untidy().next().is_none()
+            && view.pending_workspaces().next().is_none()
             && view.spares.is_empty()
     }
 

@@ -7,7 +7,7 @@ use super::finding::{Finding, Kind, REPAIR};
 use crate::events::{Body, Handle, RunId};
 use crate::executor::workspace::Place;
 use crate::journal::{Bodies, BodyFault, Layout};
-use crate::projections::{Child, Chore, View};
+use crate::projections::{Child, View, WorkspaceIntent};
 use crate::report::{Contents, Workspace};
 use crate::text;
 
@@ -28,8 +28,14 @@ pub fn holds_work(child: &Child, is_live: bool) -> bool {
 }
 
 fn is_changing_files(child: &Child) -> bool {
-    child.chores().any(|chore| {
-        matches!(chore, Chore::Integrate(_) | Chore::KeepWork(_) | Chore::Commit(_) | Chore::UndoCommit(_))
+    child.workspace_intents().any(|intent| {
+        matches!(
+            intent,
+            WorkspaceIntent::Integrate(_)
+                | WorkspaceIntent::KeepWork(_)
+                | WorkspaceIntent::Commit(_)
+                | WorkspaceIntent::UndoCommit(_)
+        )
     })
 }
 

@@ -69,8 +69,12 @@ impl Engine {
             Action::Hello(arrival) => {
                 self.greet(from, arrival.client, now);
                 self.submit(Input::Connect(arrival), now)?;
-                let ending =
-                    self.view.handles.unfinished().chain(self.view.untidy()).filter(|child| child.ended.is_some());
+                let ending = self
+                    .view
+                    .handles
+                    .unfinished()
+                    .chain(self.view.pending_workspaces())
+                    .filter(|child| child.ended.is_some());
                 let welcome = Reply::Welcome { version: env!("CARGO_PKG_VERSION"), pid: std::process::id() };
                 Ok(Goal::Quiet(ending.map(|child| child.handle).collect(), welcome))
             }

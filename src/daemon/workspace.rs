@@ -125,7 +125,7 @@ impl Engine {
 
 impl Goal {
     pub fn is_met(&self, state: &State) -> bool {
-        !state.executor.has_chores(self.handle)
+        !state.executor.has_workspace_intents(self.handle)
     }
 
     pub fn answer(self, state: &State) -> Answer {

@@ -19,13 +19,13 @@ pub use pi::{Fence, Invocation, Item, Orders, Plan, Recipe, Seed, Spawnable, Tra
 use spares::Standbys;
 pub use spares::verdict as spare_verdict;
 use tokio::sync::{Semaphore, mpsc};
-use workspace::Steward;
+use workspace::WorkspaceRunner;
 #[cfg(test)]
 pub use {display::DialogKind, pi::ToolState};
 
 use crate::events::{Ending, Handle, Timestamp};
 use crate::journal::{Bodies, Layout};
-use crate::projections::{Child, Chore, Intent, View, intents};
+use crate::projections::{Child, Intent, View, WorkspaceIntent, intents};
 use crate::report::guidance;
 
 /// Runs blocking work without holding up other children.
@@ -53,7 +53,7 @@ pub struct Executor {
     /// What a launch needs and the journal must not hold, such as the environment.
     plans: BTreeMap<Handle, Plan>,
     drivers: BTreeMap<Handle, Driver>,
-    steward: Steward,
+    workspaces: WorkspaceRunner,
     dispatched: BTreeSet<(Handle, Intent)>,
     /// Releases that have failed once, and are being retried.
     stuck: BTreeSet<Handle>,
@@ -75,7 +75,7 @@ impl Executor {
             }),
             plans: BTreeMap::new(),
             drivers: BTreeMap::new(),
-            steward: Steward::default(),
+            workspaces: WorkspaceRunner::default(),
             dispatched: BTreeSet::new(),
             stuck: BTreeSet::new(),
             spares: Standbys::default(),
@@ -87,13 +87,13 @@ impl Executor {
     }
 
     pub fn hold_plan(&mut self, handle: Handle, plan: Plan) {
-        self.steward.equip_for_launch(handle, &plan);
+        self.workspaces.hold_launch_env(handle, &plan);
         self.plans.insert(handle, plan);
     }
 
-    /// For the git commands of the child's next chores.
+    /// For the git commands of the child's next jobs.
     pub fn hold_environment(&mut self, handle: Handle, env: BTreeMap<String, String>) {
-        self.steward.equip(handle, env);
+        self.workspaces.hold_env(handle, env);
     }
 
     /// Starts on each intent that is new. `view` must be durable.
@@ -101,7 +101,7 @@ impl Executor {
         let is_unfinished = |handle: &Handle| view.handles.get(*handle).is_some_and(|child| !child.is_terminal());
         self.plans.retain(|handle, _| is_unfinished(handle));
         self.drivers.retain(|handle, _| is_unfinished(handle));
-        self.steward.catch_up(view);
+        self.workspaces.catch_up(view);
         for (run, standby) in self.spares.catch_up(&self.site, view) {
             if let Some(child) = view.handles.by_run(run) {
                 self.start_driver(view, child, Some(standby));
@@ -150,7 +150,7 @@ impl Executor {
             (Intent::ReleaseLock, _) => {
                 tokio::spawn(cleanup::release_lock(observer(), child.launch.conversation.file().cloned()));
             }
-            (Intent::Workspace(chore), _) => self.steward.dispatch(view, child, chore, observer()),
+            (Intent::Workspace(intent), _) => self.workspaces.dispatch(view, child, intent, observer()),
             // Recovery ends every child that has no driver, so these are never derived.
             (Intent::Spawn | Intent::Submit | Intent::Steer(_), None) => {}
         }
@@ -169,11 +169,14 @@ impl Executor {
     /// Whether the child's lock or lease is about to go, or its work is being listed. Callers hear of its end after that.
     pub fn is_releasing(&self, handle: Handle) -> bool {
         self.owed_to(handle).any(|intent| {
-            matches!(intent, Intent::ReleaseLock | Intent::Workspace(Chore::ReleaseLease | Chore::KeepWork(_)))
+            matches!(
+                intent,
+                Intent::ReleaseLock | Intent::Workspace(WorkspaceIntent::ReleaseLease | WorkspaceIntent::KeepWork(_))
+            )
         })
     }
 
-    pub fn has_chores(&self, handle: Handle) -> bool {
+    pub fn has_workspace_intents(&self, handle: Handle) -> bool {
         self.owed_to(handle).any(|intent| matches!(intent, Intent::Workspace(_)))
     }
 
@@ -184,8 +187,10 @@ impl Executor {
     }
 
     fn is_stuck(&self, handle: Handle, intent: Intent) -> bool {
-        matches!(intent, Intent::ReleaseLock | Intent::Workspace(Chore::ReleaseLease | Chore::RemoveWorktree))
-            && self.stuck.contains(&handle)
+        matches!(
+            intent,
+            Intent::ReleaseLock | Intent::Workspace(WorkspaceIntent::ReleaseLease | WorkspaceIntent::RemoveWorktree)
+        ) && self.stuck.contains(&handle)
     }
 
     /// Whether anything is under way that a later daemon could not do just as well.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Child, Chore, Stage, View};
+use super::{Child, Stage, View, WorkspaceIntent};
 use crate::events::Handle;
 
 /// The first four happen at most once: recovery ends their child, so they are never derived again.
@@ -18,15 +18,17 @@ pub enum Intent {
     AwaitProof,
     ReleaseLock,
     #[strum(transparent)]
-    Workspace(Chore),
+    Workspace(WorkspaceIntent),
 }
 
 pub fn intents(view: &View) -> BTreeSet<(Handle, Intent)> {
     let releasable = |handle: &Handle| view.handles.get(*handle).is_some_and(Child::is_proven_gone);
     let releases = view.locks.iter().map(|(handle, _)| handle).filter(releasable);
     let steps = view.handles.open().filter_map(|child| Some((child.handle, next_step(child)?)));
-    let chores = view.untidy().flat_map(|child| child.chores().map(|chore| (child.handle, Intent::Workspace(chore))));
-    steps.chain(chores).chain(releases.map(|handle| (handle, Intent::ReleaseLock))).collect()
+    let jobs = view
+        .pending_workspaces()
+        .flat_map(|child| child.workspace_intents().map(|intent| (child.handle, Intent::Workspace(intent))));
+    steps.chain(jobs).chain(releases.map(|handle| (handle, Intent::ReleaseLock))).collect()
 }
 
 fn next_step(child: &Child) -> Option<Intent> {

@@ -51,7 +51,7 @@ pub struct View {
     pub losses: Losses,
     pub spares: Spares,
     listing: Listing,
-    untidy: Untidy,
+    pending_workspaces: PendingWorkspaces,
     /// Like `at`, but not moved by a rebuild, which comes between one daemon and the next.
     last_served_at: Timestamp,
 }
@@ -72,7 +72,7 @@ impl View {
                 self.locks.apply(child, event);
                 self.spending.apply(*handle, event);
                 self.listing.update(child, &self.inbox);
-                self.untidy.update(child);
+                self.pending_workspaces.update(child);
             }
             Event::Spare(run, event) => self.spares.apply(*run, event),
             Event::SessionNamed(session) => self.session = Some(session.clone()),
@@ -130,8 +130,8 @@ impl View {
     }
 
     /// Children whose workspace needs seeing to.
-    pub fn untidy(&self) -> impl Iterator<Item = &Child> {
-        self.children(self.untidy.handles())
+    pub fn pending_workspaces(&self) -> impl Iterator<Item = &Child> {
+        self.children(self.pending_workspaces.handles())
     }
 
     fn children(&self, handles: impl Iterator<Item = Handle>) -> impl Iterator<Item = &Child> {

@@ -11,7 +11,7 @@ pub struct Workspace {
     pub declined: Option<Text>,
     pub work: Option<Work>,
     pub lease: Option<Lease>,
-    pub desk: Option<Text>,
+    pub gate_folder: Option<Text>,
     pub hypotheses: Vec<Hypothesis>,
     /// So that two in a row are two intents.
     verifications: u32,
@@ -26,15 +26,15 @@ pub struct Work {
     pub omitted: Paths,
     /// The latest word on it. Until there is one, the child's result waits.
     pub fate: Option<Fate>,
-    pub errand: Option<Errand>,
-    /// How many errands there have been, so that two in a row are two intents.
-    errands: u32,
+    pub request: Option<WorkRequest>,
+    /// How many requests there have been, so that two in a row are two intents.
+    requests: u32,
     pub parting: Option<Parting>,
     pub is_removed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Errand {
+pub enum WorkRequest {
     Integrate { with_markers: bool },
     Keep(KeptFor),
 }
@@ -84,8 +84,8 @@ impl Work {
             base: base.cloned(),
             omitted: Paths::default(),
             fate: None,
-            errand: None,
-            errands: 0,
+            request: None,
+            requests: 0,
             parting: None,
             is_removed: false,
         }
@@ -105,8 +105,8 @@ impl Work {
         matches!(self.fate, Some(Fate::Kept { reason: KeptFor::Doubt, .. }))
     }
 
-    fn send_on(&mut self, errand: Errand) {
-        (self.errand, self.errands) = (Some(errand), self.errands.saturating_add(1));
+    fn ask(&mut self, request: WorkRequest) {
+        (self.request, self.requests) = (Some(request), self.requests.saturating_add(1));
     }
 }
 
@@ -161,9 +161,11 @@ impl Workspace {
                 on_work(&|work| (work.base, work.omitted) = (Some(base.clone()), omitted.clone()));
             }
             WorktreeHandedOver(to) => on_work(&|work| work.parting = Some(Parting::HandedOver(*to))),
-            &IntegrationRequested { with_markers } => on_work(&|work| work.send_on(Errand::Integrate { with_markers })),
-            KeepingRequested(reason) => on_work(&|work| work.send_on(Errand::Keep(reason.clone()))),
-            WorkSettled(fate) => on_work(&|work| (work.fate, work.errand) = (Some(fate.clone()), None)),
+            &IntegrationRequested { with_markers } => {
+                on_work(&|work| work.ask(WorkRequest::Integrate { with_markers }))
+            }
+            KeepingRequested(reason) => on_work(&|work| work.ask(WorkRequest::Keep(reason.clone()))),
+            WorkSettled(fate) => on_work(&|work| (work.fate, work.request) = (Some(fate.clone()), None)),
             WorkDiscarded => on_work(&|work| work.parting = Some(Parting::Discarded)),
             WorktreeRemoved => on_work(&|work| work.is_removed = true),
             LeaseRequired { checkout, file } => {
@@ -173,7 +175,7 @@ impl Workspace {
             LeaseAwaited => on_lease(&|lease| lease.is_awaited = true),
             LeaseAcquired => on_lease(&|lease| (lease.is_acquired, lease.may_be_held) = (true, true)),
             LeaseReleased => on_lease(&|lease| lease.may_be_held = false),
-            GateAssigned(desk) => self.desk = Some(desk.clone()),
+            GateAssigned(checkout_lock) => self.gate_folder = Some(checkout_lock.clone()),
             &Hypothesized { number, evidence } => {
                 self.hypotheses.push(Hypothesis { number, evidence, change: None, standing: Standing::Open });
             }
@@ -215,7 +217,7 @@ impl Workspace {
 /// What the executor owes a workspace. A number tells one of a kind from the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
-pub enum Chore {
+pub enum WorkspaceIntent {
     /// This and the next two are dropped by recovery, which ends their child.
     PrepareWorktree,
     AcquireLease,
@@ -233,15 +235,15 @@ pub enum Chore {
 
 /// The children whose workspace needs seeing to. Kept apart so that a step costs nothing for the rest.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Untidy(BTreeSet<Handle>);
+pub struct PendingWorkspaces(BTreeSet<Handle>);
 
-impl Untidy {
+impl PendingWorkspaces {
     pub fn handles(&self) -> impl Iterator<Item = Handle> {
         self.0.iter().copied()
     }
 
     pub(super) fn update(&mut self, child: &Child) {
-        if child.chores().next().is_some() || child.workspace.kept().is_some_and(Work::awaits_proof) {
+        if child.workspace_intents().next().is_some() || child.workspace.kept().is_some_and(Work::awaits_proof) {
             self.0.insert(child.handle);
         } else {
             self.0.remove(&child.handle);
@@ -255,26 +257,27 @@ impl Child {
         self.workspace.work.as_ref().map_or(&self.launch.cwd, |work| &work.worktree.cwd)
     }
 
-    pub fn chores(&self) -> impl Iterator<Item = Chore> + use<> {
+    pub fn workspace_intents(&self) -> impl Iterator<Item = WorkspaceIntent> + use<> {
         let (workspace, is_running) = (&self.workspace, self.ended.is_none());
-        let on_worktree = workspace.work.as_ref().and_then(|work| match work.errand {
-            Some(Errand::Integrate { .. }) => Some(Chore::Integrate(work.errands)),
-            Some(Errand::Keep(_)) => Some(Chore::KeepWork(work.errands)),
-            None if work.is_spent() => (!work.is_removed).then_some(Chore::RemoveWorktree),
-            None => {
-                (work.base.is_none() && self.stage == Stage::Launching && is_running).then_some(Chore::PrepareWorktree)
-            }
+        let on_worktree = workspace.work.as_ref().and_then(|work| match work.request {
+            Some(WorkRequest::Integrate { .. }) => Some(WorkspaceIntent::Integrate(work.requests)),
+            Some(WorkRequest::Keep(_)) => Some(WorkspaceIntent::KeepWork(work.requests)),
+            None if work.is_spent() => (!work.is_removed).then_some(WorkspaceIntent::RemoveWorktree),
+            None => (work.base.is_none() && self.stage == Stage::Launching && is_running)
+                .then_some(WorkspaceIntent::PrepareWorktree),
         });
         let on_lease = workspace.lease.as_ref().and_then(|lease| match self.stage {
-            Stage::Supervised if is_running && !lease.is_acquired => Some(Chore::AcquireLease),
-            _ => (lease.may_be_held && self.is_proven_gone()).then_some(Chore::ReleaseLease),
+            Stage::Supervised if is_running && !lease.is_acquired => Some(WorkspaceIntent::AcquireLease),
+            _ => (lease.may_be_held && self.is_proven_gone()).then_some(WorkspaceIntent::ReleaseLease),
         });
         let on_commit = workspace.commit_in_flight().map(|hypothesis| match hypothesis.standing {
-            Standing::Interrupted => Chore::UndoCommit(hypothesis.number),
-            _ => Chore::Commit(hypothesis.number),
+            Standing::Interrupted => WorkspaceIntent::UndoCommit(hypothesis.number),
+            _ => WorkspaceIntent::Commit(hypothesis.number),
         });
-        let on_evidence =
-            workspace.verification_in_flight().filter(|_| is_running).map(|_| Chore::Verify(workspace.verifications));
+        let on_evidence = workspace
+            .verification_in_flight()
+            .filter(|_| is_running)
+            .map(|_| WorkspaceIntent::Verify(workspace.verifications));
         [on_worktree, on_lease, on_commit, on_evidence].into_iter().flatten()
     }
 }

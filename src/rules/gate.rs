@@ -38,7 +38,7 @@ impl GateStep {
 }
 
 pub(super) fn decide(child: &Child, step: GateStep, now: Timestamp) -> Result<Vec<Event>, Refusal> {
-    if child.workspace.desk.is_none() || child.ended.is_some() {
+    if child.workspace.gate_folder.is_none() || child.ended.is_some() {
         return Err(Refusal::new("only a running subagent of a gated role has these tools", "leave the files alone"));
     }
     if child.workspace.commit_in_flight().or(child.workspace.verification_in_flight()).is_some() {

@@ -3,7 +3,7 @@
 use super::{REPAIR_COMMAND, Refusal, about};
 use crate::events::WorkspaceEvent::*;
 use crate::events::*;
-use crate::projections::{Child, Errand, Parting, Standing, View, Work};
+use crate::projections::{Child, Parting, Standing, View, Work, WorkRequest};
 
 /// Where a launch is to work, as resolved against the disk.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -71,15 +71,15 @@ impl<'a> Leases<'a> {
 pub(super) fn advance(view: &View) -> Vec<Event> {
     let ended = view.handles.unfinished().flat_map(|child| within(child.handle, next_step(view, child)));
     let is_cleared = |child: &&Child| {
-        child.workspace.kept().is_some_and(|work| work.awaits_proof() && work.errand.is_none())
+        child.workspace.kept().is_some_and(|work| work.awaits_proof() && work.request.is_none())
             && view.handles.subtree(child).iter().all(|it| it.is_proven_gone())
     };
-    let cleared = view.untidy().filter(is_cleared);
+    let cleared = view.pending_workspaces().filter(is_cleared);
     ended.chain(cleared.flat_map(|child| within(child.handle, [KeepingRequested(KeptFor::Crash)]))).collect()
 }
 
 fn next_step(view: &View, child: &Child) -> Option<WorkspaceEvent> {
-    let work = child.workspace.work.as_ref().filter(|work| work.fate.is_none() && work.errand.is_none())?;
+    let work = child.workspace.work.as_ref().filter(|work| work.fate.is_none() && work.request.is_none())?;
     let (ended, cleanup) = (child.ended.as_ref()?, child.cleanup.as_ref()?);
     let descendants = &view.handles.subtree(child)[1..];
     if child.workspace.commit_in_flight().is_some() || !descendants.iter().all(|it| it.is_terminal()) {
@@ -103,12 +103,12 @@ fn next_step(view: &View, child: &Child) -> Option<WorkspaceEvent> {
 /// No change to the user's files is tried twice: one that a crash cut short is looked into instead.
 pub(super) fn recover(view: &View) -> Vec<Event> {
     let interrupted = |child: &Child| {
-        let errand = child.workspace.work.as_ref().and_then(|work| work.errand.as_ref());
+        let request = child.workspace.work.as_ref().and_then(|work| work.request.as_ref());
         let commit = child.workspace.commit_in_flight().filter(|it| it.standing != Standing::Interrupted);
-        let keep = matches!(errand, Some(Errand::Integrate { .. })).then_some(KeepingRequested(KeptFor::Crash));
+        let keep = matches!(request, Some(WorkRequest::Integrate { .. })).then_some(KeepingRequested(KeptFor::Crash));
         within(child.handle, commit.map(|_| CommitInterrupted).into_iter().chain(keep))
     };
-    view.untidy().flat_map(interrupted).collect()
+    view.pending_workspaces().flat_map(interrupted).collect()
 }
 
 pub(super) fn dispose(view: &View, child: &Child, disposal: Disposal) -> Result<Vec<Event>, Refusal> {
@@ -132,7 +132,7 @@ fn at_rest<'a>(view: &View, child: &'a Child, verb: &str) -> Result<&'a Work, Re
         (_, Some(Parting::Discarded)) => cannot("it was discarded", "nothing of it is left"),
         (Some(Fate::Integrated { .. }), _) => cannot("it is already integrated", "its changes are in your files"),
         (Some(Fate::Unchanged), _) => cannot("it changed nothing", "its worktree is already gone"),
-        _ if work.errand.is_some() => cannot("it is being applied or listed just now", "try again in a moment"),
+        _ if work.request.is_some() => cannot("it is being applied or listed just now", "try again in a moment"),
         _ if !view.handles.subtree(child).iter().all(|it| it.is_proven_gone()) => {
             cannot("its cleanup is unconfirmed, so something may still be writing", &format!("run {REPAIR_COMMAND}"))
         }
@@ -145,7 +145,7 @@ pub(super) fn matters(child: &Child, fact: &WorkspaceEvent) -> bool {
     let (work, lease) = (child.workspace.work.as_ref(), child.workspace.lease.as_ref());
     match fact {
         WorktreePrepared { .. } => child.workspace.awaits_worktree() && child.ended.is_none(),
-        WorkSettled(_) => work.is_some_and(|work| work.errand.is_some()),
+        WorkSettled(_) => work.is_some_and(|work| work.request.is_some()),
         WorktreeRemoved => work.is_some_and(|work| !work.is_removed),
         LeaseAwaited | LeaseAcquired => child.workspace.awaits_lease() && child.ended.is_none(),
         Certified { .. } | Refuted(_) => child.workspace.verification_in_flight().is_some() && child.ended.is_none(),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Resolver;
 use crate::daemon::arguments::LaunchArguments;
 use crate::events::{Handle, Isolation, RunId, WorkspaceEvent, Worktree};
-use crate::executor::workspace::{Checkout, Desk, Git, Place, lease};
+use crate::executor::workspace::{Checkout, CheckoutLock, Git, Place, lease};
 use crate::executor::{Fence, Orders};
 use crate::journal::Bodies;
 use crate::projections::{Child, Parting};
@@ -27,7 +27,7 @@ pub struct Site {
     declined: Option<String>,
     /// The checkout, and the file that is its lease.
     lease: Option<(PathBuf, PathBuf)>,
-    desk: Option<PathBuf>,
+    gate_folder: Option<PathBuf>,
 }
 
 fn may_write(tool: &str) -> bool {
@@ -60,8 +60,15 @@ impl Resolver<'_> {
         let before =
             self.earlier.filter(|earlier| earlier.workspace.work.is_some()).map(|earlier| earlier.launch.isolation);
         let isolation = args.isolation.or(before).or(role.map(|role| role.isolation.value)).unwrap_or_default();
-        let mut site =
-            Site { isolation, dir: cwd.into(), worktree: None, heir_of: None, declined: None, lease: None, desk: None };
+        let mut site = Site {
+            isolation,
+            dir: cwd.into(),
+            worktree: None,
+            heir_of: None,
+            declined: None,
+            lease: None,
+            gate_folder: None,
+        };
         if let Some(earlier) = self.earlier {
             self.inherit(earlier, cwd, &mut site)?;
         }
@@ -78,11 +85,12 @@ impl Resolver<'_> {
         let needs_lease = is_writer && self.config.settings.writer_lease;
         if let Some((place, checkout)) = &site.worktree {
             site.dir = place.path().iter().chain(cwd.strip_prefix(&checkout.root).unwrap_or(Path::new(""))).collect();
-            site.desk = is_gated.then(|| Desk::of_worktree(place).0);
+            site.gate_folder = is_gated.then(|| CheckoutLock::of_worktree(place).0);
         } else if is_gated || needs_lease {
             let checkout = Checkout::find(&git, cwd).ok();
-            site.desk =
-                is_gated.then(|| checkout.as_ref().map_or_else(|| Desk::of_plain(self.agent_dir, cwd), Desk::of).0);
+            site.gate_folder = is_gated.then(|| {
+                checkout.as_ref().map_or_else(|| CheckoutLock::of_plain(self.agent_dir, cwd), CheckoutLock::of).0
+            });
             let root = checkout.map_or_else(|| cwd.into(), |checkout| checkout.root);
             let file = lease::file(self.agent_dir, &root, self.lender(&root));
             site.lease = needs_lease.then_some((root, file));
@@ -148,7 +156,7 @@ impl Resolver<'_> {
                 .instructions
                 .push(format!("Your directory is now {dir}. Read files there again before you edit them."));
         }
-        if site.desk.is_some() {
+        if site.gate_folder.is_some() {
             let names: Vec<_> = self.config.settings.trusted_commands.keys().cloned().collect();
             let trusted = if names.is_empty() { "none".into() } else { text::list(names) };
             orders.instructions.push(format!(
@@ -188,8 +196,8 @@ impl Site {
         if let Some((checkout, file)) = &self.lease {
             events.push(WorkspaceEvent::LeaseRequired { checkout: path(checkout)?, file: path(file)? });
         }
-        if let Some(desk) = &self.desk {
-            events.push(WorkspaceEvent::GateAssigned(path(desk)?));
+        if let Some(checkout_lock) = &self.gate_folder {
+            events.push(WorkspaceEvent::GateAssigned(path(checkout_lock)?));
         }
         Ok(Placement { heir_of: self.heir_of, events })
     }

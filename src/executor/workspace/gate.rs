@@ -9,7 +9,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::transaction::{Desk, inspect};
+use super::transaction::{CheckoutLock, inspect};
 use crate::events::Hash;
 use crate::text;
 
@@ -108,13 +108,13 @@ impl Gate<'_> {
     }
 
     /// Returns the files it changed.
-    pub fn commit(&self, desk: &Desk, commit: &Commit) -> Result<Vec<PathBuf>, Setback> {
+    pub fn commit(&self, checkout_lock: &CheckoutLock, commit: &Commit) -> Result<Vec<PathBuf>, Setback> {
         if self.verify(commit.evidence).map_err(Setback::Void)? != commit.fingerprint {
             return Err(Setback::Void("a file that the evidence rests on has changed".into()));
         }
         let outcome = self.work_out(commit.operations).map_err(Setback::RolledBack)?;
         let apply = || {
-            let mut transaction = desk.begin(self.root, commit.receipt, self.umask)?;
+            let mut transaction = checkout_lock.begin(self.root, commit.receipt, self.umask)?;
             let draft = transaction.scratch("draft");
             for (path, content) in &outcome {
                 if let Some(content) = content {

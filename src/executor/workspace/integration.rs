@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::git::{self, Change, Git, Kind};
-use super::transaction::{Desk, inspect};
+use super::transaction::{CheckoutLock, inspect};
 use super::worktree::{Work, Worktree};
 use crate::files;
 
@@ -42,18 +42,23 @@ struct Merge {
 impl Worktree {
     /// Unless this returns `Applied`, the checkout is as it was.
     pub fn integrate(&self, work: &Work, order: &Order) -> io::Result<Integration> {
-        let desk = Desk::of(&self.checkout).take()?;
+        let checkout_lock = CheckoutLock::of(&self.checkout).take()?;
         for _ in 0..ATTEMPTS {
-            if let Some(integration) = self.try_to_integrate(&desk, work, order)? {
+            if let Some(integration) = self.try_to_integrate(&checkout_lock, work, order)? {
                 return Ok(integration);
             }
         }
         Err(io::Error::other("the same files kept changing in the checkout"))
     }
 
-    fn try_to_integrate(&self, desk: &Desk, work: &Work, order: &Order) -> io::Result<Option<Integration>> {
+    fn try_to_integrate(
+        &self,
+        checkout_lock: &CheckoutLock,
+        work: &Work,
+        order: &Order,
+    ) -> io::Result<Option<Integration>> {
         let root = &self.checkout.root;
-        let snapshot = self.snapshot_checkout(desk)?;
+        let snapshot = self.snapshot_checkout(checkout_lock)?;
         // The checkout may have an ignored file where the child has put one.
         snapshot.include(work.files())?;
         let current = snapshot.tree()?;
@@ -65,7 +70,7 @@ impl Worktree {
         if let Some(change) = changes.iter().find(|change| change.touches_submodule()) {
             return Ok(Some(Integration::Conflict(vec![change.path.clone()])));
         }
-        let mut transaction = desk.begin(root, order.receipt, self.git.umask)?;
+        let mut transaction = checkout_lock.begin(root, order.receipt, self.git.umask)?;
         let (old, new) = (transaction.scratch("old"), transaction.scratch("new"));
         let paths = |keep: fn(&Change) -> bool| changes.iter().filter(move |it| keep(it)).map(|it| &it.path).collect();
         export(&snapshot.git, &old, paths(|change| change.old.is_some() && change.new.is_some()))?;

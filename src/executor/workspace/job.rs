@@ -1,4 +1,4 @@
-//! One chore, from the view to the event that answers it. It blocks, and needs no daemon.
+//! One job, from the view to the event that answers it. It blocks, and needs no daemon.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -8,20 +8,20 @@ use serde::de::DeserializeOwned;
 
 use super::gate::{Change, Commit, Evidence, Gate, Setback};
 use super::integration::{Integration, Order};
-use super::transaction::DeskPath;
+use super::transaction::LockFolder;
 use super::worktree::{self, Worktree};
-use super::{Checkout, Desk, Git, Place};
+use super::{Checkout, CheckoutLock, Git, Place};
 use crate::events::{self, Body, CommitOutcome, Fate, Keeping, KeptFor, Paths, Text, WorkspaceEvent};
 use crate::journal::{Bodies, Layout};
 use crate::process::lock;
-use crate::projections::{Child, Chore, Errand, Hypothesis, Standing, View, Work};
+use crate::projections::{Child, Hypothesis, Standing, View, Work, WorkRequest, WorkspaceIntent};
 use crate::text;
 
 /// Runs the trusted command of that name.
 pub(super) type Runner<'a> = &'a dyn Fn(&str) -> Result<(), String>;
 
 pub struct Job {
-    pub(super) chore: Chore,
+    pub(super) intent: WorkspaceIntent,
     pub(super) child: Child,
     /// The checkout that the child's work goes to, and the caller's directory in it.
     target: Option<(Text, Text)>,
@@ -31,7 +31,7 @@ pub struct Job {
 }
 
 impl Job {
-    pub fn new(view: &View, child: &Child, chore: Chore, layout: &Layout, bodies: Bodies, git: Git) -> Self {
+    pub fn new(view: &View, child: &Child, intent: WorkspaceIntent, layout: &Layout, bodies: Bodies, git: Git) -> Self {
         let mut target =
             child.workspace.work.as_ref().map(|work| (work.worktree.checkout.clone(), child.launch.cwd.clone()));
         // Work that was meant for a lead's worktree follows that lead's, once the worktree is gone.
@@ -45,38 +45,38 @@ impl Job {
                 target = Some((work.worktree.checkout.clone(), lead.launch.cwd.clone()));
             }
         }
-        Self { chore, child: child.clone(), target, receipts: layout.receipts(), bodies, git }
+        Self { intent, child: child.clone(), target, receipts: layout.receipts(), bodies, git }
     }
 
-    /// For the chores that are left once a child has ended.
+    /// For the jobs that are left once a child has ended.
     pub fn tidy(&self) -> io::Result<WorkspaceEvent> {
         self.perform(&|_| Err("it cannot be run now".into()))
     }
 
-    /// A chore that can report its own failure does so in the event.
+    /// A job that can report its own failure does so in the event.
     pub(super) fn perform(&self, run: Runner) -> io::Result<WorkspaceEvent> {
         let workspace = &self.child.workspace;
-        match (self.chore, &workspace.work, &workspace.lease) {
-            (Chore::PrepareWorktree, Some(work), _) => {
+        match (self.intent, &workspace.work, &workspace.lease) {
+            (WorkspaceIntent::PrepareWorktree, Some(work), _) => {
                 let prepared = self.hold(work)?.prepare(&self.path(&work.worktree.cwd)?)?;
                 Ok(WorkspaceEvent::WorktreePrepared { base: prepared.base, omitted: self.paths(&prepared.omitted) })
             }
-            (Chore::Integrate(_) | Chore::KeepWork(_), Some(work), _) => {
+            (WorkspaceIntent::Integrate(_) | WorkspaceIntent::KeepWork(_), Some(work), _) => {
                 Ok(WorkspaceEvent::WorkSettled(self.settle(work)))
             }
-            (Chore::RemoveWorktree, Some(work), _) => {
+            (WorkspaceIntent::RemoveWorktree, Some(work), _) => {
                 self.hold(work)?.remove().map(|()| WorkspaceEvent::WorktreeRemoved)
             }
-            (Chore::ReleaseLease, _, Some(lease)) => {
+            (WorkspaceIntent::ReleaseLease, _, Some(lease)) => {
                 // If the path itself is lost the lease cannot be found. Its proof still lets anyone take it over.
                 self.path(&lease.file).map_or(Ok(()), |file| lock::release(&file, self.child.run))?;
                 Ok(WorkspaceEvent::LeaseReleased)
             }
-            (Chore::Verify(_), ..) => Ok(match self.verify(run) {
+            (WorkspaceIntent::Verify(_), ..) => Ok(match self.verify(run) {
                 Ok(fingerprint) => WorkspaceEvent::Certified { fingerprint },
                 Err(why) => WorkspaceEvent::Refuted(self.words(&why)),
             }),
-            (Chore::Commit(_) | Chore::UndoCommit(_), ..) => {
+            (WorkspaceIntent::Commit(_) | WorkspaceIntent::UndoCommit(_), ..) => {
                 let hypothesis = workspace.commit_in_flight().ok_or_else(|| io::Error::other("there is no commit"))?;
                 Ok(WorkspaceEvent::CommitSettled(self.commit(hypothesis, run).unwrap_or_else(
                     |setback| match setback {
@@ -85,7 +85,7 @@ impl Job {
                     },
                 )))
             }
-            (chore, ..) => Err(io::Error::other(format!("nothing calls for {chore:?}"))),
+            (intent, ..) => Err(io::Error::other(format!("nothing calls for {intent:?}"))),
         }
     }
 
@@ -105,7 +105,7 @@ impl Job {
         let failure = |error: io::Error| KeptFor::Failure(self.stored(&error.to_string()));
         let look = || {
             // First, and needing no disk space: a crash may have left the checkout half changed.
-            Desk::of(&self.locate(work)?.1).recover()?;
+            CheckoutLock::of(&self.locate(work)?.1).recover()?;
             let worktree = self.hold(work)?;
             let base = work.base.clone().filter(|base| !base.is_empty()).unwrap_or_else(|| worktree.base_ref());
             worktree.capture(&base).map(|captured| (worktree, captured))
@@ -119,10 +119,10 @@ impl Job {
             Ok(found) => found,
             Err(error) => return Fate::Kept { files, reason: failure(error), has_patch: false },
         };
-        let reason = match &work.errand {
+        let reason = match &work.request {
             _ if !captured.beyond_reach.is_empty() => KeptFor::Repositories(self.paths(&captured.beyond_reach)),
             _ if files.count == 0 => return Fate::Unchanged,
-            Some(Errand::Keep(reason)) => reason.clone(),
+            Some(WorkRequest::Keep(reason)) => reason.clone(),
             _ => match self.integrate(work, &worktree, &captured) {
                 Ok(Integration::Applied { marked }) => return Fate::Integrated { files, marked: self.paths(&marked) },
                 Ok(Integration::Conflict(paths)) => KeptFor::Conflict(self.paths(&paths)),
@@ -138,7 +138,7 @@ impl Job {
             return Err(io::Error::other("it left the commit that it started from, so look at the patch first"));
         }
         let cwd = self.path(self.target.as_ref().map_or(&self.child.launch.cwd, |(_, cwd)| cwd))?;
-        let with_markers = work.errand == Some(Errand::Integrate { with_markers: true });
+        let with_markers = work.request == Some(WorkRequest::Integrate { with_markers: true });
         worktree.integrate(captured, &Order { receipt: &worktree.place.receipt(), with_markers, cwd: &cwd })
     }
 
@@ -151,13 +151,15 @@ impl Job {
     fn commit(&self, hypothesis: &Hypothesis, run: Runner) -> Result<CommitOutcome, Setback> {
         let failed = |error: io::Error| Setback::RolledBack(error.to_string());
         let receipt = self.receipts.join(format!("{}.commit-{}", self.child.run, hypothesis.number));
-        let desk = self.child.workspace.desk.as_ref().ok_or_else(|| Setback::Void("it has no gate".into()))?;
-        let (desk, root) =
-            (DeskPath(self.path(desk).map_err(failed)?), self.path(self.child.directory()).map_err(failed)?);
+        let checkout_lock =
+            self.child.workspace.gate_folder.as_ref().ok_or_else(|| Setback::Void("it has no gate".into()))?;
+        let (checkout_lock, root) =
+            (LockFolder(self.path(checkout_lock).map_err(failed)?), self.path(self.child.directory()).map_err(failed)?);
         let gate = Gate { root: &root, umask: self.git.umask, run };
         let change = hypothesis.change.map_or(Err("it has no change".into()), |change| self.parse::<Change>(&change));
         let Standing::Committing { fingerprint } = hypothesis.standing else {
-            desk.recover()
+            checkout_lock
+                .recover()
                 .map_err(|error| Setback::RolledBack(format!("not wholly, until this is put right: {error}")))?;
             if !receipt.exists() {
                 return Err(Setback::RolledBack("a crash cut it short".into()));
@@ -170,7 +172,7 @@ impl Job {
         let Change { operations, postconditions } = change.map_err(Setback::Void)?;
         let (operations, postconditions) = (&operations, &postconditions.unwrap_or_default());
         let commit = Commit { evidence: &evidence, fingerprint, operations, postconditions, receipt: &receipt };
-        let changed = gate.commit(&desk.take().map_err(failed)?, &commit)?;
+        let changed = gate.commit(&checkout_lock.take().map_err(failed)?, &commit)?;
         Ok(CommitOutcome::Committed(self.paths(&changed)))
     }
 

@@ -1,14 +1,14 @@
 //! Work on the user's files: worktrees, integration, gated commits and the writer lease.
 
 mod checkout;
-mod evidence_command;
 mod gate;
 mod git;
 mod integration;
 mod job;
 pub mod lease;
+mod runner;
 mod snapshot;
-mod steward;
+mod supervised;
 #[cfg(test)]
 mod tests;
 mod transaction;
@@ -18,6 +18,6 @@ pub use checkout::Checkout;
 pub use gate::{Change, Evidence};
 pub use git::Git;
 pub use job::Job;
-pub(super) use steward::Steward;
-pub use transaction::Desk;
+pub(super) use runner::WorkspaceRunner;
+pub use transaction::CheckoutLock;
 pub use worktree::Place;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::checkout::Checkout;
 use super::git::{Change, Git, Kind};
 use super::snapshot::{self, Snapshot};
-use super::transaction::Desk;
+use super::transaction::CheckoutLock;
 use crate::events::RunId;
 use crate::files;
 
@@ -117,8 +117,8 @@ impl Worktree {
         self.git.at(&path).with("GIT_DIR", self.git_dir()).with("GIT_WORK_TREE", &path)
     }
 
-    /// Whoever holds the desk sees no half-applied change.
-    pub(super) fn snapshot_checkout(&self, _desk: &Desk) -> io::Result<Snapshot> {
+    /// Whoever holds the checkout lock sees no half-applied change.
+    pub(super) fn snapshot_checkout(&self, _checkout_lock: &CheckoutLock) -> io::Result<Snapshot> {
         let seed = self.checkout.index_at_rest(&self.git)?;
         Snapshot::take(&self.git, &self.checkout.root, &seed, &self.scratch("checkout"), &self.place.ours())
     }
@@ -126,21 +126,24 @@ impl Worktree {
     /// `cwd` is where in the worktree the child will start.
     pub fn prepare(&self, cwd: &Path) -> io::Result<Prepared> {
         let git = self.git.at(&self.checkout.root);
-        let desk = Desk::of(&self.checkout).take()?;
-        let snapshot = self.snapshot_checkout(&desk)?;
+        let checkout_lock = CheckoutLock::of(&self.checkout).take()?;
+        let snapshot = self.snapshot_checkout(&checkout_lock)?;
         let (tree, head) = (snapshot.tree()?, git.line(&["rev-parse", "HEAD"])?);
         let is_clean = tree == git.line(&["rev-parse", &format!("{head}^{{tree}}")])?;
         let base = if is_clean { head } else { git.commit(&tree, &head, "Uncommitted changes of the caller")? };
         git.run(&["update-ref", &self.base_ref(), &base])?;
-        // Two of these at once can trip over each other's half-written files, so the desk is still held.
+        // Two of these at once can trip over each other's half-written files, so the checkout lock is still held.
         let add = ["worktree", "add", "--no-checkout", "--detach", "--lock", "--reason", "holds a subagent's work"];
         git.run(&[&add.map(OsStr::new)[..], &[self.place.path().as_os_str(), OsStr::new(&base)]].concat())?;
-        drop(desk);
+        drop(checkout_lock);
         self.inside().run(&["read-tree", "--reset", "-u", &base])?;
         snapshot::copy_index(&self.git_dir().join("index"), &self.first_index())?;
         File::open(self.first_index())?.sync_all()?;
         // Git records no empty directory.
         fs::create_dir_all(cwd)?;
+        // Pi reads a project's extensions and settings from `.pi`, which Git may ignore.
+        let inside = cwd.strip_prefix(self.place.path()).unwrap_or(Path::new(""));
+        copy_missing(&self.checkout.root.join(inside).join(".pi"), &cwd.join(".pi"), &self.place.ours())?;
         Ok(Prepared { base, omitted: [snapshot.submodules, snapshot.nested].concat() })
     }
 
@@ -187,7 +190,7 @@ impl Worktree {
     /// By hand, since `git worktree remove` refuses one that is half made or half gone.
     pub fn remove(self) -> io::Result<()> {
         if self.checkout.repository.join("HEAD").exists() {
-            let _desk = Desk::of(&self.checkout).take()?;
+            let _checkout_lock = CheckoutLock::of(&self.checkout).take()?;
             remove_tree(&self.git_dir())?;
             self.remove_base_ref()?;
         }
@@ -216,6 +219,20 @@ impl Drop for Worktree {
     fn drop(&mut self) {
         self.lock.unlock().ok();
     }
+}
+
+/// Copies what `from` has and `to` lacks, apart from the folder `ours`.
+fn copy_missing(from: &Path, to: &Path, ours: &Path) -> io::Result<()> {
+    if from.is_dir() && from != ours && !to.is_symlink() {
+        fs::create_dir_all(to)?;
+        for entry in from.read_dir()? {
+            let name = entry?.file_name();
+            copy_missing(&from.join(&name), &to.join(&name), ours)?;
+        }
+    } else if from.is_file() && to.symlink_metadata().is_err() {
+        fs::copy(from, to)?;
+    }
+    Ok(())
 }
 
 /// Files in the folder of a submodule that is not checked out. Git says nothing of them.

@@ -50,7 +50,7 @@ pub fn any(world: &mut World) {
 
 fn run_a_child(world: &mut World) {
     let Some(handle) = world.rng.choice(world.machine.restless()) else { return launch(world) };
-    if world.has_files && world.rng.bool() && world.machine.do_chore(handle, &mut world.rng) {
+    if world.has_files && world.rng.bool() && world.machine.do_job(handle, &mut world.rng) {
         return;
     }
     let run = world.machine.runs.get_mut(&handle).unwrap();

@@ -1,4 +1,4 @@
-//! The truth about worktrees, the checkout and leases. It does every chore, however wrong, and fails on a harmful one.
+//! The truth about worktrees, the checkout and leases. It does every job, however wrong, and fails on a harmful one.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -8,7 +8,7 @@ use super::executor::Machine;
 use super::world::longest_text;
 use crate::events::WorkspaceEvent::*;
 use crate::events::*;
-use crate::projections::{Child, Chore, Errand, View};
+use crate::projections::{Child, View, WorkRequest, WorkspaceIntent};
 use crate::rules::Observation;
 
 #[derive(Clone, Default)]
@@ -20,8 +20,8 @@ pub struct Disk {
     /// The worktrees whose work the user has asked to apply or discard.
     pub disposed: BTreeSet<RunId>,
     /// Each child's are done in order, and die with the daemon.
-    pub chores: BTreeMap<Handle, VecDeque<(Chore, Child)>>,
-    tried: BTreeSet<(Handle, Chore)>,
+    pub jobs: BTreeMap<Handle, VecDeque<(WorkspaceIntent, Child)>>,
+    tried: BTreeSet<(Handle, WorkspaceIntent)>,
 }
 
 #[derive(Clone, Default)]
@@ -46,16 +46,22 @@ fn paths() -> Paths {
 }
 
 impl Machine {
-    pub fn queue_chore(&mut self, view: &View, child: &Child, chore: Chore) {
+    pub fn queue_job(&mut self, view: &View, child: &Child, intent: WorkspaceIntent) {
         let handle = child.handle;
-        if matches!(chore, Chore::PrepareWorktree | Chore::Integrate(_) | Chore::Commit(_)) {
-            assert!(self.disk.tried.insert((handle, chore)), "{chore:?} twice for {handle}");
+        if matches!(
+            intent,
+            WorkspaceIntent::PrepareWorktree | WorkspaceIntent::Integrate(_) | WorkspaceIntent::Commit(_)
+        ) {
+            assert!(self.disk.tried.insert((handle, intent)), "{intent:?} twice for {handle}");
         }
-        if matches!(chore, Chore::Integrate(_) | Chore::KeepWork(_) | Chore::RemoveWorktree) {
+        if matches!(
+            intent,
+            WorkspaceIntent::Integrate(_) | WorkspaceIntent::KeepWork(_) | WorkspaceIntent::RemoveWorktree
+        ) {
             let is_writing = |it: &&Child| self.runs.get(&it.handle).is_some_and(|run| run.has_tree);
-            assert!(!view.handles.subtree(child).iter().any(is_writing), "{chore:?} with a writer of {handle} alive");
+            assert!(!view.handles.subtree(child).iter().any(is_writing), "{intent:?} with a writer of {handle} alive");
         }
-        self.disk.chores.entry(handle).or_default().push_back((chore, child.clone()));
+        self.disk.jobs.entry(handle).or_default().push_back((intent, child.clone()));
     }
 
     /// Pi is about to start.
@@ -72,34 +78,34 @@ impl Machine {
         }
     }
 
-    /// Takes the child's next chore one step further. False if it has none.
-    pub fn do_chore(&mut self, handle: Handle, rng: &mut Rng) -> bool {
-        let Some((chore, child)) = self.disk.chores.get_mut(&handle).and_then(VecDeque::pop_front) else {
+    /// Takes the child's next job one step further. False if it has none.
+    pub fn do_job(&mut self, handle: Handle, rng: &mut Rng) -> bool {
+        let Some((intent, child)) = self.disk.jobs.get_mut(&handle).and_then(VecDeque::pop_front) else {
             return false;
         };
-        let answer = match chore {
+        let answer = match intent {
             // Another session has it.
-            Chore::AcquireLease if rng.u8(..4) == 0 => Some(Ok(LeaseAwaited)),
-            Chore::AcquireLease => Some(self.acquire_lease(&child)),
-            Chore::ReleaseLease => {
+            WorkspaceIntent::AcquireLease if rng.u8(..4) == 0 => Some(Ok(LeaseAwaited)),
+            WorkspaceIntent::AcquireLease => Some(self.acquire_lease(&child)),
+            WorkspaceIntent::ReleaseLease => {
                 assert!(!self.runs[&handle].has_tree, "the lease of {handle} was released with a writer alive");
                 self.disk.leases.retain(|(_, holder)| *holder != handle);
                 Some(Ok(LeaseReleased))
             }
-            Chore::Verify(_) if rng.u8(..4) == 0 => Some(Ok(Refuted(longest_text("no such file")))),
-            Chore::Verify(_) => Some(Ok(Certified { fingerprint: Hash::default() })),
-            Chore::Commit(number) | Chore::UndoCommit(number) => {
+            WorkspaceIntent::Verify(_) if rng.u8(..4) == 0 => Some(Ok(Refuted(longest_text("no such file")))),
+            WorkspaceIntent::Verify(_) => Some(Ok(Certified { fingerprint: Hash::default() })),
+            WorkspaceIntent::Commit(number) | WorkspaceIntent::UndoCommit(number) => {
                 let change = self.disk.commits.entry((handle, number)).or_default();
-                let is_whole = change.step(matches!(chore, Chore::Commit(_)), rng);
+                let is_whole = change.step(matches!(intent, WorkspaceIntent::Commit(_)), rng);
                 let undone = CommitOutcome::RolledBack(longest_text("no"));
                 is_whole.map(|it| Ok(CommitSettled(if it { CommitOutcome::Committed(paths()) } else { undone })))
             }
-            _ => self.disk.tend_worktree(chore, &child, rng),
+            _ => self.disk.tend_worktree(intent, &child, rng),
         };
         let news = &mut self.runs.get_mut(&handle).unwrap().news;
 
         if matches!(answer, None | Some(Ok(LeaseAwaited))) {
-            self.disk.chores.entry(handle).or_default().push_front((chore, child));
+            self.disk.jobs.entry(handle).or_default().push_front((intent, child));
         }
         news.extend(
             answer.map(|it| it.map_or_else(Observation::Failed, |it| Observation::Saw(ChildEvent::Workspace(it)))),
@@ -123,15 +129,20 @@ impl Machine {
 }
 
 impl Disk {
-    fn tend_worktree(&mut self, chore: Chore, child: &Child, rng: &mut Rng) -> Option<Result<WorkspaceEvent, Text>> {
+    fn tend_worktree(
+        &mut self,
+        intent: WorkspaceIntent,
+        child: &Child,
+        rng: &mut Rng,
+    ) -> Option<Result<WorkspaceEvent, Text>> {
         let (handle, work) = (child.handle, child.workspace.work.as_ref().unwrap());
         let tree = self.worktrees.entry(work.worktree.name).or_default();
-        if chore == Chore::PrepareWorktree {
+        if intent == WorkspaceIntent::PrepareWorktree {
             tree.exists = true;
             let prepared = WorktreePrepared { base: "b".repeat(64), omitted: paths() };
             return Some(if rng.u8(..10) == 0 { Err(longest_text("the disk is full")) } else { Ok(prepared) });
         }
-        if chore == Chore::RemoveWorktree {
+        if intent == WorkspaceIntent::RemoveWorktree {
             assert!(
                 !tree.has_work || tree.change == Change::Whole || tree.is_discarded,
                 "the work of {handle} is lost"
@@ -139,12 +150,15 @@ impl Disk {
             tree.exists = false;
             return Some(Ok(WorktreeRemoved));
         }
-        let may_apply = matches!(chore, Chore::Integrate(_));
+        let may_apply = matches!(intent, WorkspaceIntent::Integrate(_));
         let has_completed = child.ended.as_ref().is_some_and(|ended| ended.ending == Ending::Completed);
         let is_wanted = (has_completed && child.orphaned_at.is_none()) || self.disposed.contains(&work.worktree.name);
         assert!(!may_apply || is_wanted, "nobody asked for the work of {handle}");
-        let reason =
-            if let Some(Errand::Keep(reason)) = &work.errand { reason.clone() } else { KeptFor::Conflict(paths()) };
+        let reason = if let Some(WorkRequest::Keep(reason)) = &work.request {
+            reason.clone()
+        } else {
+            KeptFor::Conflict(paths())
+        };
         Some(Ok(WorkSettled(match tree.has_work {
             false => Fate::Unchanged,
             true if tree.change.step(may_apply, rng)? => Fate::Integrated { files: paths(), marked: paths() },

@@ -95,7 +95,7 @@ impl Machine {
             }
             Intent::Terminate => (run.is_cut, run.owes_cleanup) = (true, true),
             Intent::AwaitProof => run.awaits_proof = true,
-            Intent::Workspace(chore) => self.queue_chore(view, child, chore),
+            Intent::Workspace(intent) => self.queue_job(view, child, intent),
             Intent::ReleaseLock => {
                 assert!(!run.has_tree, "the lock of {handle} was released with a writer alive");
                 run.saw(ChildEvent::LockReleased);
@@ -115,7 +115,7 @@ impl Machine {
     pub fn lose_daemon(&mut self) {
         self.dispatched.clear();
         self.spares.lose_daemon();
-        self.disk.chores.clear();
+        self.disk.jobs.clear();
         for run in self.runs.values_mut() {
             run.news.clear();
             run.waits.clear();
@@ -135,13 +135,13 @@ impl Machine {
 
     /// The children for which something can happen next.
     pub fn restless(&self) -> Vec<Handle> {
-        let has_chores = |handle| self.disk.chores.get(handle).is_some_and(|chores| !chores.is_empty());
+        let has_workspace_intents = |handle| self.disk.jobs.get(handle).is_some_and(|jobs| !jobs.is_empty());
         let can_move = |run: &Run| {
             run.has_supervisor || run.owes_cleanup || !run.news.is_empty() || run.awaits_proof && run.receipt.is_some()
         };
         self.runs
             .iter()
-            .filter(|(handle, run)| can_move(run) || has_chores(handle))
+            .filter(|(handle, run)| can_move(run) || has_workspace_intents(handle))
             .map(|(handle, _)| *handle)
             .collect()
     }

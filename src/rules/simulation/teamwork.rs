@@ -87,7 +87,7 @@ pub fn let_everyone_finish(world: &mut World) {
             answer(world, child);
         }
         for handle in world.machine.restless() {
-            world.machine.do_chore(handle, &mut world.rng);
+            world.machine.do_job(handle, &mut world.rng);
             let is_leading = world.view.handles.led_by(handle).any(|child| !child.is_terminal());
             let run = world.machine.runs.get_mut(&handle).unwrap();
             if !run.is_at_work() {

@@ -1,6 +1,6 @@
 //! A transaction that is cut short after each of its steps.
 
-use super::super::transaction::Desk;
+use super::super::transaction::CheckoutLock;
 use super::*;
 
 const STEPS: [(&str, Option<&str>); 7] = [
@@ -18,8 +18,8 @@ fn bench() -> Bench {
 }
 
 fn crash_after(bench: &Bench, steps: usize) {
-    let desk = Desk::of(&Checkout::find(&bench.git(), &bench.root).unwrap()).take().unwrap();
-    let mut transaction = desk.begin(&bench.root, &bench.home.join("receipt"), 0o022).unwrap();
+    let checkout_lock = CheckoutLock::of(&Checkout::find(&bench.git(), &bench.root).unwrap()).take().unwrap();
+    let mut transaction = checkout_lock.begin(&bench.root, &bench.home.join("receipt"), 0o022).unwrap();
     for (path, content) in STEPS {
         let draft = content.map(|content| (transaction.scratch("draft"), content));
         draft.iter().for_each(|(draft, content)| fs::write(draft, content).unwrap());
@@ -30,7 +30,7 @@ fn crash_after(bench: &Bench, steps: usize) {
 }
 
 fn recover(bench: &Bench) {
-    Desk::of(&Checkout::find(&bench.git(), &bench.root).unwrap()).recover().unwrap();
+    CheckoutLock::of(&Checkout::find(&bench.git(), &bench.root).unwrap()).recover().unwrap();
     assert_eq!(bench.sh("ls .git/pi-subagents"), "lock\n");
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, from_value, json};
 
 use super::super::gate::{Commit, Evidence, Gate, Operation, Setback};
-use super::super::transaction::Desk;
+use super::super::transaction::CheckoutLock;
 use super::*;
 
 const SHA256_OF_ABC: &str = "BA7816BF8F01CFEA414140DE5DAE2223B00361A396177A9CB410FF61F20015AD";
@@ -33,7 +33,7 @@ fn commit(bench: &Bench, meanwhile: &str, operations: Value, postconditions: Val
         postconditions: &postconditions,
         receipt: &receipt,
     };
-    let outcome = gate(bench).commit(&Desk::of_plain(&bench.home, &bench.root).take().unwrap(), &commit);
+    let outcome = gate(bench).commit(&CheckoutLock::of_plain(&bench.home, &bench.root).take().unwrap(), &commit);
     assert_eq!((listing(&bench.root) != before, receipt.exists()), (outcome.is_ok(), outcome.is_ok()));
     outcome
 }

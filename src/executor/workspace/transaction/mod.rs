@@ -22,27 +22,27 @@ use super::worktree::Place;
 use crate::events::Hash;
 use crate::files;
 
-/// Used only where the desk is on another file system than the files.
+/// Used only where the checkout lock is on another file system than the files.
 const STAGING_IN_ROOT: &str = ".pi-subagents-staging";
 
 /// The right to change a repository's files, once taken.
-pub struct Desk {
+pub struct CheckoutLock {
     dir: PathBuf,
     _lock: File,
 }
 
-/// Where a desk is.
-pub struct DeskPath(pub PathBuf);
+/// Where a checkout lock is.
+pub struct LockFolder(pub PathBuf);
 
-impl DeskPath {
+impl LockFolder {
     /// Waits its turn, and settles what the last holder left unfinished.
-    pub fn take(self) -> io::Result<Desk> {
+    pub fn take(self) -> io::Result<CheckoutLock> {
         files::create_private_dir(&self.0)?;
         let lock = File::create(self.0.join("lock"))?;
         lock.lock()?;
-        let desk = Desk { dir: self.0, _lock: lock };
-        desk.settle()?;
-        Ok(desk)
+        let checkout_lock = CheckoutLock { dir: self.0, _lock: lock };
+        checkout_lock.settle()?;
+        Ok(checkout_lock)
     }
 
     /// Like `take`, but creates nothing where no change was cut short.
@@ -53,19 +53,19 @@ impl DeskPath {
 
 const PLAN: &str = "plan.json";
 
-impl Desk {
-    pub fn of(checkout: &Checkout) -> DeskPath {
-        DeskPath(checkout.repository.join("pi-subagents"))
+impl CheckoutLock {
+    pub fn of(checkout: &Checkout) -> LockFolder {
+        LockFolder(checkout.repository.join("pi-subagents"))
     }
 
     /// For a worktree of ours, which has nothing to do with the checkout until it is integrated.
-    pub fn of_worktree(place: &Place) -> DeskPath {
-        DeskPath(place.state().join("desk"))
+    pub fn of_worktree(place: &Place) -> LockFolder {
+        LockFolder(place.state().join("desk"))
     }
 
     /// For a directory that is in no repository.
-    pub fn of_plain(agent_dir: &Path, root: &Path) -> DeskPath {
-        DeskPath(agent_dir.join("subagents/desks").join(Hash::of(root.as_os_str().as_bytes()).to_string()))
+    pub fn of_plain(agent_dir: &Path, root: &Path) -> LockFolder {
+        LockFolder(agent_dir.join("subagents/desks").join(Hash::of(root.as_os_str().as_bytes()).to_string()))
     }
 
     fn settle(&self) -> io::Result<()> {
@@ -88,7 +88,7 @@ impl Desk {
         files::create_private_dir(&staging)?;
         let (root, receipt) = (root.into(), receipt.into());
         let plan = Plan { root, staging, receipt, umask, steps: Vec::new(), new_dirs: Default::default() };
-        let transaction = Transaction { desk: self, plan };
+        let transaction = Transaction { checkout_lock: self, plan };
         fs::write(transaction.scratch(".gitignore"), "*\n")?;
         Ok(transaction)
     }
@@ -96,7 +96,7 @@ impl Desk {
 
 /// Dropping it before `commit` undoes it.
 pub(super) struct Transaction<'a> {
-    desk: &'a Desk,
+    checkout_lock: &'a CheckoutLock,
     plan: Plan,
 }
 
@@ -135,7 +135,7 @@ impl Transaction<'_> {
 
     pub(super) fn apply_first(&self, steps: usize) -> io::Result<()> {
         files::sync_dir(&self.plan.staging)?;
-        files::write_durably(&self.desk.dir.join(PLAN), &serde_json::to_vec(&self.plan)?)?;
+        files::write_durably(&self.checkout_lock.dir.join(PLAN), &serde_json::to_vec(&self.plan)?)?;
         self.plan.order().into_iter().take(steps).try_for_each(|step| self.plan.take_step(step))?;
         self.plan.sync()
     }
@@ -152,9 +152,9 @@ impl Transaction<'_> {
 
 impl Drop for Transaction<'_> {
     fn drop(&mut self) {
-        match self.desk.settle() {
+        match self.checkout_lock.settle() {
             Ok(()) => drop(fs::remove_dir_all(&self.plan.staging)),
-            // The plan stays, and the next to take the desk tries again or is told why not.
+            // The plan stays, and the next to take the checkout lock tries again or is told why not.
             Err(error) => crate::log(format_args!("{error}")),
         }
     }

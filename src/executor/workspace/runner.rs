@@ -1,4 +1,4 @@
-//! Starts workspace chores: each child's in order, and each on a thread of its own, since git can take minutes.
+//! Starts workspace jobs: each child's in order, and each on a thread of its own, since git can take minutes.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -9,20 +9,20 @@ use tokio::sync::{oneshot, watch};
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
 
-use super::{Git, Job, evidence_command, lease};
+use super::{Git, Job, lease, supervised};
 use crate::events::{ChildEvent, Handle, WorkspaceEvent};
 use crate::executor::{Observer, Plan, Signal, off_thread};
 use crate::process::RUN_MARKER;
 use crate::process::lock::Holder;
 use crate::process::supervisor::Go;
-use crate::projections::{Child, Chore, View};
+use crate::projections::{Child, View, WorkspaceIntent};
 
 const LEASE_POLL: Duration = Duration::from_millis(100);
 const RETRY_PAUSE: Duration = Duration::from_secs(30);
 
-/// What chores need and the journal must not hold.
+/// What jobs need and the journal must not hold.
 #[derive(Default)]
-struct Outfit {
+struct JobEnv {
     env: BTreeMap<String, String>,
     trusted_commands: BTreeMap<String, Vec<String>>,
     parent_pid: Option<i32>,
@@ -34,45 +34,45 @@ struct Queue {
 }
 
 #[derive(Default)]
-pub struct Steward {
-    outfits: BTreeMap<Handle, Arc<Outfit>>,
+pub struct WorkspaceRunner {
+    envs: BTreeMap<Handle, Arc<JobEnv>>,
     queues: BTreeMap<Handle, Queue>,
 }
 
-impl Steward {
-    pub fn equip_for_launch(&mut self, handle: Handle, plan: &Plan) {
+impl WorkspaceRunner {
+    pub fn hold_launch_env(&mut self, handle: Handle, plan: &Plan) {
         let (env, trusted_commands) = (plan.invocation.env.clone(), plan.trusted_commands.clone());
-        self.outfits.insert(handle, Arc::new(Outfit { env, trusted_commands, parent_pid: plan.parent_pid }));
+        self.envs.insert(handle, Arc::new(JobEnv { env, trusted_commands, parent_pid: plan.parent_pid }));
     }
 
-    pub fn equip(&mut self, handle: Handle, env: BTreeMap<String, String>) {
-        self.outfits.insert(handle, Arc::new(Outfit { env, ..Outfit::default() }));
+    pub fn hold_env(&mut self, handle: Handle, env: BTreeMap<String, String>) {
+        self.envs.insert(handle, Arc::new(JobEnv { env, ..JobEnv::default() }));
     }
 
     pub fn catch_up(&mut self, view: &View) {
-        let has_needs = |child: &Child| !child.is_terminal() || child.chores().next().is_some();
-        self.outfits.retain(|handle, _| view.handles.get(*handle).is_some_and(has_needs));
+        let has_needs = |child: &Child| !child.is_terminal() || child.workspace_intents().next().is_some();
+        self.envs.retain(|handle, _| view.handles.get(*handle).is_some_and(has_needs));
         self.queues.retain(|handle, queue| {
             queue.has_ended.send_replace(view.handles.get(*handle).is_none_or(|child| child.ended.is_some()));
             queue.last.as_ref().is_some_and(|last| !last.is_finished())
         });
     }
 
-    pub fn dispatch(&mut self, view: &View, child: &Child, chore: Chore, observer: Observer) {
+    pub fn dispatch(&mut self, view: &View, child: &Child, intent: WorkspaceIntent, observer: Observer) {
         // After a crash the launch's environment is gone, and the daemon's own must do.
-        let own = || Arc::new(Outfit { env: own_environment(), ..Outfit::default() });
-        let outfit = self.outfits.get(&child.handle).cloned().unwrap_or_else(own);
+        let own = || Arc::new(JobEnv { env: own_environment(), ..JobEnv::default() });
+        let job_env = self.envs.get(&child.handle).cloned().unwrap_or_else(own);
         let site = &observer.site;
-        let job = Job::new(view, child, chore, &site.layout, site.bodies.clone(), Git::new(&outfit.env, site.umask));
+        let job = Job::new(view, child, intent, &site.layout, site.bodies.clone(), Git::new(&job_env.env, site.umask));
         let queue = self.queues.entry(child.handle);
         let queue = queue.or_insert_with(|| Queue { last: None, has_ended: watch::Sender::new(child.ended.is_some()) });
         let (earlier, has_ended) = (queue.last.take(), queue.has_ended.subscribe());
-        let errand = Arc::new(Errand { job, outfit, observer, has_ended });
+        let running = Arc::new(RunningJob { job, job_env, observer, has_ended });
         queue.last = Some(tokio::spawn(async move {
             if let Some(earlier) = earlier {
                 earlier.await.ok();
             }
-            errand.carry_out().await;
+            running.carry_out().await;
         }));
     }
 }
@@ -81,27 +81,27 @@ fn own_environment() -> BTreeMap<String, String> {
     std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
 }
 
-struct Errand {
+struct RunningJob {
     job: Job,
-    outfit: Arc<Outfit>,
+    job_env: Arc<JobEnv>,
     observer: Observer,
     has_ended: watch::Receiver<bool>,
 }
 
-impl Errand {
+impl RunningJob {
     async fn carry_out(self: Arc<Self>) {
-        if self.job.chore == Chore::AcquireLease {
+        if self.job.intent == WorkspaceIntent::AcquireLease {
             return self.acquire_lease().await;
         }
         let mut has_failed = false;
         loop {
             match self.perform().await {
                 Ok(event) => return self.saw(event).await,
-                Err(error) if self.job.chore == Chore::PrepareWorktree => {
+                Err(error) if self.job.intent == WorkspaceIntent::PrepareWorktree => {
                     return self.observer.failed(format!("its worktree could not be made: {error}")).await;
                 }
                 Err(error) if !std::mem::replace(&mut has_failed, true) => {
-                    crate::log(format_args!("{:?} of {} failed: {error}", self.job.chore, self.observer.handle));
+                    crate::log(format_args!("{:?} of {} failed: {error}", self.job.intent, self.observer.handle));
                     self.observer.signal(Signal::ReleaseFailed(self.observer.handle)).await;
                 }
                 Err(_) => {}
@@ -112,10 +112,10 @@ impl Errand {
 
     /// Not on the runtime's few blocking threads, which every child's requests need.
     async fn perform(self: &Arc<Self>) -> io::Result<WorkspaceEvent> {
-        let ((answer, answered), errand, runtime) =
+        let ((answer, answered), running, runtime) =
             (oneshot::channel(), self.clone(), tokio::runtime::Handle::current());
         let perform =
-            move || answer.send(errand.job.perform(&|name| runtime.block_on(errand.run_trusted(name)))).is_ok();
+            move || answer.send(running.job.perform(&|name| runtime.block_on(running.run_trusted(name)))).is_ok();
         std::thread::Builder::new().spawn(perform)?;
         answered.await.map_err(io::Error::other)?
     }
@@ -129,7 +129,7 @@ impl Errand {
     }
 
     async fn run_trusted(&self, name: &str) -> Result<(), String> {
-        let Outfit { env, trusted_commands, .. } = &*self.outfit;
+        let JobEnv { env, trusted_commands, .. } = &*self.job_env;
         let unknown = || {
             format!(
                 "it is not among the user's trustedCommands ({})",
@@ -142,7 +142,7 @@ impl Errand {
         // The child's marker lets an audit find whatever of this outlives both supervisor and daemon.
         env.insert(RUN_MARKER.into(), self.observer.run.to_string());
         let go = Go { program: program.into(), args: args.to_vec(), cwd, env, umask: site.umask };
-        evidence_command::run(&site.layout.receipts(), &go, self.ended()).await
+        supervised::run(&site.layout.receipts(), &go, self.ended()).await
     }
 
     async fn acquire_lease(&self) {
@@ -153,7 +153,7 @@ impl Errand {
             Err(error) => return self.observer.failed(error.to_string()).await,
         };
         let journal = self.observer.site.layout.dir().to_owned();
-        let holder = Holder { journal, run_id: *run, parent_pid: self.outfit.parent_pid, supervisor };
+        let holder = Holder { journal, run_id: *run, parent_pid: self.job_env.parent_pid, supervisor };
         let mut has_waited = false;
         loop {
             let (file, holder) = (file.clone(), holder.clone());
