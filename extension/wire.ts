@@ -1,4 +1,4 @@
-// Generated from src/daemon/wire. To refresh it: UPDATE_GENERATED=1 cargo test
+// Generated from src/protocol. To refresh it: UPDATE_GENERATED=1 cargo test
 
 export const PROTOCOL = 1;
 

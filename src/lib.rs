@@ -3,7 +3,7 @@
 
 mod audit;
 mod clock;
-mod daemon;
+mod engine;
 mod events;
 mod executor;
 mod files;
@@ -11,22 +11,26 @@ mod files;
 mod fuzz;
 mod inspect;
 mod journal;
+mod launch;
 mod process;
 mod projections;
+mod protocol;
 mod report;
 mod rules;
 #[cfg(test)]
 #[path = "../migrations/format-1/freeze.rs"]
 mod sample_journal;
+mod server;
 mod settings;
 #[cfg(test)]
 mod testing;
 mod text;
+mod toolcall;
 
 #[doc(hidden)]
-pub use daemon::main as daemon_main;
-#[doc(hidden)]
 pub use inspect::main as inspect_main;
+#[doc(hidden)]
+pub use server::main as daemon_main;
 
 /// To stderr, which for a daemon is `daemon.log`. Unlike `eprintln`, it survives a full disk.
 fn log(message: std::fmt::Arguments) {

@@ -10,11 +10,11 @@ use std::path::Path;
 pub use history::plain_launch;
 use history::{History, time_of};
 
-use crate::daemon::contents::Stored;
 use crate::events::{Event, Keeping, Seq};
 use crate::journal::{self, Bodies, Chain, Guard, Head, Journal, Layout};
 use crate::projections::View;
 use crate::report::Snapshot;
+use crate::report::stored::Stored;
 use crate::testing::assert_generated;
 
 const DIR: &str = "migrations/format-1";

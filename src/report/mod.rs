@@ -8,6 +8,7 @@ pub mod phrases;
 mod prose;
 mod shape;
 mod snapshot;
+pub mod stored;
 pub mod workspace;
 
 use std::sync::Arc;

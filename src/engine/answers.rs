@@ -1,0 +1,169 @@
+//! Renders replies, away from the loop: reports need their bodies read.
+
+use crate::events::{Delivery, Handle, Missive, Party, RequestId, SteerReceipt, Text};
+use crate::projections::{Child, Route, View};
+use crate::protocol::{Command, Details, Interrupter, Reply};
+use crate::report::{self, Contents, Facts, Outcome, Rendered, Snapshot, Status, guidance, phrases};
+use crate::{clock, text};
+
+/// How much of each output `status` shows when it lists every child, and `steer` at all.
+const GLIMPSE_BYTES: usize = 160;
+
+pub enum Answer {
+    Ready(Reply),
+    Reports(Reports),
+    Talked(Talked),
+    Workspace(super::workspace::Answer),
+    Snapshot(Box<View>),
+}
+
+pub struct Reports {
+    pub command: Command,
+    pub children: Vec<Facts>,
+    pub remark: Remark,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Remark {
+    None,
+    Listing,
+    Expired,
+    Interrupted(Interrupter),
+    /// This child is waiting for the caller's answer.
+    Awaited(Handle),
+    Abandoned,
+    Steered(u32),
+}
+
+impl Answer {
+    pub fn render(self, contents: &dyn Contents) -> Reply {
+        match self {
+            Self::Ready(reply) => reply,
+            Self::Reports(reports) => reports.render(contents),
+            Self::Talked(talked) => talked.render(contents),
+            Self::Workspace(answer) => answer.render(contents),
+            Self::Snapshot(view) => Reply::Snapshot { snapshot: Snapshot::of(&view, contents) },
+        }
+    }
+}
+
+impl Reports {
+    fn render(self, contents: &dyn Contents) -> Reply {
+        let Self { command, mut children, remark } = self;
+        let collects = matches!(command, Command::Run | Command::Wait | Command::Stop);
+        if children.len() > report::MAX_REPORTS {
+            // Some will not fit, and those must not be the ones that the caller is waiting for.
+            children.sort_by_key(|facts| !facts.unread);
+        }
+        children.iter_mut().for_each(|facts| facts.unread &= !collects);
+        let is_glimpse = matches!(remark, Remark::Listing | Remark::Steered(_));
+        let Rendered { reports, text } =
+            report::render(&children, contents, if is_glimpse { GLIMPSE_BYTES } else { usize::MAX }, clock::now());
+        let omitted = &children[reports.len()..];
+        let is_running = reports.iter().any(|report| report.state.status != Status::Terminal);
+        let failed = reports.iter().any(|report| report.state.outcome.is_some_and(|it| it != Outcome::Completed));
+        let is_batch = reports.len() > 1;
+        let cycle;
+        let (lead, is_error) = match (remark, command) {
+            (Remark::Awaited(asker), _) => {
+                cycle =
+                    format!("Waiting would close a cycle: {asker} is waiting for your answer. Steer it, or stop it.");
+                (cycle.as_str(), true)
+            }
+            (Remark::Interrupted(Interrupter::Input), _) => {
+                ("The user has written, so the wait ended early. The subagents keep running.", failed)
+            }
+            (Remark::Interrupted(Interrupter::Message), _) => {
+                ("A message for you follows, so the wait ended early. The subagents keep running.", failed)
+            }
+            (Remark::Expired, Command::Run) if is_batch => {
+                ("Some are still running: use wait to collect their reports.", failed)
+            }
+            (Remark::Steered(number), _) => steered(children.first(), number),
+            (Remark::Abandoned, _) => ("The wait was aborted. The subagents keep running.", true),
+            (Remark::Expired, Command::Run) => ("It is still running: use wait to collect its report.", failed),
+            (Remark::Expired, _) => ("The wait timed out. The subagents keep running.", failed),
+            (Remark::Listing, _) if reports.is_empty() => ("No subagents.", false),
+            (_, Command::Wait) if reports.is_empty() => ("No subagent is running or unread.", false),
+            (_, Command::Spawn) if is_running && is_batch => {
+                ("Started in the background. You will be told when all have ended.", false)
+            }
+            (_, Command::Spawn) if is_running => ("Started in the background. You will be told when it ends.", false),
+            (_, Command::Run | Command::Wait) => ("", failed),
+            _ => ("", false),
+        };
+        let mut paragraphs = vec![lead.to_owned(), text];
+        if !omitted.is_empty() {
+            let handles = text::clip(&text::list(omitted.iter().map(|facts| facts.child.handle)), 400);
+            paragraphs.push(format!("{} more did not fit, and can be asked for by handle: {handles}", omitted.len()));
+        }
+        paragraphs.retain(|paragraph| !paragraph.is_empty());
+        let details = Details {
+            command,
+            results: reports,
+            wait_expired: (remark == Remark::Expired).then_some(true),
+            interrupted_by: if let Remark::Interrupted(by) = remark { Some(by) } else { None },
+            omitted_results: Some(omitted.len()).filter(|&count| count > 0),
+        };
+        Reply::Result { text: paragraphs.join("\n\n"), details, is_error }
+    }
+}
+
+fn steered(facts: Option<&Facts>, number: u32) -> (&'static str, bool) {
+    let child = facts.map(|facts| &facts.child);
+    let steer = child.and_then(|child| child.mailbox.get(number));
+    let delivery = steer.map(|steer| steer.message.delivery);
+    match steer.and_then(|steer| steer.receipt) {
+        None if steer.is_some_and(|steer| steer.route == Route::Held) => {
+            ("Steering queued in its inbox: it is read when it next waits for messages.", false)
+        }
+        Some(SteerReceipt::Queued) if delivery == Some(Delivery::FollowUp) => {
+            ("Steering queued, not yet delivered: it is read once the task is done.", false)
+        }
+        None if child.is_some_and(|child| child.is_queued()) => {
+            ("Steering queued: it is sent once the task starts.", false)
+        }
+        Some(SteerReceipt::Queued) => ("Steering queued, not yet delivered: it is read after the current turn.", false),
+        Some(SteerReceipt::Delivered) => ("Steering delivered.", false),
+        Some(SteerReceipt::Handled) => ("Steering handled by one of the subagent's extensions, not its model.", false),
+        Some(SteerReceipt::Undelivered) => ("Steering undelivered: the subagent never saw it.", true),
+        None | Some(SteerReceipt::Unknown) => {
+            ("Steering unknown: it was sent but not acknowledged, and may have taken effect. Do not resend it.", true)
+        }
+    }
+}
+
+/// The result of a child's `message` tool.
+pub struct Talked {
+    remark: String,
+    received: Vec<Missive>,
+    launcher: Party,
+}
+
+impl Talked {
+    pub fn of(view: &View, speaker: &Child, request: RequestId, to: Option<Party>, waits: bool) -> Self {
+        let handed = speaker.mailbox.steers.iter().filter(|steer| steer.route == Route::Handed(request));
+        let received: Vec<_> = handed.map(|steer| steer.message).collect();
+        let has_ended = |to| matches!(to, Party::Child(it) if view.handles.get(it).is_none_or(|it| it.ended.is_some()));
+        let remark = match to {
+            Some(to) if !waits => format!("Queued for {}, to be read after its current turn.", phrases::party(to)),
+            Some(to) if received.iter().any(|message| message.from == to) => String::new(),
+            Some(to) if has_ended(to) => format!("{} has ended without answering.", phrases::party(to)),
+            Some(to) if !received.is_empty() => {
+                format!("Sent. {} has not answered yet, but this came:", phrases::party(to))
+            }
+            None if !received.is_empty() => String::new(),
+            _ if speaker.mailbox.is_knocking() => "A message for you follows, so the wait ended early.".into(),
+            Some(_) => "Sent, but no answer came in time. Go on without it, or wait again.".into(),
+            None => "No message came in time.".into(),
+        };
+        Self { remark, received, launcher: speaker.launcher() }
+    }
+
+    fn render(self, contents: &dyn Contents) -> Reply {
+        let open =
+            |message: &Missive| guidance::handed(message, self.launcher, &contents.text(&Text::Spilled(message.body)));
+        let paragraphs = [self.remark.clone()].into_iter().chain(self.received.iter().map(open));
+        Reply::Text { text: paragraphs.filter(|it| !it.is_empty()).collect::<Vec<_>>().join("\n\n") }
+    }
+}

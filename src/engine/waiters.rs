@@ -1,0 +1,255 @@
+//! Requests that have been decided, and are waiting for something durable to answer with.
+
+use super::answers::{Answer, Remark, Reports, Talked};
+use super::{notices, workspace};
+use crate::events::{Cause, ClientId, Handle, Party, RequestId, Timestamp};
+use crate::executor::Executor;
+use crate::projections::{Child, Route, View};
+use crate::protocol::{Command, Interrupter, Reply};
+use crate::report::Facts;
+use crate::rules::{self, Input};
+use crate::server::connection::ConnectionId;
+
+#[derive(Clone, Copy)]
+pub enum Caller {
+    Session(ClientId),
+    Child(Handle),
+}
+
+impl Caller {
+    pub fn lead(self) -> Option<Handle> {
+        if let Self::Child(handle) = self { Some(handle) } else { None }
+    }
+}
+
+pub enum Goal {
+    Reply(Reply),
+    /// Reply once these children have ended.
+    Quiet(Vec<Handle>, Reply),
+    /// Reply once these children have ended, or could start only after a repair, or a message has come.
+    Drained(Vec<Handle>),
+    Show(Command, Vec<Handle>),
+    Listing,
+    Join(Join),
+    AbandonedWait(Vec<Handle>),
+    Steered {
+        is_abandoned: bool,
+    },
+    Talked {
+        speaker: Handle,
+        to: Option<Party>,
+        waits: bool,
+    },
+    Workspace(workspace::Goal),
+    Snapshot,
+}
+
+pub struct Join {
+    command: Command,
+    handles: Vec<Handle>,
+    until: Until,
+    /// `None` joins a cleanup, which nothing interrupts.
+    expires: Option<Timestamp>,
+    has_input: bool,
+}
+
+impl Join {
+    pub fn new(command: Command, handles: Vec<Handle>, until: Until, expires: Option<Timestamp>) -> Self {
+        Self { command, handles, until, expires, has_input: false }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Until {
+    Any,
+    All,
+}
+
+struct Waiter {
+    connection: ConnectionId,
+    caller: Option<Caller>,
+    request: RequestId,
+    goal: Goal,
+}
+
+#[derive(Default)]
+pub struct Waiters(Vec<Waiter>);
+
+impl Waiters {
+    pub fn add(&mut self, connection: ConnectionId, caller: Option<Caller>, request: RequestId, goal: Goal) {
+        self.0.push(Waiter { connection, caller, request, goal });
+    }
+
+    pub fn yield_to_input(&mut self, connection: ConnectionId) {
+        for waiter in self.0.iter_mut().filter(|waiter| waiter.connection == connection) {
+            if let Goal::Join(join) = &mut waiter.goal {
+                join.has_input = true;
+            }
+        }
+    }
+
+    pub fn forget(&mut self, connection: ConnectionId) {
+        self.0.retain(|waiter| waiter.connection != connection);
+    }
+
+    /// The caller aborted `request`. Returns what that means for its child, if anything.
+    pub fn cancel(&mut self, connection: ConnectionId, request: RequestId) -> Option<Input> {
+        let goal = &mut self.0.iter_mut().find(|it| it.connection == connection && it.request == request)?.goal;
+        match goal {
+            Goal::Join(Join { command: Command::Run, handles, expires, .. }) => {
+                // The cleanup is joined, however long the join budget was.
+                *expires = None;
+                Some(Input::Stop(handles.clone(), Cause::Abort))
+            }
+            Goal::Join(Join { command: Command::Wait, handles, .. }) => {
+                *goal = Goal::AbandonedWait(std::mem::take(handles));
+                None
+            }
+            Goal::Steered { is_abandoned } => {
+                *is_abandoned = true;
+                Some(Input::WithdrawSteer(request))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn next_due(&self) -> Option<Timestamp> {
+        self.0.iter().filter_map(|waiter| if let Goal::Join(join) = &waiter.goal { join.expires } else { None }).min()
+    }
+
+    /// Removes and answers those whose goal is met.
+    pub fn take_ready(&mut self, state: &State) -> Vec<(ConnectionId, RequestId, Answer)> {
+        let ready = self.0.extract_if(.., |waiter| state.meets(waiter));
+        ready.map(|waiter| (waiter.connection, waiter.request, state.answer(waiter))).collect()
+    }
+}
+
+/// The daemon between two steps, when all of the view is durable.
+pub struct State<'a> {
+    pub view: &'a View,
+    pub executor: &'a Executor,
+    pub now: Timestamp,
+}
+
+impl State<'_> {
+    /// Terminal with all its descendants, and with its session free to be resumed.
+    pub fn has_ended(&self, handle: Handle) -> bool {
+        self.view.handles.get(handle).is_none_or(Child::is_terminal)
+            && !self.executor.is_releasing(handle)
+            && self.view.handles.led_by(handle).all(|child| self.has_ended(child.handle))
+    }
+
+    /// Whether a message will reach the caller's model as soon as its call returns.
+    fn has_message(&self, caller: Option<Caller>) -> bool {
+        caller.is_some_and(|caller| match caller {
+            Caller::Session(client) => notices::letters_for(self.view, client).next().is_some(),
+            Caller::Child(handle) => self.view.handles.get(handle).is_some_and(|child| child.mailbox.is_knocking()),
+        })
+    }
+
+    /// Why the join is over, if it is.
+    fn end_of(&self, join: &Join, caller: Option<Caller>) -> Option<Remark> {
+        match join.expires {
+            _ if self.is_joined(join) => Some(Remark::None),
+            None => None,
+            Some(_) if join.has_input => Some(Remark::Interrupted(Interrupter::Input)),
+            Some(_) if self.has_message(caller) => Some(Remark::Interrupted(Interrupter::Message)),
+            Some(expires) => self.cycle(join, caller).or((expires <= self.now).then_some(Remark::Expired)),
+        }
+    }
+
+    /// The join could end only after the caller has answered a question.
+    fn cycle(&self, join: &Join, caller: Option<Caller>) -> Option<Remark> {
+        let joiner = caller?.lead().map_or(Party::Root, Party::Child);
+        let askers: Vec<_> =
+            join.handles.iter().filter_map(|it| rules::owed_an_answer(self.view, *it, joiner)).collect();
+        let is_stuck = join.until == Until::All || askers.len() == join.handles.len();
+        askers.first().filter(|_| is_stuck).map(|asker| Remark::Awaited(*asker))
+    }
+
+    fn is_joined(&self, join: &Join) -> bool {
+        let mut ended = join.handles.iter().map(|handle| self.has_ended(*handle));
+        if join.until == Until::Any && !join.handles.is_empty() { ended.any(|it| it) } else { ended.all(|it| it) }
+    }
+
+    fn meets(&self, waiter: &Waiter) -> bool {
+        match &waiter.goal {
+            Goal::Quiet(handles, _) => handles.iter().all(|handle| self.has_ended(*handle)),
+            Goal::Drained(handles) => {
+                let is_stalled = self.view.handles.unfinished().all(Child::is_queued);
+                let is_queued = |handle| self.view.handles.get(handle).is_some_and(Child::is_queued);
+                self.has_message(waiter.caller)
+                    || handles.iter().all(|&handle| self.has_ended(handle) || (is_stalled && is_queued(handle)))
+            }
+            Goal::Join(join) => self.end_of(join, waiter.caller).is_some(),
+            Goal::Workspace(goal) => goal.is_met(self),
+            Goal::Talked { speaker, .. } => self
+                .view
+                .handles
+                .get(*speaker)
+                .and_then(|child| child.mailbox.wait)
+                .is_none_or(|wait| wait.request != waiter.request),
+            // A queued child may not start for a long time, so its caller is not kept waiting.
+            Goal::Steered { is_abandoned: false } => self.steered(waiter.request).is_none_or(|(child, number)| {
+                child.is_queued()
+                    || child
+                        .mailbox
+                        .get(number)
+                        .is_none_or(|steer| steer.receipt.is_some() || steer.route == Route::Held)
+            }),
+            _ => true,
+        }
+    }
+
+    fn steered(&self, request: RequestId) -> Option<(&Child, u32)> {
+        let (handle, number) = self.view.handles.steered_by(request)?;
+        Some((self.view.handles.get(handle)?, number))
+    }
+
+    fn answer(&self, Waiter { caller, request, goal, .. }: Waiter) -> Answer {
+        let reports = |command, handles: &[Handle], remark| {
+            let children = handles.iter().filter_map(|handle| self.view.handles.get(*handle));
+            Answer::Reports(Reports { command, children: children.map(|child| self.facts(child)).collect(), remark })
+        };
+        match goal {
+            Goal::Reply(reply) | Goal::Quiet(_, reply) => Answer::Ready(reply),
+            Goal::Drained(_) => Answer::Ready(Reply::Done),
+            Goal::Show(command, handles) => reports(command, &handles, Remark::None),
+            Goal::Listing => {
+                let listed = match caller.and_then(Caller::lead).and_then(|lead| self.view.handles.get(lead)) {
+                    Some(lead) => self.view.handles.subtree(lead).split_off(1),
+                    None => self.view.listed().collect(),
+                };
+                reports(Command::Status, &Vec::from_iter(listed.iter().map(|child| child.handle)), Remark::Listing)
+            }
+            Goal::Join(join) => {
+                reports(join.command, &join.handles, self.end_of(&join, caller).unwrap_or(Remark::None))
+            }
+            Goal::Talked { speaker, to, waits } => {
+                match self.view.handles.get(speaker).filter(|child| child.ended.is_none()) {
+                    Some(child) => Answer::Talked(Talked::of(self.view, child, request, to, waits)),
+                    None => Answer::Ready(Reply::Ended),
+                }
+            }
+            // Only the unfinished, since a report that is returned counts as collected.
+            Goal::AbandonedWait(mut handles) => {
+                handles.retain(|handle| self.view.handles.get(*handle).is_some_and(|child| !child.is_terminal()));
+                reports(Command::Wait, &handles, Remark::Abandoned)
+            }
+            Goal::Steered { .. } => match self.steered(request) {
+                Some((child, number)) => reports(Command::Steer, &[child.handle], Remark::Steered(number)),
+                None => Answer::Ready(Reply::Done),
+            },
+            Goal::Workspace(goal) => Answer::Workspace(goal.answer(self)),
+            Goal::Snapshot => Answer::Snapshot(Box::new(self.view.clone())),
+        }
+    }
+
+    fn facts(&self, child: &Child) -> Facts {
+        let mut facts = Facts::of(self.view, child);
+        if child.ended.is_none() && child.activity.is_some() {
+            facts.child.last_activity_at = child.last_activity_at.max(self.executor.last_seen(child.handle));
+        }
+        facts
+    }
+}

@@ -1,0 +1,204 @@
+//! Where a task works: in the caller's directory or in a worktree, and under which restraints.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::Resolver;
+use crate::events::{Handle, Isolation, RunId, WorkspaceEvent, Worktree};
+use crate::executor::workspace::{Checkout, CheckoutLock, Git, Place, lease};
+use crate::executor::{Fence, Orders};
+use crate::journal::Bodies;
+use crate::projections::{Child, Parting};
+use crate::report::Contents;
+use crate::rules::{Placement, Refusal};
+use crate::settings::{READ_ONLY_TOOLS, Role};
+use crate::text;
+use crate::toolcall::LaunchArguments;
+
+/// Git only reads here.
+const ANY_UMASK: u32 = 0o077;
+
+pub struct Site {
+    pub isolation: Isolation,
+    /// Where the child's Pi runs.
+    pub dir: PathBuf,
+    worktree: Option<(Place, Checkout)>,
+    heir_of: Option<Handle>,
+    declined: Option<String>,
+    /// The checkout, and the file that is its lease.
+    lease: Option<(PathBuf, PathBuf)>,
+    gate_folder: Option<PathBuf>,
+}
+
+fn may_write(tool: &str) -> bool {
+    !READ_ONLY_TOOLS.contains(&tool)
+}
+
+impl Resolver<'_> {
+    /// Takes from a gated role's `tools` those that could change files.
+    pub(super) fn site(
+        &self,
+        args: &LaunchArguments,
+        role: Option<&Role>,
+        tools: &mut Vec<String>,
+        run: RunId,
+        cwd: &Path,
+    ) -> Result<Site, Refusal> {
+        let (git, is_gated) = (Git::new(&self.host.env, ANY_UMASK), role.is_some_and(|role| role.gated.value));
+        let is_writer = is_gated || tools.iter().any(|tool| may_write(tool));
+        tools.retain(|tool| !is_gated || !may_write(tool));
+        if is_gated
+            && self
+                .lead
+                .is_some_and(|lead| !lead.launch.gated && !self.host.active_tools.iter().any(|it| may_write(it)))
+        {
+            return Err(Refusal::new(
+                "you may not launch a gated role, since you cannot change files",
+                "choose another role",
+            ));
+        }
+        let before =
+            self.earlier.filter(|earlier| earlier.workspace.work.is_some()).map(|earlier| earlier.launch.isolation);
+        let isolation = args.isolation.or(before).or(role.map(|role| role.isolation.value)).unwrap_or_default();
+        let mut site = Site {
+            isolation,
+            dir: cwd.into(),
+            worktree: None,
+            heir_of: None,
+            declined: None,
+            lease: None,
+            gate_folder: None,
+        };
+        if let Some(earlier) = self.earlier {
+            self.inherit(earlier, cwd, &mut site)?;
+        }
+        if site.worktree.is_none() && isolation != Isolation::Shared {
+            match Checkout::fit_for_worktree(&git, cwd) {
+                Ok(checkout) => site.worktree = Some((Place { agent_dir: self.agent_dir.into(), name: run }, checkout)),
+                Err(why) if isolation == Isolation::Auto => site.declined = Some(why.to_string()),
+                Err(why) => {
+                    let hint = "put that right, or use isolation \"shared\" to work in the directory itself";
+                    return Err(Refusal::new(format!("cannot make a worktree: {why}"), hint));
+                }
+            }
+        }
+        let needs_lease = is_writer && self.config.settings.writer_lease;
+        if let Some((place, checkout)) = &site.worktree {
+            site.dir = place.path().iter().chain(cwd.strip_prefix(&checkout.root).unwrap_or(Path::new(""))).collect();
+            site.gate_folder = is_gated.then(|| CheckoutLock::of_worktree(place).0);
+        } else if is_gated || needs_lease {
+            let checkout = Checkout::find(&git, cwd).ok();
+            site.gate_folder = is_gated.then(|| {
+                checkout.as_ref().map_or_else(|| CheckoutLock::of_plain(self.agent_dir, cwd), CheckoutLock::of).0
+            });
+            let root = checkout.map_or_else(|| cwd.into(), |checkout| checkout.root);
+            let file = lease::file(self.agent_dir, &root, self.lender(&root));
+            site.lease = needs_lease.then_some((root, file));
+        }
+        Ok(site)
+    }
+
+    fn inherit(&self, earlier: &Child, cwd: &Path, site: &mut Site) -> Result<(), Refusal> {
+        let handle = earlier.handle;
+        if let Some(Parting::HandedOver(heir)) = earlier.workspace.work.as_ref().and_then(|work| work.parting) {
+            return Err(Refusal::new(
+                format!("cannot resume {handle}: {heir} took its work over"),
+                format!("resume {heir}"),
+            ));
+        }
+        let Some(Worktree { name, path, checkout, repository, .. }) =
+            earlier.workspace.kept().map(|work| &work.worktree)
+        else {
+            return Ok(());
+        };
+        let read = |text| PathBuf::from(self.contents.text(text));
+        let cannot = |why: String, or: &str| {
+            let hint = format!("{or}have the user run /subagents apply {handle} or /subagents discard {handle} first");
+            Err(Refusal::new(format!("cannot resume {handle}{why}"), hint))
+        };
+        if site.isolation == Isolation::Shared || cwd != read(&earlier.launch.cwd) {
+            return cannot(" elsewhere: its work is kept in a worktree".into(), "leave isolation and cwd out, or ");
+        }
+        if !read(earlier.directory()).is_dir() {
+            return cannot(format!(": its directory {} is gone", read(earlier.directory()).display()), "");
+        }
+        site.worktree =
+            Some((Place::at(&read(path), *name), Checkout { root: read(checkout), repository: read(repository) }));
+        site.heir_of = Some(handle);
+        Ok(())
+    }
+
+    /// The lead, if it has `root` to itself.
+    fn lender(&self, root: &Path) -> Option<RunId> {
+        let workspace = &self.lead?.workspace;
+        let own =
+            workspace.lease.as_ref().map(|it| &it.checkout).or(workspace.work.as_ref().map(|it| &it.worktree.path));
+        self.lead.filter(|_| own.is_some_and(|own| Path::new(&self.contents.text(own)) == root)).map(|lead| lead.run)
+    }
+
+    pub(super) fn instruct(&self, site: &Site, orders: &mut Orders) {
+        if let Some((place, checkout)) = &site.worktree {
+            let (worktree, checkout) = (place.path().display().to_string(), checkout.root.display().to_string());
+            orders.instructions.push(format!(
+                "You work in the Git worktree {worktree}, a copy of the checkout {checkout} without its ignored files \
+                 and submodules. Read paths in your task that point into the checkout as the same paths in the worktree, \
+                 and change nothing in the checkout itself. When you complete, your changes are applied to it, \
+                 committed or not. Branches and the stash are shared with it: leave them alone, and do not reset or amend. \
+                 Give paths relative to the worktree in your report."
+            ));
+            orders.fence = Some(Fence { checkout, worktree });
+        }
+        if site.heir_of.is_none()
+            && self.earlier.is_some_and(|it| site.worktree.is_some() || it.workspace.work.is_some())
+        {
+            let dir = site.dir.display();
+            orders
+                .instructions
+                .push(format!("Your directory is now {dir}. Read files there again before you edit them."));
+        }
+        if site.gate_folder.is_some() {
+            let names: Vec<_> = self.config.settings.trusted_commands.keys().cloned().collect();
+            let trusted = if names.is_empty() { "none".into() } else { text::list(names) };
+            orders.instructions.push(format!(
+                "You change files only through schema_hypothesize, then schema_verify, then schema_commit. \
+                 Trusted commands: {trusted}."
+            ));
+            orders.gated = true;
+        }
+    }
+}
+
+impl Site {
+    pub fn has_worktree(&self) -> bool {
+        self.worktree.is_some()
+    }
+
+    pub fn is_new_worktree(&self) -> bool {
+        self.worktree.is_some() && self.heir_of.is_none()
+    }
+
+    pub fn store(&self, bodies: &Bodies) -> io::Result<Placement> {
+        let path = |path: &Path| bodies.put_text(&path.display().to_string());
+        let mut events = Vec::new();
+        if let Some((place, Checkout { root, repository })) = self.worktree.as_ref().filter(|_| self.heir_of.is_none())
+        {
+            events.push(WorkspaceEvent::WorktreeAssigned(Worktree {
+                name: place.name,
+                path: path(&place.path())?,
+                cwd: path(&self.dir)?,
+                checkout: path(root)?,
+                repository: path(repository)?,
+            }));
+        }
+        if let Some(why) = &self.declined {
+            events.push(WorkspaceEvent::WorktreeDeclined(bodies.put_text(why)?));
+        }
+        if let Some((checkout, file)) = &self.lease {
+            events.push(WorkspaceEvent::LeaseRequired { checkout: path(checkout)?, file: path(file)? });
+        }
+        if let Some(checkout_lock) = &self.gate_folder {
+            events.push(WorkspaceEvent::GateAssigned(path(checkout_lock)?));
+        }
+        Ok(Placement { heir_of: self.heir_of, events })
+    }
+}

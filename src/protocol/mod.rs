@@ -1,0 +1,17 @@
+//! What crosses the socket, one JSON object a line. `extension/wire.ts` is generated from this.
+
+mod child;
+mod inbox;
+mod parent;
+mod replies;
+#[cfg(test)]
+mod typescript;
+pub mod viewing;
+
+pub use child::*;
+pub use inbox::*;
+pub use parent::*;
+pub use replies::*;
+
+/// Raised when an older peer could misread a message. A daemon can outlive an upgrade.
+pub const PROTOCOL: u32 = 1;

@@ -1,0 +1,219 @@
+//! What a parent Pi asks.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+use uuid::Uuid;
+
+use super::viewing::Subject;
+use crate::executor::DialogAnswer;
+use crate::settings::Toolset;
+
+#[derive(Debug, Serialize, Deserialize, TS)]
+pub struct Envelope {
+    /// Minted by the client and kept across retries.
+    pub id: Uuid,
+    pub request: Request,
+}
+
+#[derive(Debug, Serialize, Deserialize, TS)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Request {
+    /// A parent's first message. Answered once children that were already ending have ended.
+    Hello {
+        protocol: u32,
+        client: Uuid,
+        session: Session,
+        handle_floor: u32,
+        ledger: Ledger,
+        /// It can show the user a child's dialogs.
+        #[serde(default)]
+        #[ts(optional)]
+        has_terminal: Option<bool>,
+    },
+    /// A call of the `subagent` tool. `host` comes with launches.
+    Call {
+        #[ts(type = "unknown")]
+        args: serde_json::Value,
+        host: Option<Box<Host>>,
+        /// The caller's session entries as JSON lines, for a fork.
+        #[serde(default)]
+        #[ts(optional)]
+        conversation: Option<String>,
+    },
+    /// A launch in another toolset's form. `args` are already those of `run` or `spawn`.
+    Spelled(Box<Spelled>),
+    /// Answered with JSON text.
+    Survey {
+        survey: Survey,
+    },
+    /// A message from the user to a child. `mode` is as for `steer`.
+    Tell {
+        name: String,
+        message: String,
+        #[serde(default)]
+        #[ts(optional)]
+        mode: Option<String>,
+    },
+    /// A message from the user to the session's model. Refused unless children are running.
+    Post {
+        message: String,
+    },
+    /// The user has typed something, so this connection's waits end.
+    Yield,
+    /// The caller aborted that call, which is still answered.
+    Cancel {
+        call: Uuid,
+    },
+    Record {
+        seen: Ledger,
+    },
+    Announce {
+        ids: Vec<Uuid>,
+        how: Announcement,
+    },
+    /// Applies or discards the work kept in a child's worktree. `env` is for git.
+    Dispose {
+        name: String,
+        how: Disposal,
+        #[ts(type = "Record<string, string>")]
+        env: BTreeMap<String, String>,
+    },
+    /// The model is writing this many launches, for which spares can be started.
+    ExpectLaunches {
+        count: usize,
+        host: Box<Host>,
+    },
+    /// The turn is over, so those that have not come never will.
+    ExpectNone,
+    LossReported,
+    Clear,
+    /// Stops this client's undetached children, and is answered when they are gone.
+    StopOwned,
+    /// The user pressed Escape: stops all of this client's children.
+    Halt,
+    /// Answered when this client's undetached children have ended by themselves, or one has written.
+    Drain,
+    Snapshot,
+    /// Answered when the subject has changed since this subscription's last reply.
+    Look {
+        subscription: Uuid,
+        subject: Subject,
+    },
+    /// The user's answer to a child's dialog.
+    Answer {
+        dialog: Uuid,
+        answer: DialogAnswer,
+    },
+    /// Turns the connection into a stream of the journal's frames.
+    Export {
+        follow: bool,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Spelled {
+    /// The toolset that the caller has.
+    pub toolset: Toolset,
+    #[ts(type = "unknown")]
+    pub args: serde_json::Value,
+    pub host: Host,
+    #[ts(optional)]
+    pub conversation: Option<String>,
+    #[ts(optional)]
+    pub task_name: Option<String>,
+    /// If the child that `resume` names is still running, `prompt` is sent to it as a steer.
+    #[ts(optional)]
+    pub or_steer: Option<bool>,
+}
+
+#[derive(Debug, Serialize, Deserialize, TS)]
+#[serde(tag = "of", rename_all = "camelCase")]
+pub enum Survey {
+    Agents,
+    Totals,
+    /// One page, from a character.
+    Report {
+        name: String,
+        offset: f64,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Disposal {
+    Apply,
+    /// Colliding lines are written between conflict markers.
+    ApplyWithMarkers,
+    Discard,
+}
+
+#[derive(Debug, Serialize, Deserialize, TS)]
+pub struct Session {
+    pub id: String,
+    pub cwd: String,
+    pub file: Option<String>,
+}
+
+/// The reports, usage and letters that the parent's session file shows.
+#[derive(Debug, Serialize, Deserialize, TS)]
+pub struct Ledger {
+    pub collected: Vec<Uuid>,
+    pub charged: Vec<Uuid>,
+    #[serde(default)]
+    #[ts(optional)]
+    pub letters: Option<Vec<Uuid>>,
+}
+
+/// The parent Pi as it is at the moment of a launch.
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Host {
+    pub cwd: String,
+    #[ts(type = "Record<string, string>")]
+    pub env: BTreeMap<String, String>,
+    pub node: String,
+    pub cli: String,
+    pub probe_extension: String,
+    pub extensions: Vec<String>,
+    pub session_file: Option<String>,
+    pub model: Option<String>,
+    pub thinking: Option<String>,
+    pub models: Vec<Model>,
+    /// The models that the session is confined to, if it is.
+    #[serde(default)]
+    #[ts(optional)]
+    pub scoped_models: Option<Vec<String>>,
+    pub active_tools: Vec<String>,
+    pub callable_tools: Vec<String>,
+    pub all_tools: Vec<String>,
+    /// The directories that the user has agreed to trust; `None` where the user cannot be asked.
+    pub trusted_dirs: Option<Vec<String>>,
+    /// The project whose settings and roles count.
+    #[serde(default)]
+    #[ts(optional)]
+    pub trusted_project: Option<String>,
+    /// The toolset whose defaults hold, if the call was not spelled as in the configured one.
+    #[serde(default)]
+    #[ts(optional)]
+    pub spelling: Option<Toolset>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, TS)]
+pub struct Model {
+    /// `provider/model-id`.
+    pub id: String,
+    pub efforts: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Announcement {
+    Boundary,
+    ToolResult,
+    Wake,
+    Return,
+    Notification,
+}

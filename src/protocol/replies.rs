@@ -1,0 +1,109 @@
+//! What the daemon answers.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+use uuid::Uuid;
+
+use super::viewing::Sight;
+use super::{Directions, Inbox};
+use crate::report::{ChildReport, Snapshot};
+
+/// The one line that a starting daemon prints.
+#[derive(Debug, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Startup {
+    Socket(String),
+    Error(String),
+}
+
+#[derive(Debug, Serialize, TS)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum Message {
+    Reply {
+        id: Uuid,
+        reply: Reply,
+    },
+    /// Sent whenever it changes, and ahead of any reply from the same step.
+    Inbox {
+        inbox: Inbox,
+    },
+    /// The daemon is about to exit, and has acknowledged nothing that is still unanswered.
+    Fatal {
+        message: String,
+    },
+}
+
+#[derive(Debug, Serialize, TS)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Reply {
+    Welcome {
+        version: &'static str,
+        pid: u32,
+    },
+    Result {
+        text: String,
+        details: Details,
+        is_error: bool,
+    },
+    Refused {
+        message: String,
+    },
+    /// Repeat the call with `dir` among the trusted, if the user agrees.
+    ConfirmTrust {
+        dir: String,
+    },
+    Cleared {
+        count: usize,
+    },
+    Snapshot {
+        snapshot: Snapshot,
+    },
+    Sight {
+        sight: Sight,
+        /// It replaces all that the subscription has shown.
+        is_whole: bool,
+    },
+    Text {
+        text: String,
+    },
+    Proceed {
+        directions: Directions,
+    },
+    /// The child that asked has been ended.
+    Ended,
+    Done,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS, strum::Display)]
+#[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase")]
+pub enum Command {
+    Run,
+    Spawn,
+    Wait,
+    Status,
+    Stop,
+    Steer,
+}
+
+/// The tool result's `details`. Public: fields may be added, never changed.
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+#[ts(optional_fields)]
+pub struct Details {
+    pub command: Command,
+    pub results: Vec<ChildReport>,
+    pub wait_expired: Option<bool>,
+    /// What ended the wait early.
+    pub interrupted_by: Option<Interrupter>,
+    /// How many more children were selected than fit.
+    pub omitted_results: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Interrupter {
+    Input,
+    Message,
+}

@@ -1,0 +1,88 @@
+//! Writes `extension/wire.ts`.
+
+use ts_rs::{Config, TS};
+
+use super::*;
+
+use crate::{executor, report};
+
+#[test]
+fn the_typescript_types_are_current() {
+    let config = Config::new().with_large_int("number");
+    macro_rules! declare {
+        ($($name:ty),*) => { [$(format!("export {}\n", <$name>::decl(&config))),*].join("\n") };
+    }
+    let declarations = declare!(
+        Startup,
+        Envelope,
+        Request,
+        Spelled,
+        Survey,
+        ChildEnvelope,
+        ChildRequest,
+        Checkpoint,
+        Directions,
+        executor::Orders,
+        executor::Spawnable,
+        Interrupter,
+        crate::settings::Toolset,
+        Letter,
+        report::Context,
+        Session,
+        Ledger,
+        Host,
+        Model,
+        Announcement,
+        Message,
+        Reply,
+        Command,
+        Details,
+        Inbox,
+        Notice,
+        Tell,
+        WhenIdle,
+        Charge,
+        report::ChildReport,
+        report::State,
+        report::Status,
+        report::Outcome,
+        report::Cause,
+        report::ErrorKind,
+        report::Phase,
+        report::Activity,
+        report::Truncation,
+        report::Steering,
+        report::SteerStatus,
+        report::Deadline,
+        report::Interruption,
+        report::Cleanup,
+        report::CleanupStatus,
+        report::Proof,
+        report::OmittedField,
+        report::Workspace,
+        report::WorkspaceStatus,
+        Disposal,
+        GateTool,
+        executor::Fence,
+        report::ChildUsage,
+        report::Usage,
+        report::Cost,
+        viewing::Subject,
+        viewing::Sight,
+        viewing::Row,
+        viewing::Standing,
+        viewing::JournalLine,
+        report::describe::Tone,
+        executor::Item,
+        executor::ToolState,
+        executor::Dialog,
+        executor::DialogKind,
+        executor::DialogAnswer,
+        report::Snapshot,
+        report::HeldLock,
+        report::PendingIntent
+    );
+    let header = "// Generated from src/protocol. To refresh it: UPDATE_GENERATED=1 cargo test";
+    let expected = format!("{header}\n\nexport const PROTOCOL = {PROTOCOL};\n\n{declarations}");
+    crate::testing::assert_generated("extension/wire.ts", expected.as_bytes());
+}

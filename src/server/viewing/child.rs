@@ -1,0 +1,147 @@
+//! The three views of one child.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Seen, peek};
+use crate::clock;
+use crate::events::{Handle, Text};
+use crate::executor::{Item, Transcript, off_thread};
+use crate::journal::{self, Chain, Head, Record};
+use crate::projections::{Child, Stage, View};
+use crate::protocol::viewing::{JournalLine, Sight};
+use crate::report::describe::Entry;
+use crate::report::{self, Contents, Facts};
+use crate::rules::{self, Refusal};
+use crate::server::connection::Shared;
+
+const RECORDS_AT_ONCE: u64 = 2048;
+
+async fn find<T: Send + 'static>(
+    shared: &Shared,
+    name: &str,
+    take: impl FnOnce(&View, &Child) -> T + Send + 'static,
+) -> Result<T, Refusal> {
+    let name = name.to_owned();
+    peek(shared, move |view| rules::find(view, None, &name).map(|child| take(view, child))).await
+}
+
+pub struct Thread {
+    name: String,
+    shown: Option<Shown>,
+}
+
+struct Shown {
+    transcript: Transcript,
+    revision: u64,
+    cwd: String,
+    /// It holds only the task, until the child starts or ends.
+    is_stand_in: bool,
+}
+
+impl Thread {
+    pub fn new(name: String) -> Self {
+        Self { name, shown: None }
+    }
+
+    pub async fn look(&mut self, shared: &Shared) -> Seen {
+        if self.shown.as_ref().is_none_or(|shown| shown.is_stand_in) {
+            let child = find(shared, &self.name, |_, child| child.clone()).await?;
+            let live = shared.display.transcript(child.handle).filter(|transcript| !transcript.is_empty());
+            let (is_stand_in, contents) = (live.is_none() && !child.is_terminal(), shared.contents());
+            if !is_stand_in || self.shown.is_none() {
+                let load =
+                    move || (live.unwrap_or_else(|| recall(&child, &contents)), contents.text(&child.launch.cwd));
+                let (transcript, cwd) = off_thread(load).await;
+                self.shown = Some(Shown { transcript, revision: 0, cwd, is_stand_in });
+            }
+        }
+        let Some(shown) = &mut self.shown else { return Ok(None) };
+        let changes = shown.transcript.since(shown.revision);
+        let is_whole = std::mem::replace(&mut shown.revision, changes.revision) == 0;
+        let items: Vec<_> = changes.items.into_iter().map(|(at, item)| (at, Arc::unwrap_or_clone(item))).collect();
+        let has_changed = !items.is_empty();
+        Ok(has_changed.then(|| (Sight::Thread { cwd: shown.cwd.clone(), dropped: changes.dropped, items }, is_whole)))
+    }
+}
+
+/// From its session file, or failing that from the journal, which has its task and its words but no tool calls.
+fn recall(child: &Child, contents: &dyn Contents) -> Transcript {
+    let ended_at = child.cleanup.as_ref().filter(|_| child.stage >= Stage::Submitted).map(|cleanup| cleanup.at);
+    let lack = match (ended_at, child.launch.conversation.file().map(|file| contents.text(file))) {
+        (None, _) => None,
+        (Some(_), None) => Some("Its conversation was not saved (persist: false).".to_owned()),
+        (Some(end), Some(file)) => match Transcript::read(Path::new(&file), child.started_at..=end) {
+            Ok(transcript) if !transcript.is_empty() => return transcript,
+            Ok(_) => Some("Its session file holds nothing of this run.".to_owned()),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Some("Its session file is gone.".to_owned()),
+            Err(error) => Some(format!("Its session file cannot be read: {error}.")),
+        },
+    };
+    let read = |body| contents.text(&Text::Spilled(body));
+    let said = child.messages.iter().filter(|_| ended_at.is_some()).map(|it| Item::answer(&read(it.said.body)));
+    let note = lack.map(|lack| Item::Note { text: format!("{lack} This is what the journal has.") });
+    Transcript::of([Item::user(&read(child.launch.prompt))].into_iter().chain(said).chain(note))
+}
+
+pub struct Details {
+    name: String,
+    sent: Option<Facts>,
+}
+
+impl Details {
+    pub fn new(name: String) -> Self {
+        Self { name, sent: None }
+    }
+
+    pub async fn look(&mut self, shared: &Shared) -> Seen {
+        let facts = find(shared, &self.name, Facts::of).await?;
+        if self.sent.replace(facts.clone()).as_ref() == Some(&facts) {
+            return Ok(None);
+        }
+        let contents = shared.contents();
+        let mut reports =
+            off_thread(move || report::render(&[facts], &contents, usize::MAX, clock::now()).reports).await;
+        Ok(reports.pop().map(|child| (Sight::Details { child: Box::new(child) }, true)))
+    }
+}
+
+pub struct Journal {
+    name: String,
+    read_to: Head,
+}
+
+impl Journal {
+    pub fn new(name: String) -> Self {
+        Self { name, read_to: Head::default() }
+    }
+
+    pub async fn look(&mut self, shared: &Shared) -> Seen {
+        let (handle, last) = find(shared, &self.name, |view, child| (child.handle, view.seq)).await?;
+        let (from, shared) = (self.read_to, shared.clone());
+        let read = off_thread(move || read_lines(&shared, handle, from, last)).await;
+        let (lines, head) =
+            read.map_err(|error| Refusal::new(format!("cannot read the journal: {error}"), "run /subagents audit"))?;
+        self.read_to = head;
+        Ok((!lines.is_empty()).then_some((Sight::Journal { lines }, from.seq == 0)))
+    }
+}
+
+fn read_lines(
+    shared: &Shared,
+    handle: Handle,
+    from: Head,
+    last: u64,
+) -> Result<(Vec<JournalLine>, Head), journal::Error> {
+    let (mut chain, mut lines, contents) = (Chain::new(from, None), Vec::new(), shared.contents());
+    for first in (from.seq + 1..=last).step_by(RECORDS_AT_ONCE as usize) {
+        let (mut frames, mut records) = (Vec::new(), Vec::<Record>::new());
+        shared.store.export(first..=last.min(first + RECORDS_AT_ONCE - 1), &mut frames)?;
+        chain.feed(&mut frames.as_slice(), &mut records)?;
+        for record in records.iter().filter(|record| record.event.handle() == Some(handle)) {
+            let Entry { seq, at, kind, text, tone, .. } = Entry::of(record, &contents);
+            lines.push(JournalLine { seq, at, kind, text, tone });
+        }
+    }
+    Ok((lines, chain.head()))
+}

@@ -1,0 +1,145 @@
+//! Every child in one row.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Seen, peek};
+use crate::events::{Body, Ending, Handle, Text};
+use crate::executor::{Dialog, Display, off_thread};
+use crate::projections::{Child, Stage, View};
+use crate::protocol::viewing::{Row, Sight, Standing};
+use crate::report::{self, Contents, Outcome, phrases};
+use crate::server::connection::Shared;
+use crate::text;
+
+/// The latest, besides all that are unfinished or unread. The others are left to `pi-sub-inspect`.
+const MAX_ROWS: usize = 1000;
+/// Enough to reach where briefs from one template differ.
+const TASK_BYTES: usize = 2000;
+const DOING_BYTES: usize = 200;
+
+#[derive(Default)]
+pub struct Roster {
+    sent: Option<BTreeMap<Handle, Row>>,
+    dialogs: Vec<Dialog>,
+}
+
+/// A row, less the texts that must be read away from the loop.
+struct Sketch {
+    handle: Handle,
+    row: Row,
+    prompt: Body,
+    model: Text,
+    ending: Option<Ending>,
+    answer: Option<Body>,
+}
+
+impl Roster {
+    pub async fn look(&mut self, shared: &Shared) -> Seen {
+        let (display, contents) = (shared.display.clone(), shared.contents());
+        // First, so that no dialog is of a child that the rows lack.
+        let dialogs = display.dialogs();
+        let sketches = peek(shared, sketch_all).await;
+        let (is_whole, mut sent) = (self.sent.is_none(), self.sent.take().unwrap_or_default());
+        let compare = move || {
+            let mut rows = Vec::new();
+            for sketch in sketches {
+                let (handle, earlier) = (sketch.handle, sent.get(&sketch.handle));
+                let row = sketch.complete(earlier, &display, &contents);
+                if earlier != Some(&row) {
+                    rows.push(row.clone());
+                    sent.insert(handle, row);
+                }
+            }
+            (rows, sent)
+        };
+        let (rows, sent) = off_thread(compare).await;
+        self.sent = Some(sent);
+        let has_changed = is_whole || !rows.is_empty() || dialogs != self.dialogs;
+        self.dialogs.clone_from(&dialogs);
+        Ok(has_changed.then_some((Sight::Roster { rows, dialogs }, is_whole)))
+    }
+}
+
+fn sketch_all(view: &View) -> Vec<Sketch> {
+    let listed: BTreeSet<_> = view.listed().map(|child| child.handle).collect();
+    let mut wanted = listed.clone();
+    wanted.extend(view.handles.all().rev().take(MAX_ROWS).map(|child| child.handle));
+    let children = wanted.into_iter().filter_map(|handle| view.handles.get(handle));
+    children.map(|child| sketch(view, child, listed.contains(&child.handle))).collect()
+}
+
+fn sketch(view: &View, child: &Child, listed: bool) -> Sketch {
+    let (launch, usage, standing) = (&child.launch, view.spending.of(child.handle).usage, standing(child));
+    let activity = child.activity.as_ref().filter(|_| standing == Standing::Running);
+    let row = Row {
+        id: child.run.0,
+        handle: child.handle.to_string(),
+        request: child.request.0,
+        parent: launch.team.lead.map(|lead| lead.to_string()),
+        resumed_from: launch.follows().map(|earlier| earlier.to_string()),
+        agent: launch.role.clone(),
+        name: launch.name.clone(),
+        task: String::new(),
+        model: String::new(),
+        thinking: child.switched_to().map_or(child.effort, |model| model.effort).map(|effort| effort.to_string()),
+        standing,
+        doing: activity.map(|it| phrases::activity(it.kind.into(), it.tool.as_deref())).unwrap_or_default(),
+        started_at: child.started_at.0,
+        finished_at: child.ended.as_ref().map(|ended| ended.at.0),
+        last_seen_at: child.last_activity_at.map(|at| at.0),
+        tokens: usage.total_tokens,
+        cost: usage.cost.total,
+        unread: view.is_unread(child),
+        listed,
+        can_resume: child.is_terminal() && child.stage >= Stage::Submitted && launch.team.lead.is_none(),
+        has_inbox: launch.team.messaging,
+        has_kept_work: child.workspace.work.as_ref().is_some_and(|work| work.is_kept()),
+    };
+    Sketch {
+        handle: child.handle,
+        row,
+        prompt: launch.prompt,
+        model: child.model().clone(),
+        ending: child.ended.as_ref().filter(|_| child.is_terminal()).map(|ended| ended.ending.clone()),
+        answer: child.messages.iter().rfind(|message| message.is_answer).map(|message| message.said.body),
+    }
+}
+
+fn standing(child: &Child) -> Standing {
+    match report::outcome(child) {
+        Some(Outcome::Completed) => Standing::Completed,
+        Some(Outcome::Incomplete) => Standing::Incomplete,
+        Some(Outcome::Failed) => Standing::Failed,
+        Some(Outcome::Cancelled) => Standing::Cancelled,
+        Some(Outcome::TimedOut) => Standing::TimedOut,
+        None if child.ended.is_some() => Standing::Ending,
+        None if child.is_queued() => Standing::Queued,
+        None if child.stage < Stage::Submitted => Standing::Starting,
+        None => Standing::Running,
+    }
+}
+
+impl Sketch {
+    /// What cannot have changed is taken from the `earlier` row, and not read again.
+    fn complete(self, earlier: Option<&Row>, display: &Display, contents: &dyn Contents) -> Row {
+        let Self { handle, mut row, prompt, model, ending, answer } = self;
+        let read = |body| contents.text(&Text::Spilled(body));
+        row.task = earlier.map_or_else(|| text::one_line(&read(prompt), TASK_BYTES), |it| it.task.clone());
+        row.model = contents.text(&model);
+        if let Some(ending) = ending {
+            let first_line = || read(answer?).lines().find_map(without_markup);
+            let gist = || phrases::ending(&ending, contents).or_else(first_line).unwrap_or_default();
+            let known = earlier.filter(|it| it.standing == row.standing);
+            row.doing = known.map_or_else(|| text::one_line(&gist(), DOING_BYTES), |it| it.doing.clone());
+        } else if row.standing == Standing::Running {
+            row.doing = display.transcript(handle).and_then(|it| it.doing()).unwrap_or(row.doing);
+        }
+        row
+    }
+}
+
+/// `None` for a line that says nothing.
+fn without_markup(line: &str) -> Option<String> {
+    let words = text::prefix(line, 4 * DOING_BYTES).trim_start_matches(['#', ' ']).replace("**", "").replace('`', "");
+    words.contains(char::is_alphanumeric).then_some(words)
+}
