@@ -4,7 +4,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
-import { binaryPath } from "../extension/daemon/binary.js";
+import { binaryPath } from "../extension/client/binary.js";
 
 try {
   const child = spawn(binaryPath("pi-sub-inspect"), process.argv.slice(2), { stdio: "inherit" });

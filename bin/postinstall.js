@@ -3,7 +3,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { BUILT, PREBUILT, ROOT } from "../extension/daemon/binary.js";
+import { BUILT, PREBUILT, ROOT } from "../extension/client/binary.js";
 
 // Pi leaves out development dependencies. Whoever has them builds when they choose to.
 const isCheckout = existsSync(join(ROOT, "node_modules/typescript"));

@@ -1,16 +1,16 @@
 // The parent half. It adapts Pi to the daemon and draws; every rule lives in Rust.
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { registerAuditWarning } from "./audit.ts";
-import { registerCharging } from "./charging.ts";
-import { registerCommands } from "./commands.ts";
-import { registerDelivery } from "./delivery.ts";
-import { unsupportedHost } from "./host.ts";
-import { registerInput } from "./input.ts";
-import { Link } from "./link.ts";
-import { registerTool } from "./tool.ts";
+import { registerAuditWarning } from "./commands/audit.ts";
+import { registerCommands } from "./commands/register.ts";
+import { registerCharging } from "./session/charging.ts";
+import { registerDelivery } from "./session/delivery.ts";
+import { unsupportedHost } from "./session/host.ts";
+import { registerInput } from "./session/input.ts";
+import { Link } from "./session/session.ts";
+import { registerWarmStart } from "./session/warm-start.ts";
+import { registerTool } from "./tools/tool.ts";
 import { registerUi } from "./ui/index.ts";
-import { registerWarmStart } from "./warm.ts";
 
 export function registerParent(pi: ExtensionAPI): void {
   const need = unsupportedHost();
@@ -24,7 +24,7 @@ export function registerParent(pi: ExtensionAPI): void {
   pi.on("turn_end", () => link.settleTurn());
   pi.on("tool_call", async (event, ctx) => {
     const isWrite = event.toolName === "edit" || event.toolName === "write";
-    return isWrite ? (await import("./guards.ts")).guardWrite(event, ctx.cwd) : undefined;
+    return isWrite ? (await import("./tools/write-guard.ts")).guardWrite(event, ctx.cwd) : undefined;
   });
   const ui = registerUi(pi, link);
   registerTool(pi, link, ui);

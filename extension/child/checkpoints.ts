@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type AssistantMessage, isRetryableAssistantError } from "@earendil-works/pi-ai";
 import type { BoundaryResult, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Checkpoint, Directions, Orders } from "../wire.ts";
-import type { Line } from "./line.ts";
+import type { Line } from "./channel.ts";
 
 const NOTE = "subagent-note";
 const BACKOFF = "pi-subagents-backoff";

@@ -2,7 +2,7 @@
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import type { GateTool } from "../wire.ts";
-import type { Line } from "./line.ts";
+import type { Line } from "./channel.ts";
 import { type ChildTool, object, result } from "./tools.ts";
 
 const string = { type: "string" };

@@ -4,8 +4,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionUIContext } from "@earendil-works/pi-coding-agent";
 import type { Orders } from "../wire.ts";
 import { brief } from "./briefing.ts";
+import { Line } from "./channel.ts";
 import { registerCheckpoints } from "./checkpoints.ts";
-import { Line } from "./line.ts";
 import { exitIfSettingsWereMissed } from "./settings.ts";
 
 const PROBE = "pi-subagents-probe";
@@ -33,7 +33,12 @@ export default async function child(pi: ExtensionAPI): Promise<void> {
   pi.on("tool_call", async (event, ctx) => {
     const isWrite = event.toolName === "edit" || event.toolName === "write";
     if (!isWrite || !(orders?.fence || orders?.spawn.length)) return undefined;
-    return (await import("../guards.ts")).guardWrite(event, ctx.cwd, orders.fence, process.env.PI_SUBAGENT_RUN_ID);
+    return (await import("../tools/write-guard.ts")).guardWrite(
+      event,
+      ctx.cwd,
+      orders.fence,
+      process.env.PI_SUBAGENT_RUN_ID,
+    );
   });
   pi.on("before_agent_start", (event) => orders && brief(event, orders));
   registerCheckpoints(pi, line, () => orders);

@@ -2,7 +2,7 @@
 
 import { chmodSync } from "node:fs";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { rehearse } from "./rehearsal.ts";
+import { rehearse } from "./prewarm.ts";
 
 /** Returns what the probe calls with the allowlist. `likelyModel` is `provider/model-id`. */
 export function standBy(pi: ExtensionAPI, likelyModel: string): (tools: string[]) => void {

@@ -2,13 +2,13 @@
 
 import type { AgentToolResult, ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { TUnsafe } from "typebox";
-import { describeRoles } from "../description.ts";
-import { conversationFor } from "../fork.ts";
-import { collectedBy, TOOL_NAME } from "../ledger.ts";
-import { DESCRIPTION, parameters, withoutBlanks } from "../schema.ts";
-import { type Fields, fromBare } from "../toolsets/bare.ts";
+import { collectedBy, TOOL_NAME } from "../session/ledger.ts";
+import { describeRoles } from "../tools/description.ts";
+import { conversationFor } from "../tools/fork.ts";
+import { DESCRIPTION, parameters, withoutBlanks } from "../tools/schema.ts";
+import { type Fields, fromBare } from "../tools/toolsets/bare.ts";
 import type { Details, Orders, Reply } from "../wire.ts";
-import type { Line } from "./line.ts";
+import type { Line } from "./channel.ts";
 
 export type ChildTool = ToolDefinition<TUnsafe<Fields>, Details | undefined>;
 

@@ -1,8 +1,8 @@
 // Registers the terminal views. Each loads when it is first needed, so that Pi starts no slower.
 
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { NOTICE } from "../ledger.ts";
-import type { Link } from "../link.ts";
+import { NOTICE } from "../session/ledger.ts";
+import type { Link } from "../session/session.ts";
 import { renderNotice, showProgressWith } from "./card.ts";
 import type { Live } from "./live.ts";
 import { messageOf, plain } from "./text.ts";

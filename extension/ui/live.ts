@@ -2,9 +2,9 @@
 
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { TUI, TuiMouseEvent } from "@earendil-works/pi-tui";
-import type { Link } from "../link.ts";
-import { TICK_MS } from "./board.ts";
+import type { Link } from "../session/session.ts";
 import type { Joining } from "./card.ts";
+import { TICK_MS } from "./child-table.ts";
 import { drawProgress } from "./progress.ts";
 import { isWorking, Roster } from "./roster.ts";
 import { subscribe } from "./subscription.ts";

@@ -1,8 +1,8 @@
 // The rows of a call that is still open.
 
 import type { Theme } from "@earendil-works/pi-coding-agent";
-import { Board, columnsFor, tally } from "./board.ts";
 import type { Joining } from "./card.ts";
+import { Board, columnsFor, tally } from "./child-table.ts";
 import { isUnfinished, type Member, type Roster } from "./roster.ts";
 import { cut } from "./text.ts";
 

@@ -2,7 +2,7 @@
 // slow viewer sees fewer steps and nothing queues up behind it.
 
 import { randomUUID } from "node:crypto";
-import type { Link } from "../link.ts";
+import type { Link } from "../session/session.ts";
 import type { Sight, Subject } from "../wire.ts";
 
 export type Daemon = Pick<Link, "request">;

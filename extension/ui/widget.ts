@@ -2,7 +2,7 @@
 
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import type { Component } from "@earendil-works/pi-tui";
-import { Board, type Columns, columnsFor, tally } from "./board.ts";
+import { Board, type Columns, columnsFor, tally } from "./child-table.ts";
 import { hasFailed, isUnfinished, isWorking, type Member, type Roster } from "./roster.ts";
 import { dollars } from "./rows.ts";
 import { cut, oneLine, spread } from "./text.ts";

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { describeRoles } from "../../extension/description.ts";
+import { describeRoles } from "../../extension/tools/description.ts";
 import { inSandbox, withParent } from "../support/scenario.ts";
 
 const AUDITOR = "---\ndescription: Audits \u{202e}code\ntools: Read, Glob\ncolor: red\n---\nAudit it.";

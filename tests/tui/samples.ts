@@ -1,7 +1,7 @@
 // Seeded data for every view, full of text that is hard to draw.
 
 import type { AgentToolResult } from "@earendil-works/pi-coding-agent";
-import type { Arguments } from "../../extension/schema.ts";
+import type { Arguments } from "../../extension/tools/schema.ts";
 import { LOOKS } from "../../extension/ui/rows.ts";
 import type { Sources } from "../../extension/ui/setup/panel.ts";
 import type { ChildReport, Details, Dialog, Item, Row, Sight, Standing, Subject } from "../../extension/wire.ts";

@@ -7,7 +7,7 @@ import { once } from "node:events";
 import { createConnection, type Socket } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { BUILT } from "../../extension/daemon/binary.js";
+import { BUILT } from "../../extension/client/binary.js";
 import type { ChildReport, Host, Inbox, Ledger, Message, Reply, Request, Startup } from "../../extension/wire.ts";
 import { PROTOCOL } from "../../extension/wire.ts";
 import { fakeHost } from "./fake/host.ts";

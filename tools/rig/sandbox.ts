@@ -13,7 +13,7 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { BUILT } from "../../extension/daemon/binary.js";
+import { BUILT } from "../../extension/client/binary.js";
 import { Model } from "./model.ts";
 import { kill, type Process, processesUnder } from "./processes.ts";
 import { until } from "./wait.ts";

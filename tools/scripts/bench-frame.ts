@@ -5,7 +5,7 @@ import { cpus } from "node:os";
 import { setImmediate as breathe } from "node:timers/promises";
 import { AssistantMessageComponent, getSelectListTheme, UserMessageComponent } from "@earendil-works/pi-coding-agent";
 import { Editor } from "@earendil-works/pi-tui";
-import { TICK_MS } from "../../extension/ui/board.ts";
+import { TICK_MS } from "../../extension/ui/child-table.ts";
 import { Hub } from "../../extension/ui/hub/hub.ts";
 import { FULL_SCREEN } from "../../extension/ui/overlay.ts";
 import { Roster } from "../../extension/ui/roster.ts";

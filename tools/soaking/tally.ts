@@ -1,6 +1,6 @@
 // Holds the product's final account against the evidence.
 
-import { collectedBy, TOOL_NAME, USAGE_KIND } from "../../extension/ledger.ts";
+import { collectedBy, TOOL_NAME, USAGE_KIND } from "../../extension/session/ledger.ts";
 import type { ChildReport } from "../../extension/wire.ts";
 import { TestClient } from "../rig/client.ts";
 import { readLines } from "../rig/fake/host.ts";

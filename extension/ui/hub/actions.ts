@@ -1,9 +1,9 @@
 // What the user can do to a child. Each is the request that the model's tool would make, but collects no report.
 
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { describeHost } from "../../host.ts";
-import { dispose } from "../../kept.ts";
-import type { Link } from "../../link.ts";
+import { dispose } from "../../commands/kept-work.ts";
+import { describeHost } from "../../session/host.ts";
+import type { Link } from "../../session/session.ts";
 import type { ChildReport, Request, Row } from "../../wire.ts";
 import { isUnfinished } from "../roster.ts";
 

@@ -1,7 +1,7 @@
 // The Hub: the roster beside the selected child, or above it in a narrow terminal.
 
 import { Input, matchesKey, type TuiMouseEvent, type TuiMouseEventResult, visibleWidth } from "@earendil-works/pi-tui";
-import { tally } from "../board.ts";
+import { tally } from "../child-table.ts";
 import { arrows, type Hint, hints, keyName, type Screen, type Stage, selectionStep } from "../overlay.ts";
 import type { Member, Roster } from "../roster.ts";
 import { dollars, LOOKS, tokens } from "../rows.ts";

@@ -1,7 +1,7 @@
 // The Hub's roster: the selection, the filter, and the rows around the selection.
 
 import type { Theme } from "@earendil-works/pi-coding-agent";
-import { Board, type Columns, columnsFor } from "../board.ts";
+import { Board, type Columns, columnsFor } from "../child-table.ts";
 import { windowStart } from "../overlay.ts";
 import { isWorking, type Member, type Roster } from "../roster.ts";
 import { LOOKS } from "../rows.ts";

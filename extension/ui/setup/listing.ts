@@ -1,7 +1,7 @@
 // The roles as `pi-sub-inspect roles` resolves them.
 
-import { type Project, projectFlag } from "../../config.ts";
-import { inspectSync } from "../../inspect.ts";
+import { type Project, projectFlag } from "../../client/config.ts";
+import { inspectSync } from "../../client/inspect.ts";
 
 export interface RoleValue {
   value: string | number | boolean | string[] | null;

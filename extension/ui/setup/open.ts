@@ -2,7 +2,7 @@
 
 import { getSupportedThinkingLevels } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { setRole } from "../../config.ts";
+import { setRole } from "../../client/config.ts";
 import { overlay } from "../overlay.ts";
 import { messageOf, plain } from "../text.ts";
 import { describeRoles, readRoles } from "./listing.ts";

@@ -1,8 +1,8 @@
 // The `/subagents` subcommands with which the user speaks while children work.
 
 import type { ExtensionAPI, ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Link } from "./link.ts";
-import { plain } from "./ui/text.ts";
+import type { Link } from "../session/session.ts";
+import { plain } from "../ui/text.ts";
 
 const MAX_HANDOFF_CHARS = 20_000;
 

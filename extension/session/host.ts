@@ -12,9 +12,9 @@ import {
   parseArgs,
   VERSION,
 } from "@earendil-works/pi-coding-agent";
-import type { Host } from "./wire.ts";
+import type { Host } from "../wire.ts";
 
-const PROBE_EXTENSION = fileURLToPath(new URL("./child/index.ts", import.meta.url));
+const PROBE_EXTENSION = fileURLToPath(new URL("../child/index.ts", import.meta.url));
 
 /** What this host lacks, if anything. */
 export function unsupportedHost(): string | undefined {

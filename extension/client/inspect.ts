@@ -2,7 +2,7 @@
 
 import { execFile, spawnSync } from "node:child_process";
 import { getAgentDir } from "@earendil-works/pi-coding-agent";
-import { binaryPath } from "./daemon/binary.js";
+import { binaryPath } from "./binary.js";
 
 const HAS_FINDINGS = 1;
 

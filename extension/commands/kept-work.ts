@@ -1,8 +1,8 @@
 // Applying and discarding the work that is kept in a subagent's worktree.
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import type { Link } from "./link.ts";
-import type { Disposal } from "./wire.ts";
+import type { Link } from "../session/session.ts";
+import type { Disposal } from "../wire.ts";
 
 /** Says what was done, and tells the model with its next turn. Throws if the work is still kept. */
 export async function dispose(pi: ExtensionAPI, link: Link, name: string, how: Disposal): Promise<string> {

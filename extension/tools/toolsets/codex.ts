@@ -1,13 +1,13 @@
 // The `codex` toolset: named agents that take messages and further tasks.
 
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { oneLine } from "../../ui/text.ts";
+import type { Survey } from "../../wire.ts";
 import { describeRoles } from "../description.ts";
 import { count, text, word } from "../schema.ts";
 import type { Session, Tool } from "../tool.ts";
-import { oneLine } from "../ui/text.ts";
-import type { Survey } from "../wire.ts";
 import { type Fields, latest } from "./bare.ts";
-import { BRIEFING, type Caller, native, type Result, said, tool, withLead } from "./kit.ts";
+import { BRIEFING, type Caller, native, type Result, said, tool, withLead } from "./shared.ts";
 
 const MAX_MODELS_DESCRIBED = 24;
 const TARGET = text("A task name, path or nickname");

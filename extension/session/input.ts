@@ -2,8 +2,8 @@
 
 import type { ExtensionAPI, ExtensionContext, InputEvent, InputEventResult } from "@earendil-works/pi-coding-agent";
 import { type Component, isKeyRelease, matchesKey } from "@earendil-works/pi-tui";
-import { readConfig } from "./config.ts";
-import type { Link } from "./link.ts";
+import { readConfig } from "../client/config.ts";
+import type { Link } from "./session.ts";
 
 export function registerInput(pi: ExtensionAPI, link: Link): void {
   let unseen = 0;

@@ -4,10 +4,9 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { type ExtensionAPI, type ExtensionContext, getAgentDir } from "@earendil-works/pi-coding-agent";
-import { abandonable, Client } from "./daemon/client.ts";
-import type { Address } from "./daemon/connection.ts";
-import { highestHandleMentioned, LEDGER_ENTRY, Ledger } from "./ledger.ts";
-import { plain } from "./ui/text.ts";
+import { abandonable, Client } from "../client/client.ts";
+import type { Address } from "../client/connection.ts";
+import { plain } from "../ui/text.ts";
 import {
   type Charge,
   type Inbox,
@@ -17,7 +16,8 @@ import {
   type Reply,
   type Request,
   type Toolset,
-} from "./wire.ts";
+} from "../wire.ts";
+import { highestHandleMentioned, LEDGER_ENTRY, Ledger } from "./ledger.ts";
 
 const EMPTY: Inbox = { unread: [], charges: [], letters: [], stillRunning: [], losses: [] };
 /** Longer than a cleanup may take, so only a frozen daemon reaches it. */

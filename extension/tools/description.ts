@@ -1,6 +1,6 @@
 // The description of the tool's `agent` field. It is sent with every request, so it is short and bounded.
 
-import type { RoleSummary } from "./overview.ts";
+import type { RoleSummary } from "../client/overview.ts";
 
 const LEAD = "A role, which sets tools, model and instructions. ";
 const MAX_BYTES = 3000;

@@ -8,11 +8,11 @@ import type {
   ExtensionContext,
   TurnEndEvent,
 } from "@earendil-works/pi-coding-agent";
-import { abandonable } from "./daemon/client.ts";
+import { abandonable } from "../client/client.ts";
+import { plain } from "../ui/text.ts";
+import type { Announcement, Details, Letter, Notice, Toolset } from "../wire.ts";
 import { collectedBy, NOTICE, type NoticeDetails, TOOL_NAME } from "./ledger.ts";
-import type { Link } from "./link.ts";
-import { plain } from "./ui/text.ts";
-import type { Announcement, Details, Letter, Notice, Toolset } from "./wire.ts";
+import type { Link } from "./session.ts";
 
 /** Children that end within this of each other share one wake or notification. */
 const TOGETHER_MS = 200;

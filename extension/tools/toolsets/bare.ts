@@ -1,7 +1,7 @@
 // `subagent` without a command, as two other packages have it, turned into a native call.
 
+import type { Toolset } from "../../wire.ts";
 import { isObject } from "../schema.ts";
-import type { Toolset } from "../wire.ts";
 
 export type Fields = Record<string, unknown>;
 

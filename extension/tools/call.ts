@@ -9,14 +9,14 @@ import {
   getAgentDir,
   ProjectTrustStore,
 } from "@earendil-works/pi-coding-agent";
+import { describeHost } from "../session/host.ts";
+import { collectedBy } from "../session/ledger.ts";
+import type { Link } from "../session/session.ts";
+import type { Progress } from "../ui/card.ts";
+import { plain } from "../ui/text.ts";
+import type { Command, Details, Reply, Request, Spelled, Toolset } from "../wire.ts";
 import { conversationFor } from "./fork.ts";
-import { describeHost } from "./host.ts";
-import { collectedBy } from "./ledger.ts";
-import type { Link } from "./link.ts";
 import type { Arguments } from "./schema.ts";
-import type { Progress } from "./ui/card.ts";
-import { plain } from "./ui/text.ts";
-import type { Command, Details, Reply, Request, Spelled, Toolset } from "./wire.ts";
 
 /** What a launch in another toolset's form has, besides native arguments. */
 export interface Spelling extends Pick<Spelled, "taskName" | "orSteer"> {

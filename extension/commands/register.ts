@@ -1,11 +1,11 @@
 // The slash commands. What they do loads on first use, so that Pi starts no slower.
 
 import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
-import { inPiTerms, inspect } from "./inspect.ts";
-import type { Link } from "./link.ts";
+import { inPiTerms, inspect } from "../client/inspect.ts";
+import type { Link } from "../session/session.ts";
+import type { Ui } from "../ui/index.ts";
+import { messageOf, plain } from "../ui/text.ts";
 import type { Subcommands } from "./subcommands.ts";
-import type { Ui } from "./ui/index.ts";
-import { messageOf, plain } from "./ui/text.ts";
 
 const DRY_RUN = "dry-run";
 

@@ -3,7 +3,7 @@
 import type { Usage } from "@earendil-works/pi-ai";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { type ChargedDetails, USAGE_KIND } from "./ledger.ts";
-import type { Link } from "./link.ts";
+import type { Link } from "./session.ts";
 
 export function registerCharging(pi: ExtensionAPI, link: Link): void {
   if (typeof pi.appendUsage === "function") chargeAtOnce(pi, link);

@@ -3,8 +3,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type ExtensionAPI, getAgentDir } from "@earendil-works/pi-coding-agent";
-import { inPiTerms, inspect } from "./inspect.ts";
-import type { Link } from "./link.ts";
+import { inPiTerms, inspect } from "../client/inspect.ts";
+import type { Link } from "../session/session.ts";
 
 export function registerAuditWarning(pi: ExtensionAPI, link: Link): void {
   let running: AbortController | undefined;

@@ -2,19 +2,19 @@
 
 import type { ExtensionAPI, ExtensionContext, ToolDefinition, ToolRenderers } from "@earendil-works/pi-coding-agent";
 import type { TUnsafe } from "typebox";
+import { readConfig } from "../client/config.ts";
+import type { Overview } from "../client/overview.ts";
+import { isOneShot } from "../session/delivery.ts";
+import { TOOL_NAME } from "../session/ledger.ts";
+import type { Link } from "../session/session.ts";
+import { cardOf } from "../ui/card.ts";
+import type { Ui } from "../ui/index.ts";
+import { plain } from "../ui/text.ts";
+import type { Details } from "../wire.ts";
 import { call } from "./call.ts";
-import { readConfig } from "./config.ts";
-import { isOneShot } from "./delivery.ts";
 import { describeRoles } from "./description.ts";
-import { TOOL_NAME } from "./ledger.ts";
-import type { Link } from "./link.ts";
-import type { Overview } from "./overview.ts";
 import { type Arguments, DESCRIPTION, parameters, withoutBlanks } from "./schema.ts";
 import { type Fields, fromBare } from "./toolsets/bare.ts";
-import { cardOf } from "./ui/card.ts";
-import type { Ui } from "./ui/index.ts";
-import { plain } from "./ui/text.ts";
-import type { Details } from "./wire.ts";
 
 /** The names of every toolset's tools that start or address a child. */
 const CARD_NAMES =
@@ -83,7 +83,7 @@ function nativeTool(pi: ExtensionAPI, link: Link, ctx: ExtensionContext, config:
     ...cardOf(TOOL_NAME),
     async execute(_id, args, signal, onUpdate, ctx) {
       if (args.spelledAs === undefined) return call(pi, link, args, signal, ctx, undefined, onUpdate);
-      return (await import("./toolsets/kit.ts")).callBare({ pi, link, signal, ctx, onUpdate }, args);
+      return (await import("./toolsets/shared.ts")).callBare({ pi, link, signal, ctx, onUpdate }, args);
     },
   };
 }

@@ -4,7 +4,7 @@ import { readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, relative, resolve, sep } from "node:path";
 import { getAgentDir, type ToolCallEvent, type ToolCallEventResult } from "@earendil-works/pi-coding-agent";
-import type { Fence } from "./wire.ts";
+import type { Fence } from "../wire.ts";
 
 /** `fence` is for a child in a worktree, and `run` is the id of any child that asks. */
 export async function guardWrite(
@@ -27,7 +27,7 @@ function beyond({ checkout, worktree }: Fence, path: string): string | undefined
 
 async function leased(path: string, run?: string): Promise<string | undefined> {
   if (!hasLeases()) return undefined;
-  const { inPiTerms, inspect } = await import("./inspect.ts");
+  const { inPiTerms, inspect } = await import("../client/inspect.ts");
   return inPiTerms(await inspect(["may-write", path, ...(run ? [run] : [])]));
 }
 

@@ -6,15 +6,15 @@ import type {
   ExtensionAPI,
   ExtensionToolContext,
 } from "@earendil-works/pi-coding-agent";
+import { isOneShot } from "../../session/delivery.ts";
+import { type SpelledDetails, TOOL_NAME } from "../../session/ledger.ts";
+import type { Link } from "../../session/session.ts";
+import { cardOf, type Progress } from "../../ui/card.ts";
+import type { Details, Toolset } from "../../wire.ts";
 import { call, type Spelling } from "../call.ts";
-import { isOneShot } from "../delivery.ts";
 import { describeRoles } from "../description.ts";
-import { type SpelledDetails, TOOL_NAME } from "../ledger.ts";
-import type { Link } from "../link.ts";
 import { text, withoutBlanks, word } from "../schema.ts";
 import type { Session, Tool } from "../tool.ts";
-import { cardOf, type Progress } from "../ui/card.ts";
-import type { Details, Toolset } from "../wire.ts";
 import { type Fields, fromBare } from "./bare.ts";
 
 export type Result = AgentToolResult<Details>;

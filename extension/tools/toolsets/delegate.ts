@@ -1,11 +1,11 @@
 // The `delegate` toolset: assignments under a profile, and controls that name a task's generation.
 
+import { registerCommands } from "../../commands/delegate.ts";
 import { describeRoles } from "../description.ts";
 import { count, flag, isObject, text, word } from "../schema.ts";
 import type { Session, Tool } from "../tool.ts";
 import { type Fields, launchCommand } from "./bare.ts";
-import { registerCommands } from "./delegate-commands.ts";
-import { BRIEFING, bareTool, batch, type Caller, native, type Result, said, tool, withLead } from "./kit.ts";
+import { BRIEFING, bareTool, batch, type Caller, native, type Result, said, tool, withLead } from "./shared.ts";
 
 const ACTIONS = "message, wait, followup, resume, status or stop";
 const LIMITS = { type: "object", properties: { requests: count, toolCalls: count, timeoutMs: count } };

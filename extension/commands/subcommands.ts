@@ -1,13 +1,13 @@
 // `/subagents`.
 
 import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
+import type { Link } from "../session/session.ts";
+import { complete, type Handles } from "../ui/completion.ts";
+import type { Ui } from "../ui/index.ts";
+import { describeChild } from "../ui/rows.ts";
 import { audit, repair } from "./audit.ts";
 import { doctor } from "./doctor.ts";
-import type { Link } from "./link.ts";
 import { firstWord, Handoff, steer, tell } from "./talk.ts";
-import { complete, type Handles } from "./ui/completion.ts";
-import type { Ui } from "./ui/index.ts";
-import { describeChild } from "./ui/rows.ts";
 
 interface Subcommand {
   description: string;
@@ -28,7 +28,7 @@ export function subcommandsOf(pi: ExtensionAPI, link: Link, ui: Ui) {
       description,
       takesText: true,
       handles: "kept",
-      run: async (_ctx, text) => (await import("./kept.ts")).disposeByCommand(pi, link, verb, text),
+      run: async (_ctx, text) => (await import("./kept-work.ts")).disposeByCommand(pi, link, verb, text),
     },
   ];
   const subcommands = new Map<string, Subcommand>([
@@ -99,7 +99,7 @@ export function subcommandsOf(pi: ExtensionAPI, link: Link, ui: Ui) {
 
 /** Without a terminal, the same facts as text. */
 export async function open(link: Link, ui: Ui, name: string): Promise<string> {
-  const status = name ? await (await import("./ui/hub/actions.ts")).status(link, name) : undefined;
+  const status = name ? await (await import("../ui/hub/actions.ts")).status(link, name) : undefined;
   const live = await ui.live();
   if (!live) return status?.text ?? list(link);
   await live.openHub(status?.child.handle);
@@ -108,7 +108,7 @@ export async function open(link: Link, ui: Ui, name: string): Promise<string> {
 
 async function stop(link: Link, name: string): Promise<string> {
   if (!name) throw new Error("Usage: /subagents stop HANDLE");
-  return (await import("./ui/hub/actions.ts")).stop(link, name);
+  return (await import("../ui/hub/actions.ts")).stop(link, name);
 }
 
 async function list(link: Link): Promise<string> {

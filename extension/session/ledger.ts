@@ -2,7 +2,7 @@
 
 import { closeSync, existsSync, fstatSync, openSync, readSync } from "node:fs";
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
-import type { Details, Ledger as Seen, Toolset } from "./wire.ts";
+import type { Details, Ledger as Seen, Toolset } from "../wire.ts";
 
 export const TOOL_NAME = "subagent";
 export const USAGE_KIND = "subagent";

@@ -4,8 +4,8 @@ import { execFileSync } from "node:child_process";
 import { accessSync, constants, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { getAgentDir, VERSION } from "@earendil-works/pi-coding-agent";
-import { type Project, readConfig } from "./config.ts";
-import { binaryPath, ROOT } from "./daemon/binary.js";
+import { binaryPath, ROOT } from "../client/binary.js";
+import { type Project, readConfig } from "../client/config.ts";
 
 const MAX_LISTED = 20;
 

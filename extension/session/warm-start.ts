@@ -3,7 +3,7 @@
 import type { AssistantMessage, ToolCall } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { describeHost } from "./host.ts";
-import type { Link } from "./link.ts";
+import type { Link } from "./session.ts";
 
 /** A call that arrives whole is made sooner than this, and a spare would gain it nothing. */
 const HESITATION_MS = 25;

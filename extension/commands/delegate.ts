@@ -1,12 +1,12 @@
 // The `delegate` toolset's `/subagent-…` commands. Nothing that they show counts as collected.
 
-import { answer } from "../commands.ts";
-import type { Link } from "../link.ts";
-import { open } from "../subcommands.ts";
-import { firstWord } from "../talk.ts";
-import type { Session } from "../tool.ts";
+import type { Link } from "../session/session.ts";
+import type { Session } from "../tools/tool.ts";
+import { reword } from "../tools/toolsets/shared.ts";
 import type { Request } from "../wire.ts";
-import { reword } from "./kit.ts";
+import { answer } from "./register.ts";
+import { open } from "./subcommands.ts";
+import { firstWord } from "./talk.ts";
 
 const WORDS = { "unknown subagent": "unknown task" };
 

@@ -1,10 +1,10 @@
 // The `roles` toolset: `subagent` by role and task, and three tools that take a run's id.
 
-import { isOneShot } from "../delivery.ts";
+import { isOneShot } from "../../session/delivery.ts";
 import { flag, text } from "../schema.ts";
 import type { Session, Tool } from "../tool.ts";
 import { handleOf, latest, launchCommand } from "./bare.ts";
-import { BRIEFING, bareTool, type Caller, native, type Result, said, tool } from "./kit.ts";
+import { BRIEFING, bareTool, type Caller, native, type Result, said, tool } from "./shared.ts";
 
 const ID = text("A run's id, sa-N");
 const WAIT = flag("true: return the result in this call. false: run in the background");
