@@ -71,6 +71,9 @@ mod tests {
         let declarations = types.map(|declare| format!("export {}\n", declare(&config))).join("\n");
         let header = "// Generated from src/settings/overview.rs. To refresh it: UPDATE_GENERATED=1 cargo test\n\
             // biome-ignore-all format: generated";
-        crate::testing::assert_generated("extension/client/overview.ts", format!("{header}\n\n{declarations}").as_bytes());
+        crate::testing::assert_generated(
+            "extension/client/overview.ts",
+            format!("{header}\n\n{declarations}").as_bytes(),
+        );
     }
 }

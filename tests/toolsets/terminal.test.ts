@@ -1,7 +1,7 @@
 // The toolsets' cards, commands and keys, in a terminal.
 
 import assert from "node:assert/strict";
-import { inTerminal } from "../tui/support.ts";
+import { inTerminal } from "../terminal/support.ts";
 
 inTerminal(
   "delegate_task has a live card, and /subagent-hub opens the Hub",
