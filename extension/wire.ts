@@ -124,11 +124,17 @@ export type Announcement = "boundary" | "toolResult" | "wake" | "return" | "noti
 
 export type Message = { "type": "reply", id: string, reply: Reply, } | { "type": "inbox", inbox: Inbox, } | { "type": "fatal", message: string, };
 
-export type Reply = { "type": "welcome", version: string, pid: number, } | { "type": "result", text: string, details: Details, isError: boolean, } | { "type": "refused", message: string, } | { "type": "confirmTrust", dir: string, } | { "type": "cleared", count: number, } | { "type": "snapshot", snapshot: Snapshot, } | { "type": "sight", sight: Sight, 
+export type Reply = { "type": "welcome", version: string, pid: number, } | { "type": "result", text: string, details: Details, isError: boolean, } | { "type": "refused", code: RefusalCode, 
+/**
+ * The field at fault, by its name in the `subagent` tool.
+ */
+field: string | null, message: string, } | { "type": "confirmTrust", dir: string, } | { "type": "cleared", count: number, } | { "type": "snapshot", snapshot: Snapshot, } | { "type": "sight", sight: Sight, 
 /**
  * It replaces all that the subscription has shown.
  */
 isWhole: boolean, } | { "type": "text", text: string, } | { "type": "proceed", directions: Directions, } | { "type": "ended" } | { "type": "done" };
+
+export type RefusalCode = "invalid" | "not_found" | "denied" | "conflict" | "busy" | "exhausted" | "failed" | "unsupported";
 
 export type Command = "run" | "spawn" | "wait" | "status" | "stop" | "steer";
 

@@ -2,11 +2,10 @@
 //! `docs/architecture.md` has the map, and says which way imports run.
 
 mod audit;
-mod clock;
+mod base;
 mod engine;
 mod events;
 mod executor;
-mod files;
 #[cfg(test)]
 mod fuzz;
 mod inspect;
@@ -24,9 +23,9 @@ mod server;
 mod settings;
 #[cfg(test)]
 mod testing;
-mod text;
 mod toolcall;
 
+use base::{clock, files, text};
 #[doc(hidden)]
 pub use inspect::main as inspect_main;
 #[doc(hidden)]

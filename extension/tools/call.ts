@@ -85,7 +85,12 @@ async function launch(
       new ProjectTrustStore(getAgentDir()).get(reply.dir) === true ||
       (await ctx.ui.confirm("Trust this project for a subagent?", question, { signal }));
     if (!isTrusted) {
-      return { type: "refused", message: `the user does not trust ${reply.dir}\nhint: launch it without trustProject` };
+      return {
+        type: "refused",
+        code: "denied",
+        field: "trustProject",
+        message: `the user does not trust ${reply.dir}\nhint: launch it without trustProject`,
+      };
     }
     host.trustedDirs?.push(reply.dir);
   }

@@ -16,7 +16,7 @@ use crate::events::{ClientId, Event, Handle, Seq, Timestamp};
 use crate::executor::{Executor, Signal};
 use crate::journal::{self, Bodies, Journal, Layout};
 use crate::projections::View;
-use crate::protocol::{Host, Reply};
+use crate::protocol::Host;
 use crate::rules::{self, Input, Refusal, SpareInput};
 use crate::server::child_channel::Tether;
 use crate::server::connection;
@@ -202,7 +202,7 @@ impl Engine {
         let now = clock::now();
         match mail {
             Mail::Request { from, id, action } => {
-                let refused = |refusal: Refusal| Goal::Reply(Reply::Refused { message: refusal.to_string() });
+                let refused = |refusal: Refusal| Goal::Reply(refusal.into());
                 let goal = self.act(from, id, action, now).unwrap_or_else(refused);
                 self.waiters.add(from, self.caller_on(from), id, goal);
             }

@@ -60,7 +60,7 @@ impl Engine {
         action: Action,
         now: Timestamp,
     ) -> Result<Goal, Refusal> {
-        let caller = self.caller_on(from).ok_or_else(|| Refusal::new("the client has not said hello", "reload Pi"));
+        let caller = self.caller_on(from).ok_or_else(|| Refusal::invalid("the client has not said hello", "reload Pi"));
         let lead = caller.as_ref().ok().and_then(|caller| caller.lead());
         let done = |engine: &mut Self, input| engine.submit(input, now).map(|_| Goal::Reply(Reply::Done));
         match action {

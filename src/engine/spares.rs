@@ -6,7 +6,6 @@ use super::main_loop::Engine;
 use crate::events::*;
 use crate::executor::Plan;
 use crate::journal::Layout;
-use crate::launch;
 use crate::launch::Warmth;
 use crate::process::identity::{self, Whereabouts};
 use crate::projections::{Spare, Stage};
@@ -79,7 +78,7 @@ impl Engine {
         for (((run, launch), plan), spare) in admission.tasks.iter_mut().zip(plans).zip(spares) {
             let Some(spare) = spare else { continue };
             let path = Layout::session_file(&self.shared.agent_dir, spare);
-            let file = self.shared.bodies.put_text(&path.display().to_string()).map_err(launch::unwritable)?;
+            let file = self.shared.bodies.put_text(&path.display().to_string()).map_err(Refusal::unwritable)?;
             (*run, launch.conversation, plan.session_file) = (spare, Conversation::New { file }, Some(path));
         }
         Ok(())

@@ -11,7 +11,6 @@ use super::waiters::State;
 use crate::events::{CommitOutcome, Handle, Hash, Keeping, Timestamp};
 use crate::executor::workspace::{Change, Evidence};
 use crate::journal::Bodies;
-use crate::launch::unwritable;
 use crate::projections::{Child, Standing};
 use crate::protocol::Reply;
 use crate::report::{self, Contents, WorkspaceStatus};
@@ -63,7 +62,7 @@ pub fn prepare(
     bodies: &Bodies,
     keeping: Keeping,
 ) -> Result<Action, Refusal> {
-    let invalid = |fact: &str| Refusal::new(fact, "correct the call; nothing was changed");
+    let invalid = |fact: &str| Refusal::invalid(fact, "correct the call; nothing was changed");
     let store = |json: serde_json::Result<String>| bodies.put(&json?, keeping);
     let check = |what: &str, count: usize| match count {
         1..=MAX_ITEMS => Ok(()),
@@ -77,7 +76,7 @@ pub fn prepare(
             if evidence.iter().any(|item| matches!(item, Evidence::FileContains { text, .. } if text.is_empty())) {
                 return Err(invalid("file_contains needs a text that is not empty"));
             }
-            GateStep::Hypothesize(store(serde_json::to_string(&evidence)).map_err(unwritable)?)
+            GateStep::Hypothesize(store(serde_json::to_string(&evidence)).map_err(Refusal::unwritable)?)
         }
         protocol::GateTool::Verify => {
             GateStep::Verify { number: parse::<Named>(args)?.hypothesis_id, token: Hash::of(token.as_bytes()) }
@@ -86,7 +85,11 @@ pub fn prepare(
             let (Named { hypothesis_id: number, certificate }, change) = (parse(args)?, parse::<Change>(args)?);
             check("operations", change.operations.len())?;
             let token = Hash::of(certificate.unwrap_or_default().trim().as_bytes());
-            GateStep::Commit { number, token, change: store(serde_json::to_string(&change)).map_err(unwritable)? }
+            GateStep::Commit {
+                number,
+                token,
+                change: store(serde_json::to_string(&change)).map_err(Refusal::unwritable)?,
+            }
         }
         protocol::GateTool::Abort => GateStep::Abort { number: parse::<Named>(args)?.hypothesis_id },
     };
@@ -95,7 +98,7 @@ pub fn prepare(
 
 fn parse<T: DeserializeOwned>(args: &Value) -> Result<T, Refusal> {
     T::deserialize(args).map_err(|error| {
-        Refusal::new(text::one_line(&error.to_string(), 400), "give each item the fields that its kind needs")
+        Refusal::invalid(text::one_line(&error.to_string(), 400), "give each item the fields that its kind needs")
     })
 }
 
@@ -143,7 +146,7 @@ impl Answer {
         };
         match said {
             Some(Ok(text)) => Reply::Text { text },
-            Some(Err(refusal)) => Reply::Refused { message: refusal.to_string() },
+            Some(Err(refusal)) => refusal.into(),
             None => Reply::Ended,
         }
     }
@@ -153,7 +156,7 @@ fn disposed(child: &Child, contents: &dyn Contents) -> Option<Result<String, Ref
     let (workspace, handle) = (report::Workspace::of(child, contents)?, child.handle);
     let kept = |hint: String| {
         let reason = workspace.reason.as_deref().unwrap_or_default();
-        Err(Refusal::new(format!("nothing of {handle} was applied: {reason}"), hint))
+        Err(Refusal::conflict(format!("nothing of {handle} was applied: {reason}"), hint))
     };
     let place = workspace.patch.as_ref().or(workspace.path.as_ref()).map_or("", String::as_str);
     Some(match workspace.status {
@@ -173,12 +176,12 @@ fn called(child: &Child, number: u32, token: &str, contents: &dyn Contents) -> O
             "certificate: {token}\nIt allows one schema_commit within {}.",
             text::duration(CERTIFICATE_LIFE_MS)
         )),
-        Standing::Refuted(why) => Err(Refusal::new(
+        Standing::Refuted(why) => Err(Refusal::conflict(
             format!("no certificate, since the evidence does not hold:\n{}", contents.text(why)),
             "look again, and state a new hypothesis",
         )),
         Standing::Settled(outcome @ CommitOutcome::Committed(_)) => Ok(report::workspace::commit(outcome, contents)),
-        Standing::Settled(outcome) => Err(Refusal::new(
+        Standing::Settled(outcome) => Err(Refusal::conflict(
             report::workspace::commit(outcome, contents),
             "no file was changed; state a new hypothesis to try again",
         )),

@@ -55,21 +55,6 @@ uuid_name!(
 /// A record's position in the journal, from 1.
 pub type Seq = u64;
 
-/// Unix time in milliseconds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Timestamp(pub i64);
-
-impl Timestamp {
-    pub fn plus(self, ms: u64) -> Self {
-        Self(self.0.saturating_add_unsigned(ms))
-    }
-
-    /// Milliseconds since `earlier`; zero if the clock went back.
-    pub fn since(self, earlier: Self) -> u64 {
-        self.0.saturating_sub(earlier.0).try_into().unwrap_or(0)
-    }
-}
-
 /// One process, for all time. A pid alone is reused, and means nothing outside its boot and namespace.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ProcessId {

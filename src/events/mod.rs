@@ -27,6 +27,8 @@ pub use talk::*;
 pub use usage::*;
 pub use workspace::*;
 
+pub use crate::clock::Timestamp;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr, VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum Event {

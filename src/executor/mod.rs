@@ -23,19 +23,11 @@ use workspace::WorkspaceRunner;
 #[cfg(test)]
 pub use {display::DialogKind, pi::ToolState};
 
+pub use crate::base::off_thread;
 use crate::events::{Ending, Handle, Timestamp};
 use crate::journal::{Bodies, Layout};
 use crate::projections::{Child, Intent, View, WorkspaceIntent, intents};
 use crate::report::guidance;
-
-/// Runs blocking work without holding up other children.
-pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await {
-        Ok(result) => result,
-        // A panic has already ended the process, so the runtime is shutting down.
-        Err(_) => std::future::pending().await,
-    }
-}
 
 /// What every child's driver shares.
 struct Site {

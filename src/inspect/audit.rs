@@ -89,7 +89,7 @@ fn forced(targets: &[String]) -> Result<Forced, Refusal> {
         let path = std::path::absolute(target).ok().filter(|_| target.ends_with(lock::SUFFIX));
         let real = path.and_then(|path| Some(files::parent(&path).canonicalize().ok()?.join(path.file_name()?)));
         forced.locks.push(real.filter(|path| path.symlink_metadata().is_ok()).ok_or_else(|| {
-            Refusal::new(
+            Refusal::invalid(
                 format!("{target} is not a lock file"),
                 format!("give an existing path that ends in {}", lock::SUFFIX),
             )

@@ -26,7 +26,8 @@ struct Collected<'a> {
 
 pub fn run(agent_dir: &Path, dry_run: bool, out: &Output) -> Done {
     let config = settings::load(agent_dir, None);
-    let config = config.map_err(|error| Refusal::new(error.to_string(), "correct that file; nothing was removed"))?;
+    let config =
+        config.map_err(|error| Refusal::invalid(error.to_string(), "correct that file; nothing was removed"))?;
     let (manner, read) =
         (if dry_run { Manner::DryRun } else { Manner::Now }, |it: &Layout| source::read(it, Examined::default));
     let sweep = retention::sweep(agent_dir, &config.settings, manner, &read);

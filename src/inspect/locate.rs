@@ -19,12 +19,15 @@ pub fn agent_dir(given: Option<&Path>) -> Result<PathBuf, Refusal> {
         Ok(real) => Ok(real),
         // Pi has not run here yet, which is no mistake.
         Err(_) if given.is_none() => Ok(dir),
-        Err(error) => Err(Refusal::new(format!("cannot use {}: {error}", dir.display()), "check --agent-dir")),
+        Err(error) => Err(Refusal::not_found(format!("cannot use {}: {error}", dir.display()), "check --agent-dir")),
     }
 }
 
 pub fn unlistable(agent_dir: &Path, error: &std::io::Error) -> Refusal {
-    Refusal::new(format!("cannot read {}: {error}", agent_dir.display()), "check its permissions, or give --agent-dir")
+    Refusal::failed(
+        format!("cannot read {}: {error}", agent_dir.display()),
+        "check its permissions, or give --agent-dir",
+    )
 }
 
 /// Latest first.
@@ -49,12 +52,12 @@ pub fn journal(name: Option<&str>, agent_dir: impl Fn() -> Result<PathBuf, Refus
     match (exact, &matching[..]) {
         (Some(layout), _) | (None, [layout]) => Ok((*layout).clone()),
         (None, [latest, ..]) if wanted.is_empty() => Ok((*latest).clone()),
-        (None, []) if wanted.is_empty() => Err(Refusal::new(
+        (None, []) if wanted.is_empty() => Err(Refusal::not_found(
             format!("there is no journal in {}", agent_dir.display()),
             "a session gets one when it first delegates; for another agent directory, give --agent-dir",
         )),
-        (None, []) => Err(Refusal::new(format!("no journal matches {:?}", text::one_line(name, 200)), LIST_THEM)),
-        (None, several) => Err(Refusal::new(
+        (None, []) => Err(Refusal::not_found(format!("no journal matches {:?}", text::one_line(name, 200)), LIST_THEM)),
+        (None, several) => Err(Refusal::invalid(
             format!(
                 "{name:?} matches {} journals: {}",
                 several.len(),

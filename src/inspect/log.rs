@@ -58,7 +58,10 @@ pub fn run(layout: &Layout, filter: &Filter, follow: bool, out: &Output) -> Done
         if follow {
             stream_until_changed(layout, seen, &printer);
         } else if let (Some(name), None) = (&filter.child, printer.child.get()) {
-            return Err(Refusal::new(format!("unknown subagent {name:?}"), "`pi-sub-inspect timeline` shows them all"));
+            return Err(Refusal::not_found(
+                format!("unknown subagent {name:?}"),
+                "`pi-sub-inspect timeline` shows them all",
+            ));
         } else {
             return Ok(verdict);
         }

@@ -107,7 +107,7 @@ impl Output {
             Ok(()) => {}
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
             Err(error) => {
-                complain("error", &Refusal::new(format!("cannot write the output: {error}"), "check where it goes"));
+                complain("error", &Refusal::failed(format!("cannot write the output: {error}"), "check where it goes"));
                 std::process::exit(2)
             }
         }
@@ -129,7 +129,7 @@ impl serde_json::ser::Formatter for Inert {
     }
 }
 
-pub fn complain(level: &str, Refusal { fact, hint }: &Refusal) {
+pub fn complain(level: &str, Refusal { fact, hint, .. }: &Refusal) {
     let (fact, hint, loud) = (text::printable(fact), text::printable(hint), BAD.bold());
     writeln!(anstream::stderr(), "{loud}{level}:{loud:#} {fact}\n{TIME}hint:{TIME:#} {hint}").ok();
 }

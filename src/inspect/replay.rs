@@ -33,7 +33,10 @@ pub fn run(layout: &Layout, at: Option<Moment>, out: &Output) -> Done {
     if let Some(Moment::Seq(seq)) = at.filter(|_| !is_past)
         && seq > view.seq
     {
-        return Err(Refusal::new(format!("there is no record {seq}"), format!("the journal ends at {}", view.seq)));
+        return Err(Refusal::not_found(
+            format!("there is no record {seq}"),
+            format!("the journal ends at {}", view.seq),
+        ));
     }
     let snapshot = Snapshot::of(&view, &source::contents(layout));
     if out.is_json {

@@ -53,7 +53,7 @@ impl ForExtension {
         match self {
             Self::Overview { project } => out.json(&Overview::read(agent_dir, project.as_deref())),
             Self::SetRole { project, role, field, value } => {
-                let unchanged = |fact: String| Refusal::new(fact, "nothing was changed");
+                let unchanged = |fact: String| Refusal::invalid(fact, "nothing was changed");
                 let effort =
                     |level: String| level.parse::<Effort>().map_err(|_| unchanged(format!("unknown effort {level}")));
                 let choice = match field {
@@ -106,7 +106,7 @@ fn as_map<S: serde::Serializer>(values: &[(&str, Shown)], out: S) -> Result<S::O
 pub fn run(agent_dir: &Path, options: &Options, out: &Output) -> Done {
     let existing = |path: &PathBuf| {
         let found = path.metadata().and_then(|_| std::path::absolute(path));
-        found.map_err(|error| Refusal::new(format!("cannot use {}: {error}", path.display()), "check the path"))
+        found.map_err(|error| Refusal::not_found(format!("cannot use {}: {error}", path.display()), "check the path"))
     };
     let project = options.project.as_ref().map(existing).transpose()?;
     let files = options.files.iter().map(existing).collect::<Result<Vec<_>, _>>()?;

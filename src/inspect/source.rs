@@ -65,7 +65,7 @@ pub fn judge(layout: &Layout, damage: Option<&Damage>) -> Verdict {
     let fact = format!("the journal {} is damaged: {damage}", layout.key());
     output::complain(
         "warning",
-        &Refusal::new(fact, "only what is intact is shown; `pi-sub-inspect audit --repair` rebuilds it"),
+        &Refusal::failed(fact, "only what is intact is shown; `pi-sub-inspect audit --repair` rebuilds it"),
     );
     Verdict::Findings
 }
@@ -75,7 +75,7 @@ pub fn unreadable(layout: &Layout, error: &journal::Error) -> Refusal {
         journal::Error::NewerFormat => "it has not been touched",
         _ => "check its permissions, and that the temporary directory has room for a copy",
     };
-    Refusal::new(format!("cannot read the journal {}: {error}", layout.dir().display()), hint)
+    Refusal::failed(format!("cannot read the journal {}: {error}", layout.dir().display()), hint)
 }
 
 /// Shown on a terminal only, and only once the work has proved slow.

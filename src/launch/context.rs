@@ -50,7 +50,7 @@ impl Resolver<'_> {
         };
         let Some(earlier) = self.earlier else {
             if args.context == Some(ContextMode::Summary) {
-                return Err(Refusal::new(
+                return Err(Refusal::invalid(
                     "context summary needs a handle in resume, not a file",
                     "use context session",
                 ));
@@ -73,9 +73,10 @@ impl Resolver<'_> {
     fn fork(&self, fresh: Start) -> Result<Start, Refusal> {
         match self.conversation.filter(|_| fresh.file.is_some()) {
             Some(entries) => Ok(Start { origin: Origin::Fork, seed: Some(Seed::Entries(entries.clone())), ..fresh }),
-            None => {
-                Err(Refusal::new("this conversation cannot be forked", "put what the subagent needs in the prompt"))
-            }
+            None => Err(Refusal::conflict(
+                "this conversation cannot be forked",
+                "put what the subagent needs in the prompt",
+            )),
         }
     }
 }

@@ -11,7 +11,6 @@ mod task;
 mod tools;
 mod warm;
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -80,7 +79,7 @@ pub fn resolve(order: Order, agent_dir: &Path, contents: &Stored) -> Result<Reso
     let Order { tasks, host, lead, conversation, parent_pid } = order;
     let host = lead.as_ref().map(|lead| Arc::new(nesting::host_of(lead, &host, contents))).unwrap_or(host);
     let config = settings::load(agent_dir, host.trusted_project.as_deref().map(Path::new));
-    let mut config = config.map_err(|error| Refusal::new(error.to_string(), "correct that file"))?;
+    let mut config = config.map_err(|error| Refusal::invalid(error.to_string(), "correct that file"))?;
     if let Some(toolset) = host.spelling {
         config.settings = config.settings.as_spelled(toolset);
     }
@@ -114,11 +113,4 @@ fn budget(settings: &Settings) -> Budget {
         reminder_at: settings.budget_reminder_at.unwrap_or(0),
     });
     Budget { tokens, cost_usd: settings.max_cost_usd }
-}
-
-pub fn unwritable(error: io::Error) -> Refusal {
-    Refusal::new(
-        format!("cannot write to the journal: {error}"),
-        "nothing was done; free some disk space and try again",
-    )
 }

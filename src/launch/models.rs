@@ -32,7 +32,7 @@ pub fn preference(role: Option<&Role>, settings: &Settings, host: &Host) -> Resu
     // A model that is only a preference gives way to the session's scope.
     let is_optional = role.and_then(|role| role.model.value.as_ref()).is_some_and(|name| name.is_optional);
     let offered = host.scoped_models.clone().filter(|_| is_optional).unwrap_or_else(|| catalog(host));
-    role.map_or_else(by_settings, |role| role.model_for(&offered)).map_err(|fact| Refusal::new(fact, CORRECT_IT))
+    role.map_or_else(by_settings, |role| role.model_for(&offered)).map_err(|fact| Refusal::not_found(fact, CORRECT_IT))
 }
 
 /// The call's own fields win, and must be exact. A preference for an effort is clamped.
@@ -56,11 +56,11 @@ pub fn choose(
         format!("give an exact provider/model-id, or leave model out; available: {choices}")
     };
     let id = preferred.model.or_else(|| host.model.clone());
-    let id = id.ok_or_else(|| Refusal::new("this session has no model to pass on", choices("")))?;
+    let id = id.ok_or_else(|| Refusal::invalid("this session has no model to pass on", choices("")))?;
     let is_parents = host.model.as_ref() == Some(&id);
     match (host.models.iter().find(|model| model.id == id), effort) {
-        (None, _) if !is_parents => Err(Refusal::new(format!("unknown model {}", quoted(&id)), choices(&id))),
-        (Some(model), Some(effort)) if !model.efforts.contains(&effort.to_string()) => Err(Refusal::new(
+        (None, _) if !is_parents => Err(Refusal::not_found(format!("unknown model {}", quoted(&id)), choices(&id))),
+        (Some(model), Some(effort)) if !model.efforts.contains(&effort.to_string()) => Err(Refusal::invalid(
             format!("{id} does not support thinking {effort}"),
             format!("use one of {}, or leave thinking out", text::list(&model.efforts)),
         )),
@@ -78,7 +78,8 @@ pub fn parents(host: &Host) -> Option<Chosen> {
 
 pub fn prewalk(role: Option<&Role>, host: &Host) -> Result<Option<Chosen>, Refusal> {
     let choice = role.map(|role| role.prewalk_for(&catalog(host))).transpose();
-    let choice = choice.map_err(|fact| Refusal::new(fact, "ask the user to correct its prewalk"))?.unwrap_or_default();
+    let choice =
+        choice.map_err(|fact| Refusal::invalid(fact, "ask the user to correct its prewalk"))?.unwrap_or_default();
     Ok(choice.model.map(|id| Chosen { effort: choice.effort.map(|it| clamp(it, &id, host)), id, note: None }))
 }
 

@@ -28,7 +28,7 @@ pub fn host_of(lead: &Child, launcher: &Host, contents: &dyn Contents) -> Host {
 
 pub fn no_nesting() -> Refusal {
     let fact = "you may not launch subagents: that needs a role with a spawn list, and room under maxDepth";
-    Refusal::new(fact, "do the work yourself")
+    Refusal::denied(fact, "do the work yourself")
 }
 
 impl Resolver<'_> {
@@ -42,7 +42,7 @@ impl Resolver<'_> {
             Some(role) => format!("you may not launch the role {}", quoted(&role.name)),
             None => "a subagent's subagent needs a role".to_owned(),
         };
-        Err(Refusal::new(fact, format!("set agent to one of {}", text::list(granted.lines()))))
+        Err(Refusal::denied(fact, format!("set agent to one of {}", text::list(granted.lines()))))
     }
 
     pub(super) fn check_reach(
@@ -63,6 +63,6 @@ impl Resolver<'_> {
             () if args.resume.is_some() && self.earlier.is_none() => ("resume a file".into(), "resume"),
             () => return Ok(()),
         };
-        Err(Refusal::new(format!("you may not {what}"), format!("leave {field} out")))
+        Err(Refusal::denied(format!("you may not {what}"), format!("leave {field} out")))
     }
 }

@@ -26,7 +26,10 @@ pub fn directory(path: &str, host: &Host) -> Result<PathBuf, Refusal> {
     });
     resolved.map_err(|error| {
         let shown = text::clip(&given.display().to_string(), 1000);
-        Refusal::new(format!("cannot use {shown} as cwd: {error}"), "give an existing directory, or leave cwd out")
+        Refusal::not_found(
+            format!("cannot use {shown} as cwd: {error}"),
+            "give an existing directory, or leave cwd out",
+        )
     })
 }
 
@@ -56,7 +59,7 @@ pub fn task_file(name: &str, workspace: &Path) -> Result<String, Refusal> {
         }
     };
     read().map_err(|error| {
-        Refusal::new(
+        Refusal::invalid(
             format!("cannot use {} as taskFile: {error}", text::one_line(name, 300)),
             format!("name a text file under {}, or give prompt instead", workspace.display()),
         )

@@ -52,7 +52,7 @@ impl Resolver<'_> {
                 .lead
                 .is_some_and(|lead| !lead.launch.gated && !self.host.active_tools.iter().any(|it| may_write(it)))
         {
-            return Err(Refusal::new(
+            return Err(Refusal::denied(
                 "you may not launch a gated role, since you cannot change files",
                 "choose another role",
             ));
@@ -78,7 +78,7 @@ impl Resolver<'_> {
                 Err(why) if isolation == Isolation::Auto => site.declined = Some(why.to_string()),
                 Err(why) => {
                     let hint = "put that right, or use isolation \"shared\" to work in the directory itself";
-                    return Err(Refusal::new(format!("cannot make a worktree: {why}"), hint));
+                    return Err(Refusal::conflict(format!("cannot make a worktree: {why}"), hint));
                 }
             }
         }
@@ -101,7 +101,7 @@ impl Resolver<'_> {
     fn inherit(&self, earlier: &Child, cwd: &Path, site: &mut Site) -> Result<(), Refusal> {
         let handle = earlier.handle;
         if let Some(Parting::HandedOver(heir)) = earlier.workspace.work.as_ref().and_then(|work| work.parting) {
-            return Err(Refusal::new(
+            return Err(Refusal::conflict(
                 format!("cannot resume {handle}: {heir} took its work over"),
                 format!("resume {heir}"),
             ));
@@ -114,7 +114,7 @@ impl Resolver<'_> {
         let read = |text| PathBuf::from(self.contents.text(text));
         let cannot = |why: String, or: &str| {
             let hint = format!("{or}have the user run /subagents apply {handle} or /subagents discard {handle} first");
-            Err(Refusal::new(format!("cannot resume {handle}{why}"), hint))
+            Err(Refusal::conflict(format!("cannot resume {handle}{why}"), hint))
         };
         if site.isolation == Isolation::Shared || cwd != read(&earlier.launch.cwd) {
             return cannot(" elsewhere: its work is kept in a worktree".into(), "leave isolation and cwd out, or ");

@@ -15,7 +15,7 @@ const MAX_REASONS: usize = 8;
 pub fn check(given: Value) -> Result<Value, Refusal> {
     let refusal = |why: &str| {
         let hint = "give a JSON Schema object that is complete in itself, such as {\"type\": \"string\"}";
-        Refusal::new(format!("resultSchema {}", text::one_line(why, 400)), hint)
+        Refusal::invalid(format!("resultSchema {}", text::one_line(why, 400)), hint)
     };
     let too_deep = || refusal(&format!("is nested more than {MAX_DEPTH} deep"));
     let schema = match given.as_str().map(serde_json::from_str) {
@@ -39,11 +39,11 @@ pub fn validate(schema: &str, value: &Value) -> Result<String, Refusal> {
     let again = "correct it, and call submit_result again";
     let json = value.to_string();
     if json.len() > MAX_RESULT_BYTES {
-        return Err(Refusal::new("the value is larger than 1 MiB", again));
+        return Err(Refusal::invalid("the value is larger than 1 MiB", again));
     }
     let schema = serde_json::from_str(schema).map_err(|error| error.to_string()).and_then(|schema| compile(&schema));
-    let validator =
-        schema.map_err(|why| Refusal::new(format!("the stored schema is unusable: {why}"), "say so in your report"))?;
+    let validator = schema
+        .map_err(|why| Refusal::failed(format!("the stored schema is unusable: {why}"), "say so in your report"))?;
     let reason = |error: jsonschema::ValidationError| {
         text::both_ends(&text::printable(&format!("value{}: {error}", error.instance_path())), 400)
     };
@@ -51,7 +51,7 @@ pub fn validate(schema: &str, value: &Value) -> Result<String, Refusal> {
     if reasons.is_empty() {
         return Ok(json);
     }
-    Err(Refusal::new(format!("the value does not fit the schema:\n{}", reasons.join("\n")), again))
+    Err(Refusal::invalid(format!("the value does not fit the schema:\n{}", reasons.join("\n")), again))
 }
 
 fn compile(schema: &Value) -> Result<Validator, String> {

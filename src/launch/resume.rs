@@ -18,7 +18,7 @@ const MAX_HEADER_BYTES: u64 = 64 * 1024;
 const START_AFRESH: &str = "use context summary with a handle, or start a new subagent";
 
 pub fn session_of(child: &Child, bodies: &Bodies) -> Result<PathBuf, Refusal> {
-    let cannot = |why: String| Refusal::new(format!("cannot resume {}: {why}", child.handle), START_AFRESH);
+    let cannot = |why: String| Refusal::conflict(format!("cannot resume {}: {why}", child.handle), START_AFRESH);
     let file = child.launch.conversation.file().ok_or_else(|| cannot("it ran with persist: false".into()))?;
     // Pi writes a header at startup, so the file alone would pass for a conversation.
     let is_new = matches!(child.launch.conversation, Conversation::New { .. });
@@ -47,7 +47,8 @@ enum FirstLine {
 /// Returns the file's real path, which is the one its lock goes by. Without `cwd` it may be from any directory.
 pub fn check(file: &Path, cwd: Option<&Path>, parent_session: Option<&str>) -> Result<PathBuf, Refusal> {
     let shown = text::clip(&file.display().to_string(), 1000);
-    let cannot = |why: &dyn std::fmt::Display, hint: &str| Refusal::new(format!("cannot resume {shown}: {why}"), hint);
+    let cannot =
+        |why: &dyn std::fmt::Display, hint: &str| Refusal::conflict(format!("cannot resume {shown}: {why}"), hint);
     let unreadable = |error| cannot(&error, &format!("give a handle or a subagent's session file; or {START_AFRESH}"));
     let file = file.canonicalize().map_err(unreadable)?;
     if parent_session.is_some_and(|parent| Path::new(parent).canonicalize().is_ok_and(|parent| parent == file)) {
@@ -65,7 +66,7 @@ pub fn check(file: &Path, cwd: Option<&Path>, parent_session: Option<&str>) -> R
 
 /// The conversation in `file`, without its header or a last line that a crash tore.
 pub fn copy(file: &Path) -> Result<Seed, Refusal> {
-    let cannot = |error| Refusal::new(format!("cannot resume {}: {error}", file.display()), START_AFRESH);
+    let cannot = |error| Refusal::failed(format!("cannot resume {}: {error}", file.display()), START_AFRESH);
     let saved = std::fs::read(file).map_err(cannot)?;
     let entries = saved.split_inclusive(|byte| *byte == b'\n').skip(1).filter(|line| line.ends_with(b"\n"));
     Ok(Seed::Entries(entries.map(String::from_utf8_lossy).collect::<String>().into()))

@@ -7,7 +7,7 @@ use super::context::Start;
 use super::models::{self, Chosen};
 use super::placement::Site;
 use super::warm::invocation;
-use super::{Halt, Resolver, paths, tools, unwritable};
+use super::{Halt, Resolver, paths, tools};
 use crate::events::*;
 use crate::executor::{Invocation, Orders, Plan, Spawnable};
 use crate::report::Contents;
@@ -41,14 +41,15 @@ impl Resolver<'_> {
         if draft.args.trust_project && !self.host.trusted_dirs.as_ref().is_none_or(is_trusted) {
             return Err(Halt::Untrusted(draft.cwd));
         }
-        let placement = draft.site.store(&self.contents.bodies).map_err(unwritable)?;
-        Ok(((run, self.store(&draft).map_err(unwritable)?, self.plan(draft)), placement))
+        let placement = draft.site.store(&self.contents.bodies).map_err(Refusal::unwritable)?;
+        Ok(((run, self.store(&draft).map_err(Refusal::unwritable)?, self.plan(draft)), placement))
     }
 
     fn draft(&self, mut args: LaunchArguments, run: RunId) -> Result<Draft<'_>, Refusal> {
         let (host, settings) = (self.host, &self.config.settings);
         let role = args.agent.as_ref().map(|name| self.config.roles.find(name)).transpose();
-        let role = role.map_err(|fact| Refusal::new(fact, "choose another role, or leave agent out"))?;
+        let role = role
+            .map_err(|fact| Refusal::not_found(fact, "choose another role, or leave agent out").about_field("agent"))?;
         self.lead.map_or(Ok(()), |lead| self.check_role(lead, role))?;
         let mut tools = tools::grant(args.tools.take(), role, host)?;
         let model = models::choose(args.model.as_deref(), args.effort, role, settings, host)?;
@@ -64,7 +65,7 @@ impl Resolver<'_> {
         let can_detach = start.file.is_some() && host.session_file.is_some();
         if args.detach == Some(true) && !can_detach {
             let fact = "detach needs both this session and the subagent's to be saved";
-            return Err(Refusal::new(fact, "leave detach out, or use neither persist: false nor --no-session"));
+            return Err(Refusal::invalid(fact, "leave detach out, or use neither persist: false nor --no-session"));
         }
         let detach = self.lead.map_or(args.detach.unwrap_or(settings.detach) && can_detach, |lead| lead.launch.detach);
         let (limits, depth) = (self.limits(args.limits, role), self.lead.map_or(1, |lead| lead.launch.team.depth + 1));

@@ -21,7 +21,7 @@ pub fn grant(asked: Option<Vec<String>>, role: Option<&Role>, host: &Host) -> Re
     if let Some(role) = role {
         let callable: Vec<_> = offered.into_iter().map(str::to_owned).collect();
         let narrowing = "tools can only narrow a role; leave it out, or choose another role";
-        return role.tools_for(&callable, asked.as_deref()).map_err(|fact| Refusal::new(fact, narrowing));
+        return role.tools_for(&callable, asked.as_deref()).map_err(|fact| Refusal::denied(fact, narrowing));
     }
     let Some(asked) = asked else {
         return Ok(host.active_tools.iter().filter(|tool| READ_ONLY_TOOLS.contains(&tool.as_str())).cloned().collect());
@@ -29,14 +29,17 @@ pub fn grant(asked: Option<Vec<String>>, role: Option<&Role>, host: &Host) -> Re
     let mut tools = Vec::new();
     for tool in asked.iter().map(|tool| tool.trim()).filter(|tool| !tool.is_empty()) {
         if tool == TOOL {
-            return Err(Refusal::new(
+            return Err(Refusal::denied(
                 "a subagent cannot have the subagent tool",
                 "leave it out: subagents are leaves, unless their role has a spawn list",
             ));
         }
         if !offered.contains(&tool) {
             let hint = format!("choose from {}", text::nearest(tool, offered, 24));
-            return Err(Refusal::new(format!("the tool {} is not available in this session", quoted(tool)), hint));
+            return Err(Refusal::not_found(
+                format!("the tool {} is not available in this session", quoted(tool)),
+                hint,
+            ));
         }
         if !tools.iter().any(|chosen| chosen == tool) {
             tools.push(tool.to_owned());

@@ -64,7 +64,7 @@ pub fn check(path: &Path) -> Result<Option<RunId>, Refusal> {
     let shown = path.display();
     match read(path).map_err(|error| unusable(path, &error))? {
         State::Free => Ok(None),
-        State::Garbage => Err(Refusal::new(
+        State::Garbage => Err(Refusal::conflict(
             format!("the session is locked by {shown}, which is not a lock this package wrote"),
             format!(
                 "make sure that nothing is using the session, then run `pi-sub-inspect audit --repair --force {shown}`"
@@ -72,11 +72,11 @@ pub fn check(path: &Path) -> Result<Option<RunId>, Refusal> {
         )),
         State::Held(holder) => match holder.standing() {
             Standing::Gone(_) => Ok(Some(holder.run_id)),
-            Standing::Supervised => Err(Refusal::new(
+            Standing::Supervised => Err(Refusal::busy(
                 format!("the session is locked by a running subagent ({}): {shown}", holder.run_id),
                 "wait for that one to finish, or stop it from the Pi that started it",
             )),
-            Standing::Unproven => Err(Refusal::new(
+            Standing::Unproven => Err(Refusal::conflict(
                 format!(
                     "the session is locked by a subagent whose cleanup is unconfirmed ({}): {shown}",
                     holder.run_id
@@ -122,7 +122,7 @@ pub fn remove_if(path: &Path, is_expected: impl Fn(&State) -> bool) -> io::Resul
 }
 
 fn unusable(path: &Path, error: &io::Error) -> Refusal {
-    Refusal::new(
+    Refusal::failed(
         format!("cannot lock the session at {}: {error}", path.display()),
         "check that its folder is writable and has free space",
     )

@@ -6,6 +6,7 @@ use uuid::Uuid;
 
 use super::viewing::Sight;
 use super::{Directions, Inbox};
+use crate::base::{Refusal, RefusalCode};
 use crate::report::{ChildReport, Snapshot};
 
 /// The one line that a starting daemon prints.
@@ -46,6 +47,9 @@ pub enum Reply {
         is_error: bool,
     },
     Refused {
+        code: RefusalCode,
+        /// The field at fault, by its name in the `subagent` tool.
+        field: Option<&'static str>,
         message: String,
     },
     /// Repeat the call with `dir` among the trusted, if the user agrees.
@@ -72,6 +76,12 @@ pub enum Reply {
     /// The child that asked has been ended.
     Ended,
     Done,
+}
+
+impl From<Refusal> for Reply {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused { code: refusal.code, field: refusal.field, message: refusal.to_string() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS, strum::Display)]

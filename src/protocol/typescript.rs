@@ -35,6 +35,7 @@ fn the_typescript_types_are_current() {
         Announcement,
         Message,
         Reply,
+        crate::base::RefusalCode,
         Command,
         Details,
         Inbox,

@@ -29,7 +29,7 @@ pub(super) fn admit(view: &View, admission: Admission) -> Result<Vec<Event>, Ref
         None => view.clients.contains(owner),
     };
     if !is_there {
-        return Err(Refusal::new("the parent session has closed", "launch it again from a live session"));
+        return Err(Refusal::conflict("the parent session has closed", "launch it again from a live session"));
     }
     allowance::check_budget(&view.purse.under(budget))?;
     // A session resumed by its path, or by one of its earlier handles, is still the same chain with the same counters.
@@ -65,7 +65,7 @@ fn check_task(view: &View, launch: &Launch, ahead: &[&Launch], rejects_duplicate
         let shares_file = |other: &Launch| other.conversation.file() == Some(file);
         view.handles.open().filter(|child| shares_file(&child.launch)).try_for_each(check_resumable)?;
         if ahead.iter().any(|other| shares_file(other)) {
-            return Err(Refusal::new("an earlier task resumes the same session", "resume it in one task only"));
+            return Err(Refusal::invalid("an earlier task resumes the same session", "resume it in one task only"));
         }
     }
     allowance::check_carried(view, launch)?;
@@ -73,11 +73,11 @@ fn check_task(view: &View, launch: &Launch, ahead: &[&Launch], rejects_duplicate
         return Ok(());
     }
     if ahead.iter().any(|other| other.fingerprint == launch.fingerprint) {
-        return Err(Refusal::new("it is a duplicate of an earlier task", "give each task once"));
+        return Err(Refusal::invalid("it is a duplicate of an earlier task", "give each task once"));
     }
     let stands = |child: &&Child| child.ended.as_ref().is_none_or(|ended| ended.ending == Ending::Completed);
     match view.handles.all().rev().filter(stands).find(|child| child.launch.fingerprint == launch.fingerprint) {
-        Some(Child { handle, ended, .. }) => Err(Refusal::new(
+        Some(Child { handle, ended, .. }) => Err(Refusal::conflict(
             format!(
                 "this is a duplicate of {handle}, which {}",
                 if ended.is_some() { "has completed" } else { "is running" }
@@ -92,12 +92,12 @@ fn check_task(view: &View, launch: &Launch, ahead: &[&Launch], rejects_duplicate
 pub fn check_resumable(child: &Child) -> Result<(), Refusal> {
     let handle = child.handle;
     if !child.is_terminal() {
-        Err(Refusal::new(
+        Err(Refusal::busy(
             format!("cannot resume: {handle} is still running in that session and holds its lock"),
             format!("steer {handle}, or wait for it or stop it first"),
         ))
     } else if !child.is_proven_gone() {
-        Err(Refusal::new(
+        Err(Refusal::conflict(
             format!("cannot resume: the cleanup of {handle} is unconfirmed, so its session stays locked"),
             format!("run {REPAIR_COMMAND}"),
         ))
@@ -114,7 +114,7 @@ fn check_room(view: &View, limits: &Limits, launches: &[&Launch]) -> Result<(), 
     let repair = format!("run {REPAIR_COMMAND} to free the slots held by unconfirmed cleanups");
     if unconfirmed >= max_running as usize {
         // Queueing would wait for ever.
-        return Err(Refusal::new(format!("all {max_running} slots are held by unconfirmed cleanups"), repair));
+        return Err(Refusal::conflict(format!("all {max_running} slots are held by unconfirmed cleanups"), repair));
     }
     let is_held = |name: &&str| {
         limits
@@ -122,7 +122,7 @@ fn check_room(view: &View, limits: &Limits, launches: &[&Launch]) -> Result<(), 
             .is_some_and(|most| held.iter().filter(|it| *it == name).count() >= most as usize)
     };
     if let Some(name) = launches.iter().map(|launch| provider(&launch.model)).find(is_held) {
-        return Err(Refusal::new(
+        return Err(Refusal::conflict(
             format!("all slots for the provider {name} are held by unconfirmed cleanups"),
             repair,
         ));
@@ -130,7 +130,7 @@ fn check_room(view: &View, limits: &Limits, launches: &[&Launch]) -> Result<(), 
     if wanted > room {
         let state = if room == 0 { "is full".to_owned() } else { format!("has room for {room}, not {wanted}") };
         let advice = "wait for a subagent or stop one, then try again";
-        return Err(Refusal::new(
+        return Err(Refusal::busy(
             format!("the queue {state}: {max_running} may run and {max_queued} may wait"),
             if unconfirmed > 0 { format!("{advice}; or {repair}") } else { advice.to_owned() },
         ));
@@ -143,7 +143,7 @@ fn check_free_slots(view: &View, limits: &Limits, launches: &[&Launch]) -> Resul
     if launches.iter().all(|launch| slots.take(launch)) {
         return Ok(());
     }
-    Err(Refusal::new(
+    Err(Refusal::busy(
         "there are not enough free slots, and a subagent's own subagents are never queued",
         "do the work yourself, or wait for one of yours to end",
     ))

@@ -55,7 +55,7 @@ pub(super) fn check_carried(view: &View, launch: &Launch) -> Result<(), Refusal>
         Some(Resource::Requests) => (format!("made {}", crate::text::count(used.requests, "request")), "requests"),
         Some(_) => (format!("cost ${:.4}", used.cost_usd), "costUsd"),
     };
-    Err(Refusal::new(
+    Err(Refusal::exhausted(
         format!("cannot resume {}: it has {spent}, which uses up limits.{limit}", earlier.handle),
         format!("limits count from the first run; give a higher limits.{limit}, or start a new subagent"),
     ))
@@ -67,7 +67,7 @@ pub(super) fn check_budget(purse: &Purse) -> Result<(), Refusal> {
         Some(Resource::BudgetTokens) => (format!("{:.0} weighted tokens", purse.tokens), "budgetLimit"),
         Some(_) => (format!("${:.4}", purse.cost_usd), "maxCostUsd"),
     };
-    Err(Refusal::new(
+    Err(Refusal::exhausted(
         format!("this session's subagent budget is used up: {spent} spent, which reaches {setting}"),
         format!("do the work yourself, or ask the user to change {setting} in subagents.json"),
     ))

@@ -39,15 +39,21 @@ impl GateStep {
 
 pub(super) fn decide(child: &Child, step: GateStep, now: Timestamp) -> Result<Vec<Event>, Refusal> {
     if child.workspace.gate_folder.is_none() || child.ended.is_some() {
-        return Err(Refusal::new("only a running subagent of a gated role has these tools", "leave the files alone"));
+        return Err(Refusal::denied(
+            "only a running subagent of a gated role has these tools",
+            "leave the files alone",
+        ));
     }
     if child.workspace.commit_in_flight().or(child.workspace.verification_in_flight()).is_some() {
-        return Err(Refusal::new("an earlier schema call is still under way", "make one at a time"));
+        return Err(Refusal::busy("an earlier schema call is still under way", "make one at a time"));
     }
     let hypotheses = &child.workspace.hypotheses;
     let event = match step {
         GateStep::Hypothesize(_) if hypotheses.len() >= MAX_HYPOTHESES => {
-            return Err(Refusal::new(format!("a task may have {MAX_HYPOTHESES} hypotheses"), "report what is left"));
+            return Err(Refusal::exhausted(
+                format!("a task may have {MAX_HYPOTHESES} hypotheses"),
+                "report what is left",
+            ));
         }
         GateStep::Hypothesize(evidence) => {
             Hypothesized { number: hypotheses.last().map_or(1, |last| last.number + 1), evidence }
@@ -56,7 +62,8 @@ pub(super) fn decide(child: &Child, step: GateStep, now: Timestamp) -> Result<Ve
             active_hypothesis(child, number).map(|_| VerificationRequested { number, token })?
         }
         GateStep::Commit { number, token, change } => {
-            let invalid = |why: &str| Err(Refusal::new(format!("hypothesis {number} {why}"), "call schema_verify"));
+            let invalid =
+                |why: &str| Err(Refusal::conflict(format!("hypothesis {number} {why}"), "call schema_verify"));
             match active_hypothesis(child, number)?.standing {
                 Standing::Certified { token: issued, .. } if issued != token => {
                     return invalid("has another certificate");
@@ -83,5 +90,5 @@ fn active_hypothesis(child: &Child, number: u32) -> Result<&Hypothesis, Refusal>
         Some(_) => "has used up its certificate",
         None => "does not exist",
     };
-    Err(Refusal::new(format!("hypothesis {number} {why}"), "state a new one with schema_hypothesize"))
+    Err(Refusal::conflict(format!("hypothesis {number} {why}"), "state a new one with schema_hypothesize"))
 }

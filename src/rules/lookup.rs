@@ -25,6 +25,6 @@ pub fn find<'a>(view: &'a View, lead: Option<Handle>, name: &str) -> Result<&'a 
             0 => "this session has started none yet".to_owned(),
             _ => format!("this session's latest are {}", text::list(latest)),
         };
-        Refusal::new(format!("unknown subagent {:?}", text::one_line(name, 80)), hint)
+        Refusal::not_found(format!("unknown subagent {:?}", text::one_line(name, 80)), hint)
     })
 }

@@ -37,7 +37,7 @@ pub fn recipient(view: &View, speaker: &Child, name: &str) -> Result<Party, Refu
         }
         _ => {
             let others = correspondents(view, speaker).take(32).map(|other| other.handle.to_string());
-            Err(Refusal::new(
+            Err(Refusal::denied(
                 format!("you cannot write to {:?}", text::one_line(name, 80)),
                 format!("choose from {}", text::list(["parent".to_owned()].into_iter().chain(others))),
             ))
@@ -49,7 +49,7 @@ fn check_may_talk(speaker: &Child) -> Result<(), Refusal> {
     if speaker.launch.team.messaging && speaker.ended.is_none() {
         return Ok(());
     }
-    Err(Refusal::new("your role may not send or wait for messages", "say it in your report"))
+    Err(Refusal::denied("your role may not send or wait for messages", "say it in your report"))
 }
 
 pub fn check_length(view: &View, characters: usize) -> Result<(), Refusal> {
@@ -57,7 +57,7 @@ pub fn check_length(view: &View, characters: usize) -> Result<(), Refusal> {
     if characters <= most as usize {
         return Ok(());
     }
-    Err(Refusal::new(
+    Err(Refusal::invalid(
         format!("the message has {characters} characters; the limit is {most} (maxMessageChars)"),
         "shorten it, or put the material in a file and name the file",
     ))
@@ -84,11 +84,11 @@ pub(super) fn talk(view: &View, talk: Talk, now: Timestamp) -> Result<Vec<Event>
 
 fn check_may_wait(view: &View, child: &Child, awaited: Option<Party>) -> Result<(), Refusal> {
     if child.mailbox.wait.is_some() {
-        return Err(Refusal::new("you are already waiting for a message", "make one call that waits at a time"));
+        return Err(Refusal::busy("you are already waiting for a message", "make one call that waits at a time"));
     }
     let other = if let Some(Party::Child(handle)) = awaited { view.handles.get(handle) } else { None };
     match other.and_then(|other| blocked_on(view, other, Party::Child(child.handle))).map(|waiter| waiter.handle) {
-        Some(waiter) => Err(Refusal::new(
+        Some(waiter) => Err(Refusal::conflict(
             format!("waiting would close a cycle: {waiter} is waiting for your answer"),
             format!("nothing was sent; first answer {waiter}, without wait"),
         )),
@@ -98,7 +98,7 @@ fn check_may_wait(view: &View, child: &Child, awaited: Option<Party>) -> Result<
 
 pub(super) fn route_input(view: &View, letter: Letter) -> Result<Vec<Event>, Refusal> {
     if !view.letters.contains(letter.id) && view.handles.unfinished().next().is_none() {
-        return Err(Refusal::new("no subagent is running", "send it as ordinary input"));
+        return Err(Refusal::conflict("no subagent is running", "send it as ordinary input"));
     }
     post(view, letter)
 }
@@ -110,7 +110,7 @@ fn post(view: &View, letter: Letter) -> Result<Vec<Event>, Refusal> {
     let capacity = view.limits.mailbox_capacity;
     if view.letters.unread().count() >= capacity as usize {
         let fact = format!("the parent's mailbox is full: {capacity} messages are unread");
-        return Err(Refusal::new(fact, "let it catch up, or say it in your report"));
+        return Err(Refusal::busy(fact, "let it catch up, or say it in your report"));
     }
     Ok(vec![Event::LetterPosted(letter)])
 }

@@ -11,7 +11,6 @@ mod lookup;
 mod messaging;
 mod naming;
 mod recovery;
-mod refusal;
 mod settlement;
 #[cfg(test)]
 mod simulation;
@@ -29,12 +28,12 @@ pub use ledger::Ledger;
 pub use lookup::find;
 pub use messaging::{Talk, check_length, correspondents, owed_an_answer, recipient};
 pub use naming::{agents, generation, how_to_continue, path, task_name};
-pub use refusal::{REPAIR_COMMAND, Refusal};
 pub use settlement::Observation;
 pub use spares::{SpareInput, room_for_spares, spares_for};
 use team::has_drained;
 pub use workspace::{Disposal, Placement};
 
+pub use crate::base::{REPAIR_COMMAND, Refusal};
 use crate::events::*;
 use crate::projections::View;
 

@@ -40,7 +40,7 @@ pub(super) fn current<'a>(view: &'a View, member: &'a Child, wanted: &str) -> Re
         Ok(number) if (1..oldest).contains(&number) => format!("generation {number} of {handle} is stale"),
         _ => format!("{handle} has no generation {}", text::one_line(wanted, 40)),
     };
-    Err(Refusal::new(fact, format!("nothing was done; its current generation is {now}")))
+    Err(Refusal::conflict(fact, format!("nothing was done; its current generation is {now}")))
 }
 
 fn is_paused(child: &Child) -> bool {
@@ -75,7 +75,7 @@ pub fn task_name(given: &str) -> Result<String, Refusal> {
         () => return Ok(name.to_owned()),
     };
     let fact = format!("task_name cannot be {:?}: {why}", text::one_line(name, 80));
-    Err(Refusal::new(fact, "use a short name such as review_api"))
+    Err(Refusal::invalid(fact, "use a short name such as review_api"))
 }
 
 /// Only a launch that continues no child makes a new agent.
@@ -83,11 +83,11 @@ pub(super) fn check_agents(view: &View, limits: &Limits, launches: &[&Launch]) -
     let new: Vec<_> = launches.iter().filter(|launch| launch.follows().is_none()).collect();
     if let Some(holder) = new.iter().find_map(|launch| named(view, launch.name.as_ref()?)) {
         let fact = format!("{} already exists", path(view, holder));
-        return Err(Refusal::new(fact, "give it more work with followup_task, or choose another task_name"));
+        return Err(Refusal::conflict(fact, "give it more work with followup_task, or choose another task_name"));
     }
     let existing = || view.handles.all().filter(|child| child.launch.follows().is_none()).count();
     match limits.max_agents {
-        Some(most) if !new.is_empty() && existing() + new.len() > most as usize => Err(Refusal::new(
+        Some(most) if !new.is_empty() && existing() + new.len() > most as usize => Err(Refusal::exhausted(
             format!("this session may have {} (maxLogicalAgents), and has {}", text::count(most, "agent"), existing()),
             "give the work to one of them with followup_task",
         )),

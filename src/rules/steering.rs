@@ -20,11 +20,11 @@ pub(super) fn request(
     if let Some(ended) = &child.ended {
         let fact = format!("cannot {verb} {handle}: it finished {} ago", text::duration(now.since(ended.at)));
         let resume = format!("wait for its report, or continue it with {}", super::how_to_continue(child));
-        return Err(Refusal::new(fact, if is_peer { "go on without it".to_owned() } else { resume }));
+        return Err(Refusal::conflict(fact, if is_peer { "go on without it".to_owned() } else { resume }));
     }
     if message.delivery == Delivery::Inbox && !child.launch.team.messaging {
         let fact = format!("{handle} has no inbox, since its role has no messaging");
-        return Err(Refusal::new(fact, "use mode steer or followUp"));
+        return Err(Refusal::conflict(fact, "use mode steer or followUp"));
     }
     let capacity = view.limits.mailbox_capacity;
     // A child that is blocked cannot catch up until its wait is ended.
@@ -32,7 +32,7 @@ pub(super) fn request(
     if !ends_wait && child.mailbox.steers.iter().filter(|steer| steer.is_unread()).count() >= capacity as usize {
         let fact =
             format!("cannot {verb} {handle}: its mailbox is full, {capacity} messages are already waiting for it");
-        return Err(Refusal::new(fact, if is_peer { "let it catch up" } else { "let it catch up, or stop it" }));
+        return Err(Refusal::busy(fact, if is_peer { "let it catch up" } else { "let it catch up, or stop it" }));
     }
     Ok(about(handle, [ChildEvent::SteerRequested { number: child.mailbox.latest() + 1, request, message }]))
 }

@@ -32,9 +32,10 @@ pub(super) fn place(view: &View, first: Handle, placements: Vec<Placement>) -> R
         let heir = Handle(first.0.saturating_add(index as u64));
         if let Some(earlier) = heir_of.and_then(|earlier| view.handles.get(earlier)) {
             let work = match taken.contains(&earlier.handle) {
-                true => {
-                    Err(Refusal::new("an earlier task continues in the same worktree", "resume it in one task only"))
-                }
+                true => Err(Refusal::invalid(
+                    "an earlier task continues in the same worktree",
+                    "resume it in one task only",
+                )),
                 false => at_rest(view, earlier, "continue"),
             };
             let Work { worktree, base, .. } = work.map_err(|refusal| refusal.about_task(index, count))?.clone();
@@ -122,7 +123,8 @@ pub(super) fn dispose(view: &View, child: &Child, disposal: Disposal) -> Result<
 /// The child's work, if it is kept and nothing else is at it.
 fn at_rest<'a>(view: &View, child: &'a Child, verb: &str) -> Result<&'a Work, Refusal> {
     let handle = child.handle;
-    let cannot = |why: &str, hint: &str| Err(Refusal::new(format!("cannot {verb} the work of {handle}: {why}"), hint));
+    let cannot =
+        |why: &str, hint: &str| Err(Refusal::conflict(format!("cannot {verb} the work of {handle}: {why}"), hint));
     let Some(work) = &child.workspace.work else {
         return cannot("it has no worktree", "whatever it changed is already in your files");
     };

@@ -54,7 +54,7 @@ impl Intake {
 
     async fn pass_on(&self, id: RequestId, prepared: Result<Action, Halt>) {
         let action = prepared.unwrap_or_else(|halt| match halt {
-            Halt::Refused(refusal) => Action::Reply(Reply::Refused { message: refusal.to_string() }),
+            Halt::Refused(refusal) => Action::Reply(refusal.into()),
             Halt::Untrusted(dir) => Action::Reply(Reply::ConfirmTrust { dir: dir.display().to_string() }),
         });
         self.post(Mail::Request { from: self.id, id, action }).await;
@@ -72,13 +72,16 @@ impl Intake {
         Ok(match request {
             Request::Hello { protocol, .. } if protocol != PROTOCOL => {
                 let fact = format!("this session's subagent daemon is from version {}", env!("CARGO_PKG_VERSION"));
-                return Err(
-                    Refusal::new(fact, "let its subagents finish, close every Pi on this session, and retry").into()
-                );
+                return Err(Refusal::unsupported(
+                    fact,
+                    "let its subagents finish, close every Pi on this session, and retry",
+                )
+                .into());
             }
             Request::Hello { client, session, handle_floor, ledger, .. } => {
                 let bodies = self.shared.bodies.clone();
-                let session = off_thread(move || store_session(&session, &bodies)).await.map_err(launch::unwritable)?;
+                let session =
+                    off_thread(move || store_session(&session, &bodies)).await.map_err(Refusal::unwritable)?;
                 Action::Hello(Box::new(Arrival {
                     client: ClientId(client),
                     process: self.pid().and_then(|pid| identity::of(pid).ok()),
@@ -157,7 +160,8 @@ impl Intake {
         let lead = self.lead();
         Ok(match toolcall::parse(args, host.as_ref().map_or(&BTreeMap::new(), |host| &host.env))? {
             Call::Launch { tasks, join_ms } => {
-                let host = host.ok_or_else(|| Refusal::new("the launch does not describe its parent", "reload Pi"))?;
+                let host =
+                    host.ok_or_else(|| Refusal::invalid("the launch does not describe its parent", "reload Pi"))?;
                 self.launch(id, tasks, host, conversation, join_ms).await?
             }
             Call::Wait { names, all, timeout_ms } => Action::Wait { names, all, timeout_ms },
@@ -224,17 +228,18 @@ impl Intake {
     async fn store_message(&self, text: String, keeping: Keeping) -> Result<Body, Refusal> {
         let (characters, bodies) = (text.chars().count(), self.shared.bodies.clone());
         self.peek(move |view| rules::check_length(view, characters)).await?;
-        off_thread(move || bodies.put(&text, keeping)).await.map_err(launch::unwritable)
+        off_thread(move || bodies.put(&text, keeping)).await.map_err(Refusal::unwritable)
     }
 
     async fn store_result(&self, handle: Handle, value: Value) -> Result<Body, Refusal> {
         let schema =
             self.peek(move |view| child(view, handle).map(|child| child.launch.briefing.result_schema)).await?;
-        let schema = schema.ok_or_else(|| Refusal::new("this task has no result schema", "say it in your report"))?;
+        let schema =
+            schema.ok_or_else(|| Refusal::invalid("this task has no result schema", "say it in your report"))?;
         let contents = self.shared.contents();
         off_thread(move || {
             let json = result_schema::validate(&contents.text(&Text::Spilled(schema)), &value)?;
-            contents.bodies.put(&json, schema.keeping).map_err(launch::unwritable)
+            contents.bodies.put(&json, schema.keeping).map_err(Refusal::unwritable)
         })
         .await
     }

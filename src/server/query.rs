@@ -87,7 +87,7 @@ fn page(path: &str, child: &Child, offset: f64, contents: &dyn Contents) -> Resu
     let length = text.chars().count();
     if offset.fract() != 0.0 || !(0.0..=length as f64).contains(&offset) {
         let fact = format!("offset cannot be {offset}: the report has {length} characters");
-        return Err(Refusal::new(fact, "start at 0, then use each next_offset"));
+        return Err(Refusal::invalid(fact, "start at 0, then use each next_offset"));
     }
     let (offset, separators) = (offset as usize, (parts.len() - 1) * SEPARATOR.len());
     let original_bytes = parts.iter().map(|said: &Said| said.original_bytes).sum::<u64>() + separators as u64;

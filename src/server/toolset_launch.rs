@@ -71,8 +71,10 @@ fn target(view: &View, request: RequestId, resume: Option<String>, may_steer: bo
     let handle = child.handle;
     match (&child.ended, child.is_terminal()) {
         (None, _) if may_steer => Ok(Target::Running(handle.to_string())),
-        (None, _) => Err(Refusal::new(format!("{handle} is still running"), "send it a message, or let it end first")),
-        (Some(_), false) => Err(Refusal::new(format!("{handle} is ending just now"), "make the same call again")),
+        (None, _) => {
+            Err(Refusal::conflict(format!("{handle} is still running"), "send it a message, or let it end first"))
+        }
+        (Some(_), false) => Err(Refusal::busy(format!("{handle} is ending just now"), "make the same call again")),
         (Some(_), true) => Ok(Target::Ended(Box::new(child.clone()))),
     }
 }

@@ -28,7 +28,7 @@ impl Fields {
 
     pub fn check_names(&self, who: impl Display, allowed: &[&str]) -> Result<(), Refusal> {
         match self.0.iter().find(|(name, value)| !allowed.contains(&name.as_str()) && !is_blank(value)) {
-            Some((name, _)) => Err(Refusal::new(
+            Some((name, _)) => Err(Refusal::invalid(
                 format!("{who} does not take {}", quoted(name)),
                 format!("it takes {}", text::nearest(name, allowed.iter().copied(), allowed.len())),
             )),
@@ -39,7 +39,7 @@ impl Fields {
     /// One of `choices`, in any letter case.
     pub fn word<T: FromStr>(&mut self, name: &str, what: &str, choices: &[&str]) -> Result<Option<T>, Refusal> {
         let unknown = |word: &str| {
-            Refusal::new(format!("unknown {what} {}", quoted(word)), format!("use one of {}", text::list(choices)))
+            Refusal::invalid(format!("unknown {what} {}", quoted(word)), format!("use one of {}", text::list(choices)))
         };
         self.string(name)?.map(|word| word.trim().parse().map_err(|_| unknown(&word))).transpose()
     }
@@ -48,7 +48,7 @@ impl Fields {
         let Some(value) = self.0.remove(name) else { return Ok(None) };
         T::deserialize(&value)
             .map(Some)
-            .map_err(|_| Refusal::new(format!("{name} cannot be {}", text::one_line(&value.to_string(), 80)), hint))
+            .map_err(|_| Refusal::invalid(format!("{name} cannot be {}", text::one_line(&value.to_string(), 80)), hint))
     }
 
     pub fn flag(&mut self, name: &str) -> Result<Option<bool>, Refusal> {
@@ -57,7 +57,7 @@ impl Fields {
 
     pub fn string(&mut self, name: &str) -> Result<Option<String>, Refusal> {
         match self.take::<String>(name, "give a string")? {
-            Some(text) if text.len() > MAX_TEXT_BYTES => Err(Refusal::new(
+            Some(text) if text.len() > MAX_TEXT_BYTES => Err(Refusal::invalid(
                 format!("{name} is {} bytes; the limit is 1 MiB", text.len()),
                 "put the material in a file, and name the file instead",
             )),
@@ -67,14 +67,14 @@ impl Fields {
 
     pub fn required(&mut self, who: impl Display, name: &str, meaning: &str) -> Result<String, Refusal> {
         self.string(name)?
-            .ok_or_else(|| Refusal::new(format!("{who} needs {name}"), format!("set {name} to {meaning}")))
+            .ok_or_else(|| Refusal::invalid(format!("{who} needs {name}"), format!("set {name} to {meaning}")))
     }
 
     pub fn millis(&mut self, name: &str, most: u64) -> Result<Option<u64>, Refusal> {
         let hint = format!("use a whole number of milliseconds from 1 to {most}, or leave it out");
         match self.take::<f64>(name, &hint)? {
             Some(ms) if ms.fract() != 0.0 || !(1.0..=most as f64).contains(&ms) => {
-                Err(Refusal::new(format!("{name} cannot be {ms}"), hint))
+                Err(Refusal::invalid(format!("{name} cannot be {ms}"), hint))
             }
             ms => Ok(ms.map(|ms| ms as u64)),
         }

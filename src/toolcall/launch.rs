@@ -78,7 +78,7 @@ pub fn parse(mut fields: Fields, env: &Environment) -> Result<Vec<LaunchArgument
         return Ok(vec![one(fields, env)?]);
     }
     if count > MAX_TASKS {
-        return Err(Refusal::new(format!("tasks has {count} items; the limit is {MAX_TASKS}"), "split the batch"));
+        return Err(Refusal::invalid(format!("tasks has {count} items; the limit is {MAX_TASKS}"), "split the batch"));
     }
     let item = |own: Fields| {
         own.check_names("a task", &FIELDS)?;
@@ -99,14 +99,17 @@ fn one(mut fields: Fields, env: &Environment) -> Result<LaunchArguments, Refusal
             Task::Prompt(fields.required("a launch", "prompt", "the task, with all the context the subagent needs")?)
         }
         Some(file) if fields.string("prompt")?.is_none() => Task::File(file),
-        Some(_) => return Err(Refusal::new("prompt and taskFile conflict", "give one of them")),
+        Some(_) => return Err(Refusal::invalid("prompt and taskFile conflict", "give one of them")),
     };
     let (persist, resume) = (fields.flag("persist")?, fields.string("resume")?);
     let context = fields.word("context", "context", ContextMode::VARIANTS)?;
     check_conversation(persist, resume.is_some(), context)?;
     let tools: Option<Vec<String>> = fields.take("tools", "give a list of tool names")?;
     if tools.as_ref().is_some_and(|tools| tools.len() > MAX_TOOLS) {
-        return Err(Refusal::new(format!("tools has more than {MAX_TOOLS} names"), "give only those the task needs"));
+        return Err(Refusal::invalid(
+            format!("tools has more than {MAX_TOOLS} names"),
+            "give only those the task needs",
+        ));
     }
     let startup_timeout_ms = fields.millis("startupTimeoutMs", 5 * MINUTE)?;
     let startup_default = || from_env(env, "PI_SUBAGENT_STARTUP_TIMEOUT_MS", 5 * MINUTE).ok().flatten();
@@ -149,7 +152,7 @@ fn check_conversation(persist: Option<bool>, resumes: bool, context: Option<Cont
         }
         _ => return Ok(()),
     };
-    Err(Refusal::new(fact, hint))
+    Err(Refusal::invalid(fact, hint))
 }
 
 fn limits(fields: &mut Fields) -> Result<TaskLimits, Refusal> {
@@ -157,7 +160,7 @@ fn limits(fields: &mut Fields) -> Result<TaskLimits, Refusal> {
     let mut given = Fields::of(given.unwrap_or_default().into());
     given.check_names("limits", &["requests", "toolCalls", "costUsd"])?;
     let mut number = |name: &str, hint: &str, is_valid: &dyn Fn(f64) -> bool| match given.take(name, hint)? {
-        Some(number) if !is_valid(number) => Err(Refusal::new(format!("limits.{name} cannot be {number}"), hint)),
+        Some(number) if !is_valid(number) => Err(Refusal::invalid(format!("limits.{name} cannot be {number}"), hint)),
         number => Ok(number),
     };
     let is_count = |number: f64| number.fract() == 0.0 && (1.0..=f64::from(u32::MAX)).contains(&number);

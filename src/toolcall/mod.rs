@@ -55,7 +55,7 @@ pub struct MessageCall {
 pub fn parse(args: Value, env: &Environment) -> Result<Call, Refusal> {
     let mut fields = Fields::of(args);
     let commands = "use run, spawn, wait, status, stop or steer";
-    let command = fields.take("command", commands)?.ok_or_else(|| Refusal::new("command is missing", commands))?;
+    let command = fields.take("command", commands)?.ok_or_else(|| Refusal::invalid("command is missing", commands))?;
     let allowed = match command {
         Command::Run => [&launch::FIELDS[..], &["tasks", "joinTimeoutMs"]].concat(),
         Command::Spawn => [&launch::FIELDS[..], &["tasks"]].concat(),
@@ -77,7 +77,7 @@ pub fn parse(args: Value, env: &Environment) -> Result<Call, Refusal> {
             match fields.string("id")? {
                 Some(name) if names.is_empty() => names.push(name),
                 Some(name) if !names.contains(&name) => {
-                    return Err(Refusal::new("id and ids conflict", "put every handle in ids"));
+                    return Err(Refusal::invalid("id and ids conflict", "put every handle in ids"));
                 }
                 _ => {}
             }
@@ -102,7 +102,7 @@ pub fn parse_message(args: Value) -> Result<MessageCall, Refusal> {
     let to = fields.string("to")?.unwrap_or_else(|| "parent".into());
     match fields.string("text")? {
         None if wait_ms.is_none() => {
-            Err(Refusal::new("message needs text", "give text, or wait: true to only receive"))
+            Err(Refusal::invalid("message needs text", "give text, or wait: true to only receive"))
         }
         text => Ok(MessageCall { message: text.map(|text| (to, text)), wait_ms }),
     }
@@ -113,7 +113,7 @@ fn from_env(env: &Environment, name: &str, most: u64) -> Result<Option<u64>, Ref
         return Ok(None);
     };
     value.parse().ok().filter(|ms| (1..=most).contains(ms)).map(Some).ok_or_else(|| {
-        Refusal::new(
+        Refusal::invalid(
             format!("{name} is not a whole number of milliseconds from 1 to {most}"),
             "correct it, or unset it",
         )

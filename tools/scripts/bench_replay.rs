@@ -2,16 +2,14 @@
 
 #![allow(dead_code, unused_imports, reason = "it borrows the journal's writer, and needs only part of it")]
 
+#[path = "../../src/base/mod.rs"]
+mod base;
 #[path = "../../src/events/mod.rs"]
 mod events;
-#[path = "../../src/files.rs"]
-mod files;
 #[path = "../../migrations/format-1/history.rs"]
 mod history;
 #[path = "../../src/journal/mod.rs"]
 mod journal;
-#[path = "../../src/text/mod.rs"]
-mod text;
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
@@ -19,6 +17,7 @@ use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Instant;
 
+use base::{clock, files, text};
 use clap::{Parser, ValueEnum};
 use events::{Body, Event, Hash, Keeping};
 use history::{History, time_of};

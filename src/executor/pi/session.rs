@@ -19,7 +19,7 @@ pub enum Seed {
 }
 
 fn unwritable(file: &Path) -> impl Fn(io::Error) -> Refusal {
-    move |error| Refusal::new(format!("cannot write {}: {error}", file.display()), "check the disk")
+    move |error| Refusal::failed(format!("cannot write {}: {error}", file.display()), "check the disk")
 }
 
 pub fn lock(file: &Path, holder: &lock::Holder) -> Result<(), Refusal> {

@@ -29,12 +29,12 @@ fn writer(file: &Path) -> Result<Option<RunId>, Refusal> {
         Ok(State::Held(holder)) => match holder.standing() {
             Standing::Gone(_) => Ok(None),
             Standing::Supervised => Ok(Some(holder.run_id)),
-            Standing::Unproven => Err(Refusal::new(
+            Standing::Unproven => Err(Refusal::conflict(
                 format!("the writer lease is held by a subagent whose cleanup is unconfirmed ({})", holder.run_id),
                 format!("run {REPAIR_COMMAND}"),
             )),
         },
-        Ok(State::Garbage) | Err(_) => Err(Refusal::new(
+        Ok(State::Garbage) | Err(_) => Err(Refusal::failed(
             format!("the writer lease {shown} cannot be read"),
             format!(
                 "if no subagent is writing, run `pi-sub-inspect audit --repair --force {}`",
@@ -47,7 +47,7 @@ fn writer(file: &Path) -> Result<Option<RunId>, Refusal> {
 /// False while another child has it.
 pub(super) fn try_acquire(file: &Path, holder: &Holder) -> Result<bool, Refusal> {
     let unwritable =
-        |error: io::Error| Refusal::new(format!("cannot take the writer lease: {error}"), "check the disk");
+        |error: io::Error| Refusal::failed(format!("cannot take the writer lease: {error}"), "check the disk");
     files::create_private_dir(files::parent(file)).map_err(unwritable)?;
     match lock::acquire(file, holder) {
         Ok(()) => Ok(true),
@@ -64,7 +64,7 @@ pub fn check_write(agent_dir: &Path, path: &Path, under: Option<RunId>) -> Resul
     let real = path.ancestors().find_map(|existing| existing.canonicalize().ok()).unwrap_or_default();
     for checkout in real.ancestors() {
         if let Some(run) = writer(&file(agent_dir, checkout, under))? {
-            return Err(Refusal::new(
+            return Err(Refusal::busy(
                 format!("a subagent ({run}) holds the writer lease of {}", checkout.display()),
                 "wait for it or stop it, then make the change",
             ));

@@ -36,7 +36,7 @@ pub fn run(layout: &Layout, name: &str, out: &Output) -> Done {
     let child = rules::find(&view, None, name)?;
     let contents = source::contents(layout);
     let report = report_of(&view, child, &contents)
-        .ok_or_else(|| Refusal::new("its report is too large to show", "use `pi-sub-inspect log`"))?;
+        .ok_or_else(|| Refusal::failed("its report is too large to show", "use `pi-sub-inspect log`"))?;
     let events: Vec<_> = records.iter().map(|record| Entry::of(record, &contents)).collect();
     let messages: Vec<_> = records.iter().filter_map(Sent::by).map(|sent| sent.message(&view, &contents)).collect();
     if out.is_json {

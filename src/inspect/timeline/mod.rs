@@ -20,7 +20,7 @@ pub fn run(layout: &Layout, page: Option<&Path>, out: &Output) -> Done {
     let chart = recorder.finish(layout.is_live().then(clock::now), &source::contents(layout));
     if let Some(file) = page {
         std::fs::write(file, html::page(&chart)).map_err(|error| {
-            Refusal::new(format!("cannot write {}: {error}", file.display()), "give a file in an existing folder")
+            Refusal::failed(format!("cannot write {}: {error}", file.display()), "give a file in an existing folder")
         })?;
     }
     match page {

@@ -121,7 +121,7 @@ impl Journal {
         let (from, shared) = (self.read_to, shared.clone());
         let read = off_thread(move || read_lines(&shared, handle, from, last)).await;
         let (lines, head) =
-            read.map_err(|error| Refusal::new(format!("cannot read the journal: {error}"), "run /subagents audit"))?;
+            read.map_err(|error| Refusal::failed(format!("cannot read the journal: {error}"), "run /subagents audit"))?;
         self.read_to = head;
         Ok((!lines.is_empty()).then_some((Sight::Journal { lines }, from.seq == 0)))
     }

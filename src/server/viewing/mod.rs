@@ -108,7 +108,7 @@ async fn serve(
             display.mark_unchanged();
             let answer = match source.look(&shared).await {
                 Ok(seen) => seen.map(|(sight, is_whole)| Reply::Sight { sight, is_whole }),
-                Err(refusal) => Some(Reply::Refused { message: refusal.to_string() }),
+                Err(refusal) => Some(refusal.into()),
             };
             if let Some(answer) = answer {
                 reply(&outgoing, id, answer);

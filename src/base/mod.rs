@@ -1,0 +1,17 @@
+//! What every layer may use: text, files, the clock and refusals. It imports nothing else from this crate.
+
+pub mod clock;
+pub mod files;
+mod refusal;
+pub mod text;
+
+pub use refusal::{REPAIR_COMMAND, Refusal, RefusalCode};
+
+/// Runs blocking work without holding up the daemon's other tasks.
+pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(result) => result,
+        // A panic has already ended the process, so the runtime is shutting down.
+        Err(_) => std::future::pending().await,
+    }
+}
