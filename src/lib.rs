@@ -24,6 +24,7 @@ mod settings;
 #[cfg(test)]
 mod testing;
 mod toolcall;
+mod workspace;
 
 use base::{clock, files, text};
 #[doc(hidden)]

@@ -10,7 +10,7 @@ use super::suspect::{Processes, Suspect};
 use super::{Examined, Summary, Survey};
 use crate::events::{ChildEvent, Doubt, Handle, Leftovers, Proof, RunId};
 use crate::executor::spare_verdict;
-use crate::executor::workspace::{Git, Job};
+use crate::executor::workspace::Job;
 use crate::journal::{self, Bodies, Guard, Journal, Layout};
 use crate::process::identity::{self, Whereabouts};
 use crate::process::lock::{self, State};
@@ -20,6 +20,7 @@ use crate::process::tree::Sweep;
 use crate::projections::{Intent, Parting, Spare, View, intents};
 use crate::report::phrases;
 use crate::rules::{self, Disposal, Input, Observation, SpareInput};
+use crate::workspace::Git;
 use crate::{clock, text};
 
 /// How long a supervisor gets to finish its own cleanup, and then how long ours may take.

@@ -8,12 +8,12 @@ use super::suspect::{Processes, Suspect};
 use super::unintegrated::{self, Unintegrated};
 use super::{BadBody, Examined, Summary};
 use crate::events::RunId;
-use crate::executor::workspace::lease;
 use crate::files;
 use crate::journal::{self, Bodies, Damage, History, Layout};
 use crate::process::lock::{self, Holder, State};
 use crate::process::receipt::Standing;
 use crate::projections::SpareState;
+use crate::workspace::lease;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Depth {

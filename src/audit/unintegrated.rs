@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use super::finding::{Finding, Kind, REPAIR};
 use crate::events::{Body, Handle, RunId};
-use crate::executor::workspace::Place;
 use crate::journal::{Bodies, BodyFault, Layout};
 use crate::projections::{Child, View, WorkspaceIntent};
 use crate::report::{Contents, Workspace};
 use crate::text;
+use crate::workspace::Place;
 
 pub(super) struct Unintegrated {
     pub journal: Layout,

@@ -9,12 +9,12 @@ use serde_json::Value;
 use super::main_loop::Engine;
 use super::waiters::State;
 use crate::events::{CommitOutcome, Handle, Hash, Keeping, Timestamp};
-use crate::executor::workspace::{Change, Evidence};
 use crate::journal::Bodies;
 use crate::projections::{Child, Standing};
 use crate::protocol::Reply;
 use crate::report::{self, Contents, WorkspaceStatus};
 use crate::rules::{self, CERTIFICATE_LIFE_MS, Disposal, GateStep, Input, Refusal};
+use crate::workspace::gate::{Change, Evidence};
 use crate::{protocol, text};
 
 const MAX_ITEMS: usize = 256;

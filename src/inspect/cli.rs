@@ -10,8 +10,8 @@ use super::moment::Moment;
 use super::output::{self, Output};
 use super::{Done, Verdict, audit, gc, list, locate, log, replay, roles, show, stats, timeline, verify};
 use crate::events::RunId;
-use crate::executor::workspace::lease;
 use crate::journal::copy;
+use crate::workspace::lease;
 
 /// Shows what Pi's subagents did, and what a crash left behind.
 ///

@@ -6,12 +6,12 @@ use super::placement::Site;
 use super::{Resolver, paths, resume};
 use crate::events::{Keeping, Origin, RunId};
 use crate::executor::Seed;
-use crate::executor::workspace::Place;
 use crate::journal::Layout;
 use crate::projections::Child;
 use crate::report::guidance;
 use crate::rules::{self, Refusal};
 use crate::toolcall::{ContextMode, LaunchArguments};
+use crate::workspace::Place;
 
 pub struct Start {
     pub origin: Origin,

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use super::Resolver;
 use crate::events::{Handle, Isolation, RunId, WorkspaceEvent, Worktree};
-use crate::executor::workspace::{Checkout, CheckoutLock, Git, Place, lease};
 use crate::executor::{Fence, Orders};
 use crate::journal::Bodies;
 use crate::projections::{Child, Parting};
@@ -14,6 +13,7 @@ use crate::rules::{Placement, Refusal};
 use crate::settings::{READ_ONLY_TOOLS, Role};
 use crate::text;
 use crate::toolcall::LaunchArguments;
+use crate::workspace::{Checkout, CheckoutLock, Git, Place, lease};
 
 /// Git only reads here.
 const ANY_UMASK: u32 = 0o077;

@@ -6,16 +6,13 @@ use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
-use super::gate::{Change, Commit, Evidence, Gate, Setback};
-use super::integration::{Integration, Order};
-use super::transaction::LockFolder;
-use super::worktree::{self, Worktree};
-use super::{Checkout, CheckoutLock, Git, Place};
 use crate::events::{self, Body, CommitOutcome, Fate, Keeping, KeptFor, Paths, Text, WorkspaceEvent};
 use crate::journal::{Bodies, Layout};
 use crate::process::lock;
 use crate::projections::{Child, Hypothesis, Standing, View, Work, WorkRequest, WorkspaceIntent};
 use crate::text;
+use crate::workspace::gate::{Change, Commit, Evidence, Gate, Setback};
+use crate::workspace::{self, Checkout, CheckoutLock, Git, Integration, LockFolder, Order, Place, Worktree};
 
 /// Runs the trusted command of that name.
 pub(super) type Runner<'a> = &'a dyn Fn(&str) -> Result<(), String>;
@@ -132,7 +129,7 @@ impl Job {
         Fate::Kept { has_patch: files.count > 0 && worktree.write_patch(&captured).is_ok(), files, reason }
     }
 
-    fn integrate(&self, work: &Work, worktree: &Worktree, captured: &worktree::Work) -> io::Result<Integration> {
+    fn integrate(&self, work: &Work, worktree: &Worktree, captured: &workspace::Work) -> io::Result<Integration> {
         // After a reset or a checkout the difference would undo the user's own work. Only the user may ask for that.
         if work.fate.is_none() && !worktree.builds_on(captured)? {
             return Err(io::Error::other("it left the commit that it started from, so look at the patch first"));

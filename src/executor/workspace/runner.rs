@@ -9,13 +9,14 @@ use tokio::sync::{oneshot, watch};
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
 
-use super::{Git, Job, lease, supervised};
+use super::{Job, supervised};
 use crate::events::{ChildEvent, Handle, WorkspaceEvent};
 use crate::executor::{Observer, Plan, Signal, off_thread};
 use crate::process::RUN_MARKER;
 use crate::process::lock::Holder;
 use crate::process::supervisor::Go;
 use crate::projections::{Child, View, WorkspaceIntent};
+use crate::workspace::{Git, lease};
 
 const LEASE_POLL: Duration = Duration::from_millis(100);
 const RETRY_PAUSE: Duration = Duration::from_secs(30);

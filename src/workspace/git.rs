@@ -58,7 +58,7 @@ pub struct Git {
     env: BTreeMap<OsString, OsString>,
     dir: PathBuf,
     /// The user's: what git writes is theirs, not ours.
-    pub(super) umask: u32,
+    pub umask: u32,
     inherited_lock: Option<Arc<File>>,
 }
 

@@ -157,7 +157,7 @@ impl Gate<'_> {
     }
 
     /// `name` relative to the root, if it stays inside without passing through a link.
-    pub(super) fn resolve(&self, name: &str) -> Result<PathBuf, String> {
+    pub fn resolve(&self, name: &str) -> Result<PathBuf, String> {
         let mut full = PathBuf::new();
         for component in self.root.join(name).components() {
             match component {

@@ -45,7 +45,7 @@ fn writer(file: &Path) -> Result<Option<RunId>, Refusal> {
 }
 
 /// False while another child has it.
-pub(super) fn try_acquire(file: &Path, holder: &Holder) -> Result<bool, Refusal> {
+pub fn try_acquire(file: &Path, holder: &Holder) -> Result<bool, Refusal> {
     let unwritable =
         |error: io::Error| Refusal::failed(format!("cannot take the writer lease: {error}"), "check the disk");
     files::create_private_dir(files::parent(file)).map_err(unwritable)?;

@@ -40,7 +40,7 @@ impl Place {
     }
 
     /// Exists once the work is in the checkout.
-    pub(super) fn receipt(&self) -> PathBuf {
+    pub fn receipt(&self) -> PathBuf {
         self.state().join("integrated")
     }
 
@@ -56,7 +56,7 @@ impl Place {
 /// A worktree, held against every other process.
 pub struct Worktree {
     pub(super) git: Git,
-    pub(super) place: Place,
+    pub place: Place,
     pub(super) checkout: Checkout,
     lock: Arc<File>,
 }
@@ -108,7 +108,7 @@ impl Worktree {
     }
 
     /// Keeps the snapshot from `git gc`, wherever the child moves its HEAD.
-    pub(super) fn base_ref(&self) -> String {
+    pub fn base_ref(&self) -> String {
         format!("refs/pi-subagents/{}", self.place.name)
     }
 
