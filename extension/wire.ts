@@ -80,6 +80,8 @@ export type Interrupter = "input" | "message";
 
 export type Toolset = "native" | "roles" | "delegate" | "codex";
 
+export type Trust = "untrusted" | "byDefault" | "explicit";
+
 export type Letter = { id: string, 
 /**
  * With a frame that names the sender.
@@ -109,6 +111,10 @@ trustedDirs: Array<string> | null,
  * The project whose settings and roles count.
  */
 trustedProject?: string, 
+/**
+ * How far Pi trusts that project.
+ */
+trust?: Trust, 
 /**
  * The toolset whose defaults hold, if the call was not spelled as in the configured one.
  */

@@ -1,10 +1,10 @@
 // Settings and roles, as far as the extension needs them.
 
-import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { inspectSync } from "./inspect.ts";
 import type { Overview } from "./overview.ts";
+import { type Project, trustOf } from "./trust.ts";
 
-export type Project = Pick<ExtensionContext, "cwd" | "isProjectTrusted">;
+export type { Project };
 
 /** Without `project`, or in one that is not trusted, only the user's files count. Throws if the binary cannot run. */
 export function readConfig(project?: Project): Overview {
@@ -17,5 +17,6 @@ export function setRole(project: Project, role: string, field: "model" | "thinki
 }
 
 export function projectFlag(project?: Project): string[] {
-  return project?.isProjectTrusted() ? [`--project=${project.cwd}`] : [];
+  if (!project?.isProjectTrusted()) return [];
+  return [`--project=${project.cwd}`, ...(trustOf(project) === "explicit" ? ["--approve"] : [])];
 }

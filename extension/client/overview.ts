@@ -13,7 +13,11 @@ roles: Array<RoleSummary>,
 /**
  * A settings file is broken. The values here are then the defaults, and no launch succeeds.
  */
-isBroken: boolean, problems: Array<string>, ignored: Array<string>, };
+isBroken: boolean, problems: Array<string>, ignored: Array<string>, 
+/**
+ * What the project may change only once the user has trusted it, after a line that says how.
+ */
+heldBack: Array<string>, };
 
 export type RoleSummary = { name: string, 
 /**

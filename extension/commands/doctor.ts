@@ -18,6 +18,7 @@ export async function doctor(project: Project): Promise<string> {
   ];
   const problems: string[] = [];
   const ignored: string[] = [];
+  const heldBack: string[] = [];
   const check = (title: string, look: () => string) => {
     try {
       facts.push(`${title}: ${look()}`);
@@ -35,13 +36,14 @@ export async function doctor(project: Project): Promise<string> {
     const config = readConfig(project);
     problems.push(...config.problems);
     ignored.push(...config.ignored);
+    heldBack.push(...config.heldBack);
     if (config.isBroken) return "none can be launched until the settings file below is corrected";
     return `${listed(config.roles.map((role) => role.name)).join(", ") || "none"} (${config.toolset} toolset)`;
   });
   const section = (title: string, lines: string[]) =>
     lines.length > 0 ? [title, ...listed(lines).map((line) => `  ${line.replaceAll("\n", "\n  ")}`)] : [];
   const verdict = problems.length > 0 ? section("Problems:", problems) : ["No problems."];
-  return [...facts, ...section("Ignored:", ignored), ...verdict].join("\n");
+  return [...facts, ...section("Ignored:", ignored), ...section("Held back:", heldBack), ...verdict].join("\n");
 }
 
 function listed(items: string[]): string[] {

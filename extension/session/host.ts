@@ -12,6 +12,7 @@ import {
   parseArgs,
   VERSION,
 } from "@earendil-works/pi-coding-agent";
+import { trustOf } from "../client/trust.ts";
 import type { Host } from "../wire.ts";
 
 const PROBE_EXTENSION = fileURLToPath(new URL("../child/index.ts", import.meta.url));
@@ -50,6 +51,7 @@ export function describeHost(pi: ExtensionAPI, ctx: ExtensionContext | Extension
     allTools: pi.getAllTools().map((tool) => tool.name),
     trustedDirs: ctx.mode !== "tui" ? null : ctx.isProjectTrusted() ? [ctx.cwd] : [],
     trustedProject: ctx.isProjectTrusted() ? ctx.cwd : undefined,
+    trust: trustOf(ctx),
   };
 }
 

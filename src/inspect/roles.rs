@@ -11,14 +11,32 @@ use super::table::{self, Align, cell};
 use super::{Done, Verdict};
 use crate::events::Effort;
 use crate::rules::Refusal;
-use crate::settings::{self, Choice, Config, ModelName, Overview, Problem, Role, Skills, Sourced};
+use crate::settings::{
+    self, Choice, Config, HOW_TO_TRUST, ModelName, Overview, Problem, Project, Role, Skills, Sourced, Trust,
+};
 use crate::text;
 
 #[derive(Args)]
-pub struct Options {
-    /// Include this project's files, as if Pi trusted it
+pub struct ProjectOptions {
+    /// Include this project's files, trusted as far as Pi's saved decisions say
     #[arg(long, value_name = "DIR")]
     project: Option<PathBuf>,
+    /// Trust the project, as Pi's own --approve does
+    #[arg(long, requires = "project")]
+    approve: bool,
+}
+
+impl ProjectOptions {
+    fn project(&self) -> Option<Project<'_>> {
+        let trust = if self.approve { Trust::Explicit } else { Trust::ByDefault };
+        self.project.as_deref().map(|dir| Project { dir, trust })
+    }
+}
+
+#[derive(Args)]
+pub struct Options {
+    #[command(flatten)]
+    project: ProjectOptions,
     /// Check only these agent files, folders of them, or settings files, read after your own
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -28,14 +46,14 @@ pub struct Options {
 pub enum ForExtension {
     #[command(hide = true)]
     Overview {
-        #[arg(long)]
-        project: Option<PathBuf>,
+        #[command(flatten)]
+        project: ProjectOptions,
     },
     /// Without a value, resets the model or effort.
     #[command(hide = true)]
     SetRole {
-        #[arg(long)]
-        project: Option<PathBuf>,
+        #[command(flatten)]
+        project: ProjectOptions,
         role: String,
         field: Field,
         value: Option<String>,
@@ -51,7 +69,7 @@ pub enum Field {
 impl ForExtension {
     pub fn run(self, agent_dir: &Path, out: &Output) -> Done {
         match self {
-            Self::Overview { project } => out.json(&Overview::read(agent_dir, project.as_deref())),
+            Self::Overview { project } => out.json(&Overview::read(agent_dir, project.project())),
             Self::SetRole { project, role, field, value } => {
                 let unchanged = |fact: String| Refusal::invalid(fact, "nothing was changed");
                 let effort =
@@ -60,7 +78,7 @@ impl ForExtension {
                     Field::Model => Choice::Model(value),
                     Field::Thinking => Choice::Effort(value.map(effort).transpose()?),
                 };
-                settings::set_role(agent_dir, project.as_deref(), &role, choice)
+                settings::set_role(agent_dir, project.project(), &role, choice)
                     .map_err(|error| unchanged(error.to_string()))?;
             }
         }
@@ -69,9 +87,11 @@ impl ForExtension {
 }
 
 #[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Listing {
     roles: Vec<Listed>,
     ignored: Vec<Problem>,
+    held_back: Vec<Problem>,
     problems: Vec<Problem>,
 }
 
@@ -108,9 +128,10 @@ pub fn run(agent_dir: &Path, options: &Options, out: &Output) -> Done {
         let found = path.metadata().and_then(|_| std::path::absolute(path));
         found.map_err(|error| Refusal::not_found(format!("cannot use {}: {error}", path.display()), "check the path"))
     };
-    let project = options.project.as_ref().map(existing).transpose()?;
+    let dir = options.project.project.as_ref().map(existing).transpose()?;
+    let project = options.project.project().zip(dir.as_deref()).map(|(project, dir)| Project { dir, ..project });
     let files = options.files.iter().map(existing).collect::<Result<Vec<_>, _>>()?;
-    let listing = match settings::load_with(agent_dir, project.as_deref(), &files) {
+    let listing = match settings::load_with(agent_dir, project, &files) {
         Ok(config) => list(config, &files),
         Err(error) => Listing { problems: vec![error], ..Listing::default() },
     };
@@ -120,12 +141,16 @@ pub fn run(agent_dir: &Path, options: &Options, out: &Output) -> Done {
         print(&listing, out);
         if project.is_none() && files.is_empty() {
             out.text(DIM, "hint: --project DIR adds a project's roles");
+        } else if project.is_some_and(|project| project.effective_trust(agent_dir) == Trust::Untrusted) {
+            out.text(DIM, "hint: you told Pi not to trust this project, so it was not read; --approve reads it");
         }
     }
     Ok(if listing.problems.is_empty() { Verdict::Fine } else { Verdict::Findings })
 }
 
-fn list(Config { roles, mut problems, mut ignored, .. }: Config, files: &[PathBuf]) -> Listing {
+fn list(config: Config, files: &[PathBuf]) -> Listing {
+    let mut held_back: Vec<_> = config.all_held_back().cloned().collect();
+    let Config { roles, mut problems, mut ignored, .. } = config;
     let is_asked = |file: &Path| files.is_empty() || files.iter().any(|asked| file.starts_with(asked));
     let shown = roles.all().filter(|(name, _)| files.is_empty() || roles.files_of(name).any(is_asked));
     let listed = shown.map(|(name, role)| Listed {
@@ -138,7 +163,8 @@ fn list(Config { roles, mut problems, mut ignored, .. }: Config, files: &[PathBu
     let spoils_one = |problem: &Problem| roles.iter().any(|role| role.unusable.as_ref() == Some(problem));
     problems.retain(|problem| is_asked(problem.file.as_ref()) || spoils_one(problem));
     ignored.retain(|problem| is_asked(problem.file.as_ref()));
-    Listing { roles, ignored, problems }
+    held_back.retain(|problem| is_asked(problem.file.as_ref()));
+    Listing { roles, ignored, held_back, problems }
 }
 
 fn values(role: &Role) -> Vec<(&'static str, Shown)> {
@@ -194,6 +220,10 @@ fn print(listing: &Listing, out: &Output) {
         out.blank();
     }
     listing.ignored.iter().for_each(|ignored| out.line([span(WARNING, "ignored: "), span(PLAIN, ignored)]));
+    listing.held_back.iter().for_each(|held| out.line([span(WARNING, "held back: "), span(PLAIN, held)]));
+    if !listing.held_back.is_empty() {
+        out.text(DIM, format!("hint: Pi never asked you about this project; {HOW_TO_TRUST}"));
+    }
     listing.problems.iter().for_each(|problem| out.line([span(BAD, "problem: "), span(PLAIN, problem)]));
     if listing.problems.is_empty() {
         out.text(PLAIN, "No problems.");

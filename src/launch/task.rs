@@ -38,7 +38,10 @@ impl Resolver<'_> {
         let draft = self.draft(args, run)?;
         let is_trusted =
             |dirs: &Vec<String>| dirs.iter().any(|dir| Path::new(dir).canonicalize().is_ok_and(|dir| dir == draft.cwd));
-        if draft.args.trust_project && !self.host.trusted_dirs.as_ref().is_none_or(is_trusted) {
+        if draft.args.trust_project
+            && !self.config.settings.trusts_project(&draft.cwd)
+            && !self.host.trusted_dirs.as_ref().is_none_or(is_trusted)
+        {
             return Err(Halt::Untrusted(draft.cwd));
         }
         let placement = draft.site.store(&self.contents.bodies).map_err(Refusal::unwritable)?;
@@ -167,7 +170,15 @@ impl Resolver<'_> {
                 recap: body(start.recap.clone())?,
                 skills: orders.skills.as_ref().map(|paths| bodies.put_text(&paths.join("\n"))).transpose()?,
                 result_schema: body(orders.result_schema.as_ref().map(ToString::to_string))?,
-                remarks: lines(model.note.iter().chain(&start.remark).map(String::as_str).collect())?,
+                remarks: lines(
+                    model
+                        .note
+                        .iter()
+                        .chain(&start.remark)
+                        .chain(&self.config.notes_for(*role))
+                        .map(String::as_str)
+                        .collect(),
+                )?,
             },
             limits: draft.limits,
             policy: Policy {

@@ -2,7 +2,7 @@
 
 use crate::protocol::Host;
 use crate::rules::Refusal;
-use crate::settings::{READ_ONLY_TOOLS, Role};
+use crate::settings::{READ_ONLY_TOOLS, Role, tool_name};
 use crate::text;
 use crate::toolcall::quoted;
 
@@ -18,8 +18,8 @@ pub fn grant(asked: Option<Vec<String>>, role: Option<&Role>, host: &Host) -> Re
     offered.retain(|tool| *tool != TOOL && is_plain(tool));
     offered.sort_unstable();
     offered.dedup();
+    let callable: Vec<_> = offered.iter().map(|tool| tool.to_string()).collect();
     if let Some(role) = role {
-        let callable: Vec<_> = offered.into_iter().map(str::to_owned).collect();
         let narrowing = "tools can only narrow a role; leave it out, or choose another role";
         return role.tools_for(&callable, asked.as_deref()).map_err(|fact| Refusal::denied(fact, narrowing));
     }
@@ -27,7 +27,8 @@ pub fn grant(asked: Option<Vec<String>>, role: Option<&Role>, host: &Host) -> Re
         return Ok(host.active_tools.iter().filter(|tool| READ_ONLY_TOOLS.contains(&tool.as_str())).cloned().collect());
     };
     let mut tools = Vec::new();
-    for tool in asked.iter().map(|tool| tool.trim()).filter(|tool| !tool.is_empty()) {
+    let asked: Vec<_> = asked.iter().map(|tool| tool_name(tool, &callable)).collect();
+    for tool in asked.iter().map(String::as_str).filter(|tool| !tool.is_empty()) {
         if tool == TOOL {
             return Err(Refusal::denied(
                 "a subagent cannot have the subagent tool",

@@ -34,7 +34,7 @@ pub(super) fn invocation(host: &Host, agent_dir: &Path, cwd: PathBuf) -> Invocat
 impl Warmth {
     /// `None` if there should be no spare. Whatever is wrong, the launch itself will say so.
     pub fn load(host: &Host, agent_dir: &Path) -> Option<Self> {
-        let config = settings::load(agent_dir, host.trusted_project.as_deref().map(Path::new)).ok()?;
+        let config = settings::load(agent_dir, host.project()).ok()?;
         Self::of(host, agent_dir, &config.settings)
     }
 

@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::viewing::Subject;
 use crate::executor::DialogAnswer;
-use crate::settings::Toolset;
+use crate::settings::{Project, Toolset, Trust};
 
 #[derive(Debug, Serialize, Deserialize, TS)]
 pub struct Envelope {
@@ -195,10 +195,20 @@ pub struct Host {
     #[serde(default)]
     #[ts(optional)]
     pub trusted_project: Option<String>,
+    /// How far Pi trusts that project.
+    #[serde(default)]
+    #[ts(as = "Option<Trust>", optional)]
+    pub trust: Trust,
     /// The toolset whose defaults hold, if the call was not spelled as in the configured one.
     #[serde(default)]
     #[ts(optional)]
     pub spelling: Option<Toolset>,
+}
+
+impl Host {
+    pub fn project(&self) -> Option<Project<'_>> {
+        self.trusted_project.as_ref().map(|dir| Project { dir: dir.as_ref(), trust: self.trust })
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, TS)]

@@ -26,6 +26,7 @@ fn the_typescript_types_are_current() {
         executor::Spawnable,
         Interrupter,
         crate::settings::Toolset,
+        crate::settings::Trust,
         Letter,
         report::Context,
         Session,

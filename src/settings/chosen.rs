@@ -1,22 +1,43 @@
 //! The settings of `subagents.json`: the form of each, and how far a project may change it.
 
 use super::document::{self, Entry, Value, fold};
-use super::forms::{Amount, Commands, Count, Flag, Form, OrOff, Prose, Word};
+use super::forms::{Amount, Commands, Count, Flag, Folders, Form, OrOff, Prose, Word};
 use super::model::ModelName;
 use super::source::{Owner, Place, Problem, Remarks, Sourced};
 use super::spelling;
 use super::toolset::{InputRouting, Toolset};
+use super::{Settings, Trust};
 use crate::events::Effort;
+
+/// Stands in for the parent's effort, which is not known when files are read. It is Pi's default.
+pub const USUAL_EFFORT: Effort = Effort::Medium;
 
 type Tokens = OrOff<Count<1, 1_000_000_000_000, u64>>;
 
-/// What a project may do with a setting.
-enum Project<T> {
-    Sets,
-    /// Only if this holds for its value and the user's, where the user gave one.
-    Tightens(fn(&T, &T) -> bool),
+/// Whether a project's value gains nothing over the one in force.
+type Fits<T> = fn(&T, &T) -> bool;
+
+/// What a project may do with a setting. One that is trusted only by default must also fit the value in force, even
+/// where that is the default.
+enum ProjectRule<T> {
+    /// A project that the user has trusted sets any value.
+    Sets(Fits<T>),
+    /// No project passes a value that the user gave.
+    Tightens(Fits<T>),
     /// The setting reaches beyond one project.
     Cannot,
+}
+
+/// What one file's settings are read against.
+struct Reading<'a> {
+    file: &'a Place,
+    /// The settings in force before this file, if it belongs to a project that is trusted only by default.
+    ceiling: Option<Settings>,
+    remarks: &'a mut Remarks,
+}
+
+fn any<T>(_: &T, _: &T) -> bool {
+    true
 }
 
 pub fn is_within<T: PartialOrd>(limit: &Option<T>, ceiling: &Option<T>) -> bool {
@@ -24,7 +45,7 @@ pub fn is_within<T: PartialOrd>(limit: &Option<T>, ceiling: &Option<T>) -> bool 
 }
 
 macro_rules! settings {
-    ($($(#[$doc:meta])* $name:ident: $form:ty, $project:expr;)*) => {
+    ($($(#[$doc:meta])* $name:ident: $form:ty, $rule:expr, $in_force:expr;)*) => {
         /// What the files say. `None` is left to the default.
         #[derive(Clone, Debug, Default, PartialEq)]
         pub struct Chosen {
@@ -43,11 +64,11 @@ macro_rules! settings {
             const NAMES: &[&str] = &[$(stringify!($name)),*];
 
             /// Whether `key` is a setting.
-            fn take(&mut self, key: &str, entry: &Entry, file: &Place, remarks: &mut Remarks) -> Result<bool, Problem> {
-                use Project::*;
+            fn take(&mut self, key: &str, entry: &Entry, reading: &mut Reading) -> Result<bool, Problem> {
+                use ProjectRule::*;
                 $(if key == fold(stringify!($name)) {
                     if entry.value != Value::Null {
-                        remarks.problems.extend(set(&mut self.$name, <$form>::read(entry, file)?, $project, entry));
+                        reading.set(&mut self.$name, <$form>::read(entry, reading.file)?, $rule, $in_force, entry);
                     }
                     return Ok(true);
                 })*
@@ -57,69 +78,72 @@ macro_rules! settings {
     };
 }
 
+// Each line gives the form, the rule for projects, and the value in force.
 settings! {
     /// How many subagents run at once.
-    max_running: Count<1, 64>, Tightens(u32::le);
+    max_running: Count<1, 64>, Tightens(u32::le), |it| it.limits.max_running;
     /// How many more may wait for a slot.
-    max_queued: Count<0, 256>, Tightens(u32::le);
+    max_queued: Count<0, 256>, Tightens(u32::le), |it| it.limits.max_queued;
     /// How many run at once on one provider.
-    max_running_per_provider: OrOff<Count<1, 64>>, Tightens(is_within);
+    max_running_per_provider: OrOff<Count<1, 64>>, Tightens(is_within), |it| it.limits.max_running_per_provider;
     /// Start a turn in an idle parent when a subagent ends.
-    wake: Flag, Sets;
+    wake: Flag, Sets(bool::le), |it| it.wake;
     /// Let subagents work on after their parent has gone.
-    detach: Flag, Tightens(bool::le);
+    detach: Flag, Tightens(bool::le), |it| it.detach;
     /// Start a Pi process ahead of its task.
-    warm_start: Flag, Sets;
+    warm_start: Flag, Sets(bool::le), |it| it.warm_start;
     /// The model when neither the call nor the role names one.
-    default_child_model: ModelName, Sets;
+    default_child_model: ModelName, Sets(PartialEq::eq), |it| it.default_child_model.clone();
     /// The effort when neither the call nor the role names one.
-    default_child_reasoning: Word<Effort>, Sets;
+    default_child_reasoning: Word<Effort>, Sets(Effort::le), |it| it.default_child_reasoning.unwrap_or(USUAL_EFFORT);
     /// Instructions for subagents whose role has none.
-    default_child_instructions: Prose, Sets;
+    default_child_instructions: Prose, Sets(any), |it| it.default_child_instructions.clone().unwrap_or_default();
     /// Weighted tokens that all subagents of a session may use.
-    budget_limit: Tokens, Tightens(is_within);
+    budget_limit: Tokens, Tightens(is_within), |it| it.budget_limit;
     /// What an output token counts for in budgetLimit.
-    budget_sampling_weight: Amount, Tightens(f64::ge);
+    budget_sampling_weight: Amount, Tightens(f64::ge), |it| it.budget_limit.map_or(0.0, |_| it.budget_sampling_weight);
     /// What an input token counts for in budgetLimit.
-    budget_prefill_weight: Amount, Tightens(f64::ge);
+    budget_prefill_weight: Amount, Tightens(f64::ge), |it| it.budget_limit.map_or(0.0, |_| it.budget_prefill_weight);
     /// Remind subagents when this many weighted tokens are left.
-    budget_reminder_at: Tokens, Sets;
+    budget_reminder_at: Tokens, Sets(any), |it| it.budget_reminder_at;
     /// Dollars that all subagents of a session may spend.
-    max_cost_usd: OrOff<Amount>, Tightens(is_within);
+    max_cost_usd: OrOff<Amount>, Tightens(is_within), |it| it.max_cost_usd;
     /// Retries of a transient provider failure, after Pi's own.
-    max_child_turn_retries: Count<0, 10>, Tightens(u32::le);
+    max_child_turn_retries: Count<0, 10>, Tightens(u32::le), |it| it.max_child_turn_retries;
     /// Continue once on the parent's model when a subagent's provider fails.
-    fallback_to_parent_model: Flag, Sets;
+    fallback_to_parent_model: Flag, Sets(bool::le), |it| it.fallback_to_parent_model;
     /// Refuse a task equal to a running or completed one.
-    reject_duplicates: Flag, Sets;
+    reject_duplicates: Flag, Sets(bool::ge), |it| it.reject_duplicates;
     /// How much of a report goes into the parent's conversation.
-    report_inline_bytes: Count<256, 51_200, usize>, Tightens(usize::le);
+    report_inline_bytes: Count<256, 51_200, usize>, Tightens(usize::le), |it| it.report_inline_bytes;
     /// Let one subagent at a time change a shared checkout.
-    writer_lease: Flag, Tightens(bool::ge);
+    writer_lease: Flag, Tightens(bool::ge), |it| it.writer_lease;
     /// Commands that a gated role may run as evidence, by name.
-    trusted_commands: Commands, Cannot;
+    trusted_commands: Commands, Cannot, |it| it.trusted_commands.clone();
+    /// Folders in and below which a call's trustProject takes effect without asking.
+    trusted_projects: Folders, Cannot, |it| it.trusted_projects.clone();
     /// Days to keep closed journals and subagent sessions.
-    retention_days: OrOff<Count<1, 36_500>>, Cannot;
+    retention_days: OrOff<Count<1, 36_500>>, Cannot, |it| it.retention_days;
     /// Megabytes that they may take up.
-    storage_budget_mb: OrOff<Count<1, 10_000_000, u64>>, Cannot;
+    storage_budget_mb: OrOff<Count<1, 10_000_000, u64>>, Cannot, |it| it.storage_budget_mb;
     /// Levels of subagents. At 1, a subagent cannot delegate.
-    max_depth: Count<1, 8>, Tightens(u32::le);
+    max_depth: Count<1, 8>, Tightens(u32::le), |it| it.max_depth;
     /// Messages that one mailbox holds.
-    mailbox_capacity: Count<1, 1024>, Tightens(u32::le);
+    mailbox_capacity: Count<1, 1024>, Tightens(u32::le), |it| it.limits.mailbox_capacity;
     /// Characters in one message.
-    max_message_chars: Count<1, 1_000_000>, Tightens(u32::le);
+    max_message_chars: Count<1, 1_000_000>, Tightens(u32::le), |it| it.limits.max_message_chars;
     /// Tell a working subagent the time this often.
-    time_reminder_interval_seconds: OrOff<Count<1, 86_400>>, Sets;
+    time_reminder_interval_seconds: OrOff<Count<1, 86_400>>, Sets(any), |it| it.time_reminder_interval_seconds;
     /// Where input goes that is typed while subagents work.
-    user_input_routing: Word<InputRouting>, Sets;
+    user_input_routing: Word<InputRouting>, Sets(PartialEq::eq), |it| it.user_input_routing;
     /// Let Escape stop running subagents.
-    halt_on_escape: Flag, Sets;
+    halt_on_escape: Flag, Sets(bool::ge), |it| it.halt_on_escape;
     /// Which tools the model is offered.
-    toolset: Word<Toolset>, Sets;
+    toolset: Word<Toolset>, Sets(PartialEq::eq), |it| it.toolset;
     /// With the codex toolset: how many agents a session may have.
-    max_logical_agents: Count<1, 1024>, Tightens(u32::le);
+    max_logical_agents: Count<1, 1024>, Tightens(u32::le), |it| it.limits.max_agents.unwrap_or(u32::MAX);
     /// With the codex toolset: offer wait_agent.
-    wait_agent_enabled: Flag, Sets;
+    wait_agent_enabled: Flag, Sets(any), |it| it.wait_agent_enabled;
 }
 
 /// Settings of other subagent extensions, and why they have no effect here.
@@ -133,37 +157,58 @@ fn meaning(key: &str) -> String {
     Some(fold(key)).filter(|key| key != "maxactivechildturns").unwrap_or_else(|| "maxrunning".into())
 }
 
-fn set<T>(slot: &mut Option<Sourced<T>>, new: Sourced<T>, project: Project<T>, entry: &Entry) -> Option<Problem> {
-    let refusal = new.set_by(Owner::Project).and_then(|place| match (project, &*slot) {
-        (Project::Cannot, _) => {
-            Some(place.problem(format!("a project cannot set {}: move it to your own file", entry.key)))
+impl Reading<'_> {
+    fn set<T>(
+        &mut self,
+        slot: &mut Option<Sourced<T>>,
+        new: Sourced<T>,
+        rule: ProjectRule<T>,
+        in_force: fn(&Settings) -> T,
+        entry: &Entry,
+    ) {
+        let (key, here) = (&entry.key, self.file.at(entry.line));
+        let users = slot.as_ref().and_then(|old| Some((&old.value, old.set_by(Owner::User)?)));
+        let gains = |fits: Fits<T>| self.ceiling.as_ref().is_some_and(|it| !fits(&new.value, &in_force(it)));
+        match (rule, users) {
+            _ if self.file.owner == Owner::User => *slot = Some(new),
+            (ProjectRule::Cannot, _) => {
+                let cause = format!("a project cannot set {key}: move it to your own file");
+                self.remarks.problems.push(here.problem(cause));
+            }
+            (ProjectRule::Tightens(fits), Some((value, place))) if !fits(&new.value, value) => {
+                let cause = format!("a project cannot loosen {key}, so {place} still holds");
+                self.remarks.problems.push(here.problem(cause));
+            }
+            (ProjectRule::Sets(fits) | ProjectRule::Tightens(fits), _) if gains(fits) => {
+                self.remarks.held_back.push(here.problem(format!("{key}: {}", entry.value)));
+            }
+            _ => *slot = Some(new),
         }
-        (Project::Tightens(holds), Some(old)) if !holds(&new.value, &old.value) => {
-            let users = old.set_by(Owner::User)?;
-            Some(place.problem(format!("a project cannot loosen {}, so {users} still holds", entry.key)))
-        }
-        _ => None,
-    });
-    if refusal.is_none() {
-        *slot = Some(new);
     }
-    refusal
 }
 
 impl Chosen {
     /// Takes one file's settings over those so far. Its `roles` are not settings.
-    pub fn read(&mut self, entries: &[Entry], file: &Place, remarks: &mut Remarks) -> Result<(), Problem> {
+    pub fn read(
+        &mut self,
+        entries: &[Entry],
+        file: &Place,
+        trust: Trust,
+        remarks: &mut Remarks,
+    ) -> Result<(), Problem> {
         document::check_distinct(entries, file, meaning)?;
+        let is_held = file.owner == Owner::Project && trust != Trust::Explicit;
+        let mut reading = Reading { file, ceiling: is_held.then(|| Settings::new(self.clone())), remarks };
         for entry in entries {
             let key = meaning(&entry.key);
-            if key == "roles" || key == "$schema" || self.take(&key, entry, file, remarks)? {
+            if key == "roles" || key == "$schema" || self.take(&key, entry, &mut reading)? {
                 continue;
             }
             let reason = match UNNEEDED.iter().find(|(name, _)| fold(name) == key) {
                 Some((_, reason)) => reason.to_string(),
                 None => spelling::unknown(&key, Self::NAMES.iter().copied().chain(["roles"])),
             };
-            remarks.ignored.push(file.at(entry.line).problem(format!("{}: {reason}", entry.key)));
+            reading.remarks.ignored.push(file.at(entry.line).problem(format!("{}: {reason}", entry.key)));
         }
         // A budget is set in these weights, so a project that lowered one would raise the budget.
         if let Some(Sourced { value: Some(_), source }) =

@@ -6,11 +6,11 @@ use std::path::Path;
 
 use jsonc_parser::cst::{CstObject, CstObjectProp, CstRootNode};
 
-use super::Error;
 use super::document::{self, fold};
 use super::loader::{SETTINGS_FILE, load};
 use super::roles::{keys, role_name};
 use super::source::{Owner, Place};
+use super::{Error, Project};
 use crate::events::Effort;
 use crate::files;
 
@@ -22,13 +22,13 @@ pub enum Choice {
     Effort(Option<Effort>),
 }
 
-pub fn set_role(agent_dir: &Path, trusted_project: Option<&Path>, role: &str, choice: Choice) -> Result<(), Error> {
+pub fn set_role(agent_dir: &Path, project: Option<Project>, role: &str, choice: Choice) -> Result<(), Error> {
     let place = Place::new(&agent_dir.join(SETTINGS_FILE), Owner::User);
     let unwritable = |error: io::Error| place.problem(format!("cannot write it: {error}"));
     files::create_private_dir(agent_dir).map_err(unwritable)?;
     // Two Pis may save at once. The file is replaced, so the lock is on its folder.
     let _lock = File::open(agent_dir).and_then(|dir| dir.lock().map(|()| dir)).map_err(unwritable)?;
-    let roles = load(agent_dir, trusted_project)?.roles;
+    let roles = load(agent_dir, project)?.roles;
     let name = roles.canonical(role);
     if !roles.all().any(|(known, _)| known == name) {
         roles.find(role).map_err(|unknown| place.problem(unknown))?;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use strum::VariantNames;
@@ -170,6 +171,33 @@ pub fn split(text: &str, is_separator: impl Fn(char) -> bool) -> Vec<String> {
         depth == 0 && is_separator(c)
     });
     parts.map(str::trim).filter(|part| !part.is_empty()).map(str::to_owned).collect()
+}
+
+/// Absolute paths, or paths that start with `~`. Text alone is one path, since a path may hold a comma.
+pub struct Folders;
+
+impl Form for Folders {
+    type Value = Vec<PathBuf>;
+
+    fn expected() -> String {
+        r#"a list of folders that start with / or ~, such as ["~/work"]"#.into()
+    }
+
+    fn parse(value: &Value) -> Option<Vec<PathBuf>> {
+        let folder = |item: &Value| Some(expand_home(&Prose::parse(item)?)).filter(|path| path.is_absolute());
+        match value {
+            Value::List(items) => items.iter().map(folder).collect(),
+            one => Some(vec![folder(one)?]),
+        }
+    }
+}
+
+/// Replaces a leading `~` with the home directory.
+pub fn expand_home(path: &str) -> PathBuf {
+    match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.into(),
+    }
 }
 
 /// Commands by name. No shell runs them: text is only split into words as a shell would.

@@ -86,7 +86,7 @@ fn load(place: &Place, is_json: bool) -> (Roles, Vec<Problem>) {
             return Ok(vec![agent_file::read(place, &mut remarks)]);
         }
         let found = document::read_json(place)?;
-        chosen.read(&found, place, &mut remarks)?;
+        chosen.read(&found, place, super::Trust::Explicit, &mut remarks)?;
         let roles = found.iter().find(|entry| entry.key == "roles").map_or(Ok(&[][..]), |roles| roles.map(place))?;
         entries::roles(roles, place, Kind::Entry, &mut remarks)
     };
@@ -97,7 +97,7 @@ fn load(place: &Place, is_json: bool) -> (Roles, Vec<Problem>) {
     // Finding them would walk whatever folders the input names.
     definitions.iter_mut().for_each(|definition| definition.skills = None);
     let flawed: Vec<_> = definitions.iter().filter(|it| it.flaw.is_some()).map(|it| it.name.clone()).collect();
-    let roles = Roles::resolve(definitions, &chosen, &SkillFolders::default(), &mut remarks);
+    let roles = Roles::resolve(definitions, &chosen, super::Trust::Explicit, &SkillFolders::default(), &mut remarks);
     assert!(flawed.iter().all(|name| roles.find(name).is_err()), "a usable role answers to a broken file's name");
     (roles, [remarks.problems, remarks.ignored].concat())
 }

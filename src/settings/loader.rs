@@ -1,12 +1,13 @@
 //! Which files are read, and in what order.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::chosen::Chosen;
 use super::document::{self, Entry, fold};
 use super::roles::{Definition, Kind, Roles, SkillFolders, agent_file, entries};
 use super::source::{Owner, Place, Problem, Remarks};
-use super::{Error, Settings};
+use super::{Error, HOW_TO_TRUST, Project, Role, Settings, Trust};
 use crate::files;
 
 pub const SETTINGS_FILE: &str = "subagents.json";
@@ -20,16 +21,20 @@ pub struct Config {
     pub problems: Vec<Problem>,
     /// Keys and files that have no effect.
     pub ignored: Vec<Problem>,
+    /// Settings that the project may change only once the user has trusted it. Each role has a list of its own.
+    pub(super) held_back: Vec<Problem>,
 }
 
-/// `trusted_project` is `None` unless the parent trusts the project it runs in.
-pub fn load(agent_dir: &Path, trusted_project: Option<&Path>) -> Result<Config, Error> {
-    load_with(agent_dir, trusted_project, &[])
+/// Without a project, or with one that is not trusted, only the user's files are read.
+pub fn load(agent_dir: &Path, project: Option<Project>) -> Result<Config, Error> {
+    load_with(agent_dir, project, &[])
 }
 
 /// As `load`, then `extra` files, each read as the user's own file of that kind.
-pub fn load_with(agent_dir: &Path, trusted_project: Option<&Path>, extra: &[PathBuf]) -> Result<Config, Error> {
-    let mut loader = Loader::default();
+pub fn load_with(agent_dir: &Path, project: Option<Project>, extra: &[PathBuf]) -> Result<Config, Error> {
+    let trust = project.map_or(Trust::Untrusted, |project| project.effective_trust(agent_dir));
+    let trusted_project = project.filter(|_| trust != Trust::Untrusted).map(|project| project.dir);
+    let mut loader = Loader { trust, ..Loader::default() };
     let user = |name: &str| Place::new(&agent_dir.join(name), Owner::User);
     loader.file(&user("pi-subagents.json"))?;
     loader.file(&user("delegation.json"))?;
@@ -53,6 +58,26 @@ pub fn load_with(agent_dir: &Path, trusted_project: Option<&Path>, extra: &[Path
 }
 
 impl Config {
+    /// Everything that was held back from the project, in settings and in roles.
+    pub fn all_held_back(&self) -> impl Iterator<Item = &Problem> {
+        self.held_back.iter().chain(self.roles.all().flat_map(|(_, role)| role).flat_map(|role| &role.held_back))
+    }
+
+    /// What a launch with this role should say about the files behind it.
+    pub fn notes_for(&self, role: Option<&Role>) -> Vec<String> {
+        let held_back = self.held_back.iter().chain(role.into_iter().flat_map(|role| &role.held_back));
+        let mut by_file = BTreeMap::<_, Vec<_>>::new();
+        for problem in held_back {
+            by_file.entry(&problem.file).or_default().push(problem.cause.as_str());
+        }
+        let parts: Vec<_> = by_file.iter().map(|(file, causes)| format!("{} in {file}", causes.join(", "))).collect();
+        let note = format!(
+            "held back, because Pi never asked the user about this project: {}. For the user: {HOW_TO_TRUST}",
+            parts.join("; ")
+        );
+        Vec::from_iter((!parts.is_empty()).then_some(note))
+    }
+
     /// As with no files at all.
     pub(super) fn built_in() -> Self {
         Loader::default().finish(&SkillFolders::default())
@@ -61,6 +86,7 @@ impl Config {
 
 #[derive(Default)]
 struct Loader {
+    trust: Trust,
     chosen: Chosen,
     definitions: Vec<Definition>,
     remarks: Remarks,
@@ -68,13 +94,14 @@ struct Loader {
 
 impl Loader {
     fn finish(self, skills: &SkillFolders) -> Config {
-        let Self { chosen, definitions, mut remarks } = self;
-        let roles = Roles::resolve(definitions, &chosen, skills, &mut remarks);
+        let Self { trust, chosen, definitions, mut remarks } = self;
+        let roles = Roles::resolve(definitions, &chosen, trust, skills, &mut remarks);
         for list in [&mut remarks.problems, &mut remarks.ignored] {
             list.sort();
             list.dedup();
         }
-        Config { settings: Settings::new(chosen), roles, problems: remarks.problems, ignored: remarks.ignored }
+        let Remarks { problems, ignored, held_back } = remarks;
+        Config { settings: Settings::new(chosen), roles, problems, ignored, held_back }
     }
 
     fn file(&mut self, place: &Place) -> Result<(), Error> {
@@ -88,7 +115,7 @@ impl Loader {
             "pi-subagents.json" => entries::preferences(&found, place, &mut self.remarks)?,
             "delegation.json" => entries::roles(&found, place, Kind::Profile, &mut self.remarks)?,
             _ => {
-                self.chosen.read(&found, place, &mut self.remarks)?;
+                self.chosen.read(&found, place, self.trust, &mut self.remarks)?;
                 let roles = found.iter().find(|entry| fold(&entry.key) == "roles");
                 let roles: &[Entry] = roles.map_or(Ok(&[][..]), |roles| roles.map(place))?;
                 entries::roles(roles, place, Kind::Entry, &mut self.remarks)?

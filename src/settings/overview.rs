@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::{Config, InputRouting, Toolset, load};
+use super::{Config, HOW_TO_TRUST, InputRouting, Project, Toolset, load};
 use crate::text;
 
 #[derive(Serialize, TS)]
@@ -25,6 +25,8 @@ pub struct Overview {
     is_broken: bool,
     problems: Vec<String>,
     ignored: Vec<String>,
+    /// What the project may change only once the user has trusted it, after a line that says how.
+    held_back: Vec<String>,
 }
 
 #[derive(Serialize, TS)]
@@ -35,11 +37,15 @@ struct RoleSummary {
 }
 
 impl Overview {
-    pub fn read(agent_dir: &Path, trusted_project: Option<&Path>) -> Self {
-        let loaded = load(agent_dir, trusted_project);
+    pub fn read(agent_dir: &Path, project: Option<Project>) -> Self {
+        let loaded = load(agent_dir, project);
         let is_broken = loaded.is_err();
-        let Config { settings, roles, problems, ignored } =
-            loaded.unwrap_or_else(|error| Config { problems: vec![error], ..Config::built_in() });
+        let config = loaded.unwrap_or_else(|error| Config { problems: vec![error], ..Config::built_in() });
+        let mut held_back: Vec<_> = config.all_held_back().map(ToString::to_string).collect();
+        if !held_back.is_empty() {
+            held_back.insert(0, format!("Pi never asked you about this project; {HOW_TO_TRUST}"));
+        }
+        let Config { settings, roles, problems, ignored, .. } = config;
         let summaries = roles.advertised().map(|role| RoleSummary {
             name: role.name.clone(),
             description: text::one_line(&role.description.value, 1000),
@@ -54,6 +60,7 @@ impl Overview {
             has_messaging: roles.all().any(|(_, role)| role.is_ok_and(|role| role.messaging.value)),
             roles: summaries.collect(),
             is_broken,
+            held_back,
             problems: problems.iter().map(ToString::to_string).collect(),
             ignored: ignored.iter().map(ToString::to_string).collect(),
         }

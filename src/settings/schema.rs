@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use strum::VariantNames;
 
 use super::chosen::{UNNEEDED, Written};
-use super::forms::{Amount, Commands, Count, Flag, Names, OrOff, Prose, Word};
+use super::forms::{Amount, Commands, Count, Flag, Folders, Names, OrOff, Prose, Word};
 use super::model::ModelName;
 use super::roles::keys::{Millis, Times};
 use crate::events::{Effort, Isolation};
@@ -42,6 +42,7 @@ schemas! {
     impl[T: VariantNames] Word<T> => { "enum": T::VARIANTS };
     impl[] Names => { "type": ["array", "string"], "items": { "type": "string" }, "maxItems": Names::MOST };
     impl[] NamesOrAll => { "type": ["array", "string", "boolean"], "items": { "type": "string" }, "maxItems": Names::MOST };
+    impl[] Folders => { "type": "array", "items": { "type": "string", "pattern": "^[/~]" } };
     impl[] Commands => {
         "type": "object",
         "additionalProperties": { "type": ["array", "string"], "items": { "type": "string" }, "minItems": 1 }

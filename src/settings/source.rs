@@ -79,6 +79,8 @@ pub struct Problem {
 pub struct Remarks {
     pub problems: Vec<Problem>,
     pub ignored: Vec<Problem>,
+    /// Settings that the project may change only once the user has trusted it.
+    pub held_back: Vec<Problem>,
 }
 
 pub fn quoted(value: &str) -> String {

@@ -1,6 +1,7 @@
 //! The settings, with every default filled in.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use super::chosen::Chosen;
 use super::model::ModelName;
@@ -32,6 +33,7 @@ pub struct Settings {
     pub report_inline_bytes: usize,
     pub writer_lease: bool,
     pub trusted_commands: BTreeMap<String, Vec<String>>,
+    pub trusted_projects: Vec<PathBuf>,
     pub retention_days: Option<u32>,
     pub storage_budget_mb: Option<u64>,
     pub max_depth: u32,
@@ -58,6 +60,12 @@ impl Settings {
     /// For a call spelled as in `toolset`: what no file sets takes that toolset's default.
     pub fn as_spelled(&self, toolset: Toolset) -> Self {
         Self { toolset: self.toolset, ..Self::with_defaults(self.chosen.clone(), toolset) }
+    }
+
+    /// Whether `dir` is in or below one of `trustedProjects`, once links and `..` are resolved.
+    pub fn trusts_project(&self, dir: &Path) -> bool {
+        let mut folders = self.trusted_projects.iter().flat_map(|folder| folder.canonicalize());
+        dir.canonicalize().is_ok_and(|dir| folders.any(|folder| dir.starts_with(folder)))
     }
 
     /// A role that sets a limit, even to none, has no use for the default.
@@ -102,6 +110,7 @@ impl Settings {
             report_inline_bytes: given(&chosen.report_inline_bytes).unwrap_or(defaults.report_inline_bytes),
             writer_lease: given(&chosen.writer_lease).unwrap_or(defaults.writer_lease),
             trusted_commands: given(&chosen.trusted_commands).unwrap_or_default(),
+            trusted_projects: given(&chosen.trusted_projects).unwrap_or_default(),
             retention_days: given(&chosen.retention_days).unwrap_or(Some(30)),
             storage_budget_mb: given(&chosen.storage_budget_mb).unwrap_or(Some(1500)),
             max_depth: given(&chosen.max_depth).unwrap_or(defaults.max_depth),

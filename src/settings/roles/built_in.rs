@@ -10,6 +10,15 @@ use crate::settings::toolset::Toolset;
 
 pub const GENERAL: &str = "general";
 
+/// Claude Code's names for our roles. Unlike an alias, such a name gives way to any role or alias that has it.
+pub fn for_claude_name(name: &str) -> Option<&'static str> {
+    match name {
+        "general-purpose" => Some(GENERAL),
+        "explore" => Some("scout"),
+        _ => None,
+    }
+}
+
 const SCOUT: &str = "You are a scout: find things out and change nothing. Answer what was asked, citing paths and \
     lines or sources. Keep what you saw apart from what you infer, and say what you did not find.";
 const SENTINEL: &str = "You are a reviewer. Look for defects in the change or claim you were given, and test your \
@@ -30,7 +39,7 @@ fn names(names: &[&str]) -> Given<Vec<String>> {
 
 /// Changes what no file has set to what the toolset's users expect.
 pub fn adapt(role: &mut Role, toolset: Toolset) {
-    let edits = role.tools.granted().any(|tool| tool == "edit" || tool == "write") && !role.gated.value;
+    let edits = role.tools.can_edit() && !role.gated.value;
     let is_leaf = || role.name != GENERAL && definitions(toolset).iter().any(|built_in| built_in.name == role.name);
     match toolset {
         Toolset::Roles if edits && role.isolation.source.is_none() => role.isolation.value = Isolation::Auto,

@@ -17,7 +17,7 @@ use std::path::Path;
 pub use definition::{Definition, Kind, role_name};
 pub use role::Role;
 pub use skills::{SkillFolders, Skills};
-pub use tools::READ_ONLY_TOOLS;
+pub use tools::{READ_ONLY_TOOLS, tool_name};
 
 use super::source::{Place, Problem, quoted};
 use crate::text;
@@ -50,7 +50,8 @@ impl Roles {
     /// The name that `name` or an alias stands for, whether or not there is such a role.
     pub fn canonical(&self, name: &str) -> String {
         let name = role_name(name);
-        self.aliases.get(&name).cloned().unwrap_or(name)
+        let claudes = built_in::for_claude_name(&name).filter(|_| !self.by_name.contains_key(&name));
+        self.aliases.get(&name).map(String::as_str).or(claudes).unwrap_or(&name).to_owned()
     }
 
     /// In the order of their names.

@@ -8,15 +8,16 @@ use super::skills::SkillFolders;
 use super::tools::{self, Tools};
 use super::{Role, Roles, ceiling};
 
-use crate::settings::Toolset;
 use crate::settings::chosen::Chosen;
 use crate::settings::source::{Problem, Remarks, Sourced};
+use crate::settings::{Toolset, Trust};
 
 /// The definitions of each role, earliest first.
 #[derive(Default)]
 struct Stacks<'a> {
     by_name: BTreeMap<String, Vec<&'a Definition>>,
     aliases: BTreeMap<String, String>,
+    trust: Trust,
 }
 
 struct Folder<'a> {
@@ -31,12 +32,13 @@ impl Roles {
     pub(in crate::settings) fn resolve(
         definitions: Vec<Definition>,
         chosen: &Chosen,
+        trust: Trust,
         skills: &SkillFolders,
         remarks: &mut Remarks,
     ) -> Self {
         let toolset = chosen.toolset.as_ref().map(|it| it.value).unwrap_or_default();
         let built_in = built_in::definitions(toolset);
-        let mut stacks = Stacks::default();
+        let mut stacks = Stacks { trust, ..Stacks::default() };
         for definition in built_in.iter().chain(&definitions) {
             remarks.problems.extend(definition.flaw.clone());
             stacks.push(definition, remarks);
@@ -52,10 +54,13 @@ impl Roles {
             folder.general = general.tools;
         }
         let mut roles = Self { aliases: stacks.aliases, ..Self::default() };
-        for (name, stack) in stacks.by_name {
-            let role = folder.role(&name, &stack, &roles.aliases, remarks);
+        for (name, stack) in &stacks.by_name {
+            let mut role = folder.role(name, stack, &roles.aliases, remarks);
+            if trust != Trust::Explicit {
+                role = role.and_then(|role| folder.hold_back(role, &stacks.by_name, &roles.aliases));
+            }
             roles.places.insert(name.clone(), stack.iter().filter_map(|definition| definition.place.clone()).collect());
-            roles.by_name.insert(name, role);
+            roles.by_name.insert(name.clone(), role);
         }
         roles.settle_spawn_lists(remarks);
         roles
@@ -64,6 +69,9 @@ impl Roles {
     fn settle_spawn_lists(&mut self, remarks: &mut Remarks) {
         let usable: BTreeSet<_> = self.usable().map(|role| role.name.clone()).collect();
         for Role { spawn, .. } in self.by_name.values_mut().flatten() {
+            for name in spawn.value.iter_mut().filter(|name| !usable.contains(*name)) {
+                *name = built_in::for_claude_name(name).unwrap_or(name).to_owned();
+            }
             if spawn.value.iter().any(|name| name == "*") {
                 spawn.value = usable.iter().cloned().collect();
             }
@@ -95,7 +103,11 @@ impl<'a> Stacks<'a> {
         self.by_name.entry(name.clone()).or_default().push(definition);
         let Some(Sourced { value: aliases, source }) = &definition.aliases else { return };
         for alias in aliases {
-            if self.by_name.contains_key(alias) || *self.aliases.entry(alias.clone()).or_insert(name.clone()) != name {
+            if definition.is_projects() && self.trust != Trust::Explicit && built_in::for_claude_name(alias).is_some() {
+                remarks.held_back.extend(source.iter().map(|at| at.problem(format!("the alias {alias}"))));
+            } else if self.by_name.contains_key(alias)
+                || *self.aliases.entry(alias.clone()).or_insert(name.clone()) != name
+            {
                 remarks.ignored.extend(source.iter().map(|at| at.problem(format!("{alias}: this alias is taken"))));
             }
         }
@@ -129,6 +141,29 @@ impl Folder<'_> {
         let defaults_bind =
             has(users, Kind::AgentFile) || (has(users, Kind::BuiltIn) && !has(projects, Kind::AgentFile));
         remarks.problems.extend(ceiling::hold(&mut role, &users_role, defaults_bind));
+        Ok(role)
+    }
+
+    /// Takes from a role whatever a project that is trusted only by default would gain by it.
+    fn hold_back(
+        &self,
+        mut role: Role,
+        stacks: &BTreeMap<String, Vec<&Definition>>,
+        aliases: &BTreeMap<String, String>,
+    ) -> Result<Role, Problem> {
+        let stack = |name: &str| stacks.get(name).into_iter().flatten().copied();
+        let Some(place) = stack(&role.name).rfind(|it| it.is_projects()).and_then(|it| it.place.as_ref()) else {
+            return Ok(role);
+        };
+        let users = |name: &str| stack(name).filter(|it| !it.is_projects()).collect::<Vec<_>>();
+        // A model that asks for `Explore` expects a role that only reads, whoever defines that name.
+        let name = built_in::for_claude_name(&role.name).filter(|_| users(&role.name).is_empty());
+        let name = name.unwrap_or(&role.name).to_owned();
+        if !users(&name).is_empty() {
+            let users_role = self.role(&name, &users(&name), aliases, &mut Remarks::default())?;
+            ceiling::hold_back(&mut role, &users_role, place);
+        }
+        ceiling::hold_back_limits(&mut role, self.toolset.defaults().task);
         Ok(role)
     }
 

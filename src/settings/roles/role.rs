@@ -4,7 +4,7 @@ use super::skills::Skills;
 use super::tools::Tools;
 use crate::events::{Effort, Isolation, TaskLimits};
 use crate::settings::model::{ModelChoice, ModelName};
-use crate::settings::source::{Place, Sourced};
+use crate::settings::source::{Place, Problem, Sourced};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Role {
@@ -28,6 +28,8 @@ pub struct Role {
     pub spawn: Sourced<Vec<String>>,
     pub messaging: Sourced<bool>,
     pub gated: Sourced<bool>,
+    /// What the project may change only once the user has trusted it.
+    pub held_back: Vec<Problem>,
     /// Whether `effort` comes from a later source than `model`.
     pub(super) effort_overrides_model: bool,
 }

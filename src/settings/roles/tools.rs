@@ -33,6 +33,10 @@ impl Tools {
         self.allowed.value.iter().map(String::as_str).filter(|tool| self.grants(tool))
     }
 
+    pub(super) fn can_edit(&self) -> bool {
+        self.grants("edit") || self.grants("write")
+    }
+
     fn grants(&self, tool: &str) -> bool {
         covers(&self.allowed.value, tool)
             && !covers(&self.disallowed.value, tool)
@@ -49,14 +53,15 @@ impl Tools {
         tools.sort_by_key(|tool| (PI_TOOLS.iter().position(|own| own == tool).unwrap_or(PI_TOOLS.len()), *tool));
         tools.dedup();
         if let Some(requested) = requested {
-            let requested: Vec<_> = requested.iter().map(|tool| tool.trim()).filter(|tool| !tool.is_empty()).collect();
-            if let Some(tool) = requested.iter().find(|tool| !tools.contains(tool)) {
+            let requested: Vec<_> =
+                requested.iter().map(|tool| tool_name(tool, callable)).filter(|tool| !tool.is_empty()).collect();
+            if let Some(tool) = requested.iter().find(|tool| !tools.contains(&tool.as_str())) {
                 let why =
                     if self.grants(tool) { "this session cannot call it" } else { "a call can only narrow a role" };
                 let choices = text::nearest(tool, tools, 24);
                 return Err(format!("cannot have the tool {}, as {why}; its tools: {choices}", quoted(tool)));
             }
-            tools.retain(|tool| requested.contains(tool));
+            tools.retain(|tool| requested.iter().any(|it| it == tool));
         }
         Ok(tools.into_iter().map(str::to_owned).collect())
     }
@@ -86,6 +91,21 @@ pub fn spell(written: &[String]) -> Result<Spelled, String> {
         }
     }
     Ok(spelled)
+}
+
+/// Pi's name for a tool as a call writes it: `Read`, `Glob`, `Bash(*)`. A tool among `existing` that has the written
+/// name, in any letter case, wins over the table. A name that is in neither comes back as written.
+pub fn tool_name(written: &str, existing: &[String]) -> String {
+    let written = written.trim();
+    let find = |name: &str| {
+        let exact = existing.iter().find(|tool| *tool == name);
+        exact.or_else(|| existing.iter().find(|tool| tool.eq_ignore_ascii_case(name))).cloned()
+    };
+    let translated = || {
+        let [name] = <[String; 1]>::try_from(spell(&[written.to_owned()]).ok()?.tools).ok()?;
+        find(&name).or(READ_ONLY_TOOLS.iter().chain(&PI_TOOLS).any(|known| *known == name).then_some(name))
+    };
+    find(written).or_else(translated).unwrap_or_else(|| written.to_owned())
 }
 
 fn pattern(name: &str) -> String {

@@ -5,10 +5,11 @@ mod editing;
 mod json_files;
 mod launches;
 mod projects;
+mod trust;
 
 use std::path::PathBuf;
 
-use super::{Config, Error, Role, load};
+use super::{Config, Error, Project, Role, Trust, load};
 
 const PI_TOOLS: &str = "read grep find ls edit write bash";
 const CATALOG: &str =
@@ -54,7 +55,11 @@ impl Home {
     }
 
     fn load(&self) -> Result<Config, Error> {
-        load(&self.path("agent"), Some(&self.path("project")))
+        self.load_as(Trust::Explicit)
+    }
+
+    fn load_as(&self, trust: Trust) -> Result<Config, Error> {
+        load(&self.path("agent"), Some(Project { dir: &self.path("project"), trust }))
     }
 
     fn role(&self, name: &str) -> Role {
