@@ -1,4 +1,4 @@
-// A scripted model on loopback, speaking OpenAI's chat completions. A script answers each request by hand:
+// A scripted model on loopback, which speaks each provider's wire format. A script answers each request by hand:
 //
 //   (await model.next("scout")).call("read", { path: "a.txt" });
 //   (await model.next("scout")).say("done");
@@ -6,48 +6,49 @@
 // A conversation is named by the first [[tag]] in its user messages. An unanswered request keeps its agent busy.
 
 import { once } from "node:events";
-import { createServer, type Server, type ServerResponse } from "node:http";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { text } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
+import { zstdDecompressSync } from "node:zlib";
+import { anthropic } from "./formats/anthropic.ts";
+import { chat, deltaChunk, lastChunk } from "./formats/chat.ts";
+import { type ChatBody, type ChatMessage, type Exchange, newId, type ToolCall, textOf } from "./formats/format.ts";
+import { gemini } from "./formats/gemini.ts";
+import { responses } from "./formats/responses.ts";
 import { until } from "./wait.ts";
 
 export const PARENT = "parent";
 /** The input tokens of one child reply. The parent's replies are free, so its totals are its children's. */
 export const CHILD_TOKENS = 1000;
 
-export interface ChatMessage {
-  role: "system" | "developer" | "user" | "assistant" | "tool";
-  content: string | { text?: string }[] | null;
-}
+export { type ChatBody, type ChatMessage, type ToolCall, textOf };
 
-export interface ChatBody {
-  model: string;
-  messages: ChatMessage[];
-  tools?: { function: { name: string; description: string; parameters: Record<string, unknown> } }[];
-  reasoning_effort?: string;
-}
-
-export type ToolCall = [name: string, args: object];
-
-export function textOf({ content }: ChatMessage): string {
-  return typeof content === "string" ? content : (content ?? []).map((part) => part.text ?? "").join("");
-}
-
-let callCount = 0;
+/** Each format, by a part of the path that it is asked at. */
+const FORMATS: [path: string, read: (raw: string, path: string) => Exchange][] = [
+  ["/chat/completions", chat],
+  ["/messages", anthropic],
+  ["/responses", responses],
+  [":streamGenerateContent", gemini],
+];
 
 export class ModelRequest {
   /** When it arrived, by `performance.now()`. */
   readonly at = performance.now();
   readonly raw: string;
+  /** In the shape of chat completions, whichever format `raw` is in. */
   readonly body: ChatBody;
   readonly conversation: string;
   /** What the reply will bill. */
   inputTokens: number;
+  /** Whether the reply begins with signed thinking. */
+  thinks = false;
+  readonly #exchange: Exchange;
   readonly #response: ServerResponse;
 
-  constructor(raw: string, response: ServerResponse) {
+  constructor(raw: string, exchange: Exchange, response: ServerResponse) {
     this.raw = raw;
-    this.body = JSON.parse(raw);
+    this.body = exchange.body;
+    this.#exchange = exchange;
     this.conversation = /\[\[([\w-]+)\]\]/.exec(this.userTexts.join("\n"))?.[1] ?? "untagged";
     this.inputTokens = this.conversation === PARENT ? 0 : CHILD_TOKENS;
     this.#response = response;
@@ -78,9 +79,8 @@ export class ModelRequest {
     return fresh.filter(({ role }) => role === "user" || role === "tool").map(textOf);
   }
 
-  say(content: string, finishReason = "stop"): void {
-    this.stream({ content });
-    this.finish(finishReason);
+  say(text: string): void {
+    this.#answer(text, []);
   }
 
   call(name: string, args: object): void {
@@ -88,33 +88,22 @@ export class ModelRequest {
   }
 
   callAll(calls: ToolCall[]): void {
-    const toolCalls = calls.map(([name, args], index) => {
-      return {
-        index,
-        id: `call_${++callCount}`,
-        type: "function",
-        function: { name, arguments: JSON.stringify(args) },
-      };
-    });
-    this.stream({ tool_calls: toolCalls });
-    this.finish("tool_calls");
+    this.#answer(undefined, calls);
   }
 
   /** Sends a piece of the arguments of the call at `index`. The first piece comes with the tool's name. */
   streamCall(index: number, piece: string, name?: string): void {
-    const opening = name ? { id: `call_${++callCount}`, type: "function" } : {};
+    const opening = name ? { id: newId("call"), type: "function" } : {};
     this.stream({ tool_calls: [{ index, ...opening, function: { name, arguments: piece } }] });
   }
 
-  /** Sends part of a reply, and leaves the request open. */
+  /** Sends part of a reply, and leaves the request open. Only chat completions can be sent in parts. */
   stream(delta: object, fields: object = {}): void {
-    this.#send({ choices: [{ index: 0, delta: { role: "assistant", ...delta } }], ...fields });
+    this.#send({ ...deltaChunk(this.body, delta), ...fields });
   }
 
   finish(reason: string, outputTokens = 0): void {
-    const total = this.inputTokens + outputTokens;
-    const usage = { prompt_tokens: this.inputTokens, completion_tokens: outputTokens, total_tokens: total };
-    this.#send({ choices: [{ index: 0, delta: {}, finish_reason: reason }], usage });
+    this.#send(lastChunk(this.body, reason, this.inputTokens, outputTokens));
     this.#response.end("data: [DONE]\n\n");
   }
 
@@ -127,11 +116,21 @@ export class ModelRequest {
     this.#response.destroy();
   }
 
-  #send(fields: object): void {
-    if (!this.#response.headersSent) this.#response.writeHead(200, { "content-type": "text/event-stream" });
-    const chunk = { id: "scripted", object: "chat.completion.chunk", model: this.body.model, ...fields };
-    this.#response.write(`data: ${JSON.stringify(chunk)}\n\n`);
+  #answer(text: string | undefined, calls: ToolCall[]): void {
+    const events = this.#exchange.events({ text, calls, thinks: this.thinks, inputTokens: this.inputTokens });
+    for (const event of events) this.#send(event);
+    this.#response.end("choices" in (events[0] ?? {}) ? "data: [DONE]\n\n" : "");
   }
+
+  #send(event: object): void {
+    if (!this.#response.headersSent) this.#response.writeHead(200, { "content-type": "text/event-stream" });
+    this.#response.write(`${"type" in event ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
+  }
+}
+
+async function bodyOf(incoming: IncomingMessage): Promise<string> {
+  const bytes = await buffer(incoming);
+  return (incoming.headers["content-encoding"] === "zstd" ? zstdDecompressSync(bytes) : bytes).toString();
 }
 
 export class Model {
@@ -151,13 +150,19 @@ export class Model {
   private constructor() {
     this.#server = createServer(async (incoming, response) => {
       // A client can be killed halfway through its request.
-      const raw = await text(incoming).catch(() => undefined);
-      if (!raw || !incoming.url?.endsWith("/chat/completions")) return void response.writeHead(404).end();
-      const request = new ModelRequest(raw, response);
+      const raw = await bodyOf(incoming).catch(() => undefined);
+      const { url = "" } = incoming;
+      const read = FORMATS.find(([path]) => url.includes(path))?.[1];
+      if (!raw || !read) return void response.writeHead(404).end();
+      const exchange = read(raw, url);
+      const request = new ModelRequest(raw, exchange, response);
       this.requests.push(request);
+      if (exchange.objection) return request.fail(400, exchange.objection);
       this.#unclaimed.add(request);
       this.script(request);
     });
+    // Codex tries a WebSocket first, and falls back on server-sent events.
+    this.#server.on("upgrade", (_incoming, socket) => socket.on("error", () => {}).end("HTTP/1.1 426 No\r\n\r\n"));
   }
 
   get url(): string {

@@ -16,6 +16,7 @@ import { dirname, join, resolve } from "node:path";
 import { BUILT } from "../../extension/client/binary.js";
 import { Model } from "./model.ts";
 import { kill, type Process, processesUnder } from "./processes.ts";
+import { PROVIDERS, type ProviderName } from "./providers.ts";
 import { until } from "./wait.ts";
 
 export const REPOSITORY = resolve(import.meta.dirname, "../..");
@@ -33,6 +34,8 @@ const MODELS = [
 export interface Options {
   /** The Pi CLI to run. */
   pi?: string;
+  /** The default model's provider, and so its wire format. Otherwise it is `scripted`, on chat completions. */
+  provider?: ProviderName;
   /** Added to Pi's `settings.json`. By default this checkout is the one installed package. */
   settings?: object;
   /** Added to an environment that inherits nothing. */
@@ -61,7 +64,7 @@ export class Sandbox {
 
   private constructor(
     model: Model,
-    { pi = PI, settings, env, warmStart = Boolean(process.env.RIG_WARM_START) }: Options,
+    { pi = PI, provider, settings, env, warmStart = Boolean(process.env.RIG_WARM_START) }: Options,
   ) {
     this.model = model;
     this.pi = pi;
@@ -78,10 +81,12 @@ export class Sandbox {
       symlinkSync(shared, join(TMPDIR, cache));
     }
     const scripted = { baseUrl: model.url, api: "openai-completions", apiKey: "none", models: MODELS };
-    this.write("agent/models.json", { providers: { scripted } });
+    const chosen = provider && PROVIDERS[provider];
+    const others = chosen && { [chosen.provider]: { baseUrl: model.url, ...chosen.entry } };
+    this.write("agent/models.json", { providers: { scripted, ...others } });
     this.write("agent/settings.json", {
-      defaultProvider: "scripted",
-      defaultModel: "plain",
+      defaultProvider: chosen?.provider ?? "scripted",
+      defaultModel: chosen?.model ?? "plain",
       packages: [REPOSITORY],
       retry: { baseDelayMs: 20 },
       ...settings,
