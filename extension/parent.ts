@@ -9,6 +9,7 @@ import { unsupportedHost } from "./session/host.ts";
 import { registerInput } from "./session/input.ts";
 import { Link } from "./session/session.ts";
 import { registerWarmStart } from "./session/warm-start.ts";
+import { disableStrictTools } from "./tools/strict.ts";
 import { registerTool } from "./tools/tool.ts";
 import { registerUi } from "./ui/index.ts";
 
@@ -28,6 +29,7 @@ export function registerParent(pi: ExtensionAPI): void {
   });
   const ui = registerUi(pi, link);
   registerTool(pi, link, ui);
+  disableStrictTools(pi, () => link.toolset.tools);
   registerWarmStart(pi, link);
   registerCharging(pi, link);
   registerDelivery(pi, link);
