@@ -7,8 +7,8 @@ import { type Address, Connection, Disconnected } from "./connection.ts";
 const MAX_ATTEMPTS = 8;
 /** A daemon that lived this long before dying is not part of a crash loop. */
 const HEALTHY_MS = 2000;
-/** How long an aborted call waits for its answer. A stopped child's cleanup takes at most 10 s. */
-const ABORT_PATIENCE_MS = 15_000;
+/** How long an aborted call waits for its answer. A stopped child may need 15 s to save a refreshed login. */
+const ABORT_PATIENCE_MS = 20_000;
 
 export interface Listener {
   hello(): Request;

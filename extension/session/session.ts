@@ -21,7 +21,7 @@ import { highestHandleMentioned, LEDGER_ENTRY, Ledger } from "./ledger.ts";
 
 const EMPTY: Inbox = { unread: [], charges: [], letters: [], stillRunning: [], losses: [] };
 /** Longer than a cleanup may take, so only a frozen daemon reaches it. */
-const STOP_PATIENCE_MS = 15_000;
+const STOP_PATIENCE_MS = 20_000;
 
 interface Attached {
   ctx: ExtensionContext;

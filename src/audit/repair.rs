@@ -14,6 +14,7 @@ use crate::executor::workspace::Job;
 use crate::journal::{self, Bodies, Guard, Journal, Layout};
 use crate::process::identity::{self, Whereabouts};
 use crate::process::lock::{self, State};
+use crate::process::login::{self, Patience};
 use crate::process::receipt::{self, Receipt, Standing};
 use crate::process::table;
 use crate::process::tree::Sweep;
@@ -110,8 +111,8 @@ fn let_supervisor_finish(suspect: &Suspect) {
     if supervisor.is_ours() {
         table::signal(&supervisor, Signal::SIGTERM);
         table::signal(&supervisor, Signal::SIGCONT);
-        let began = Instant::now();
-        while suspect.standing() == Standing::Supervised && began.elapsed() < PATIENCE {
+        let mut patience = Patience::new(suspect.journal.agent_dir(), PATIENCE);
+        while suspect.standing() == Standing::Supervised && !patience.is_over() {
             std::thread::sleep(Duration::from_millis(5));
         }
     }
@@ -119,6 +120,9 @@ fn let_supervisor_finish(suspect: &Suspect) {
 
 /// The error names what is still running.
 fn end_survivors(suspect: &Suspect) -> Result<Leftovers, String> {
+    if !suspect.survivors_with(&Processes::now(), &[]).is_empty() {
+        login::wait_for_refresh(suspect.journal.agent_dir());
+    }
     let (mut sweep, began) = (Sweep::begin(), Instant::now());
     let mut known: Vec<table::Entry> = Vec::new();
     loop {

@@ -3,11 +3,12 @@
 use std::path::Path;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
 use super::{Observer, Signal, Site, off_thread};
 use crate::events::{ChildEvent, ProcessId, RunId, Text};
 use crate::process::lock;
+use crate::process::login::Patience;
 use crate::process::receipt::{self, Receipt, Standing};
 
 /// How long a supervisor may take over a cleanup before its child is reported without one.
@@ -24,10 +25,10 @@ fn confirmed(Receipt { proof, leftovers, .. }: Receipt) -> ChildEvent {
 
 /// The lifeline is closed, so a supervisor that still lives is already cleaning up.
 pub(super) async fn outcome(site: &Site, run: RunId, supervisor: Option<ProcessId>) -> Standing {
-    let overdue = Instant::now() + PATIENCE;
+    let mut patience = Patience::new(site.layout.agent_dir(), PATIENCE);
     loop {
         match look(site, run, &supervisor).await {
-            Standing::Supervised if Instant::now() < overdue => sleep(Duration::from_millis(5)).await,
+            Standing::Supervised if !patience.is_over() => sleep(Duration::from_millis(5)).await,
             standing => return standing,
         }
     }

@@ -37,6 +37,11 @@ impl Layout {
         &self.0
     }
 
+    /// Pi's agent directory, under which the journal lies.
+    pub fn agent_dir(&self) -> Option<&Path> {
+        self.0.ancestors().nth(3)
+    }
+
     /// The session's id and creation time, joined by an underscore.
     pub fn key(&self) -> String {
         self.0.file_name().unwrap_or_default().to_string_lossy().into_owned()

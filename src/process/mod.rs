@@ -1,9 +1,10 @@
-//! Processes and the proof that they are gone. Knows nothing of Pi.
+//! Processes and the proof that they are gone. Of Pi it knows only how to see a login being refreshed.
 
 #[cfg(test)]
 mod fuzz;
 pub mod identity;
 pub mod lock;
+pub mod login;
 pub mod receipt;
 pub mod supervisor;
 pub mod table;

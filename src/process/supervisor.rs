@@ -24,6 +24,7 @@ use tokio::net::unix::OwnedWriteHalf;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::identity;
+use super::login::{self, Patience};
 use super::receipt::{self, Receipt};
 use super::table::{self, Entry};
 use super::tree::{self, Sweep};
@@ -36,7 +37,7 @@ pub const SUBCOMMAND: &str = "supervise";
 /// What `News::Exited` says of a child that succeeded.
 pub const SUCCESS: &str = "exited with code 0";
 pub const LIFELINE_FD: RawFd = 3;
-/// How long the child has to run its shutdown hooks after TERM.
+/// How long the child has to run its shutdown hooks after TERM. A login that is being refreshed adds to it.
 const TERM_GRACE: Duration = Duration::from_secs(2);
 const MAX_ORDER_BYTES: usize = 16 << 20;
 
@@ -96,8 +97,9 @@ async fn watch(
     };
     tell(news, News::Ready(identity::own()?)).await;
     let Some(Line::Text(order)) = next_order().await else { return Ok(Leftovers::default()) };
-    let child = match serde_json::from_str(&order).map_err(io::Error::from).and_then(spawn) {
-        Ok(child) => child,
+    let start = |go: Go| Ok((go.env.get(login::AGENT_DIR_VARIABLE).map(PathBuf::from), spawn(go)?));
+    let (agent_dir, child) = match serde_json::from_str(&order).map_err(io::Error::from).and_then(start) {
+        Ok(started) => started,
         Err(error) => {
             tell(news, News::Exited(format!("could not be started: {error}"))).await;
             return Ok(Leftovers::default());
@@ -121,7 +123,10 @@ async fn watch(
     if how.is_none() {
         // We have not reaped it, so its pid is still its own.
         kill(child, Signal::SIGTERM).and(kill(child, Signal::SIGCONT)).ok();
-        how = tokio::time::timeout(TERM_GRACE, exit()).await.ok();
+        let mut patience = Patience::new(agent_dir.as_deref(), TERM_GRACE);
+        while how.is_none() && !patience.is_over() {
+            how = tokio::time::timeout(login::POLL_INTERVAL, exit()).await.ok();
+        }
     }
     if how.is_none() {
         kill(child, Signal::SIGKILL).ok();

@@ -49,7 +49,7 @@ export function sharingParent(
 }
 
 /** The path of one of the tests' own Pi extensions. */
-export function fixture(name: "controls" | "gates" | "provider" | "questions" | "timers" | "tools"): string {
+export function fixture(name: "controls" | "gates" | "login" | "provider" | "questions" | "timers" | "tools"): string {
   return join(import.meta.dirname, "extensions", `${name}.ts`);
 }
 

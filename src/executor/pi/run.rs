@@ -14,8 +14,9 @@ use super::progress::Pulse;
 use super::streams::Stderr;
 use crate::events::{ChildEvent, Doubt, Leftovers, Note, ProcessId, Proof, SteerReceipt};
 use crate::executor::lifeline::Lifeline;
-use crate::executor::{Observer, cleanup};
+use crate::executor::{Observer, cleanup, off_thread};
 use crate::process::identity::{self, Whereabouts};
+use crate::process::login::{self, Patience};
 use crate::process::supervisor::News;
 use crate::process::table;
 use crate::text::json_lines::{Line, LineReader};
@@ -40,6 +41,7 @@ pub(super) async fn drive(
         process,
         exit: None,
         timers: Vec::new(),
+        cleanup: None,
     };
     drop(plan);
     run.set(Timer::TurnOver, COLD_START_TURN);
@@ -54,7 +56,7 @@ enum Timer {
     NeverSpawned,
     SteerUnanswered(u32),
     GraceOver,
-    CleanupOverdue,
+    CheckCleanup,
 }
 
 /// How the supervisor's news ended.
@@ -73,6 +75,8 @@ struct Run {
     process: Option<ProcessId>,
     exit: Option<String>,
     timers: Vec<(Instant, Timer)>,
+    /// How long the supervisor may still take, once it has been told to stop.
+    cleanup: Option<Patience>,
 }
 
 impl Run {
@@ -101,7 +105,7 @@ impl Run {
                     Some(News::Ready(_)) | None => return Parting::Lost,
                 },
                 () = sleep_until(next.unwrap_or_else(Instant::now)), if next.is_some() => match self.timers.pop() {
-                    Some((_, Timer::CleanupOverdue)) => return Parting::Overdue,
+                    Some((_, Timer::CheckCleanup)) if self.cleanup.as_mut().is_some_and(Patience::is_over) => return Parting::Overdue,
                     Some((_, timer)) => self.ring(timer).await,
                     None => {}
                 },
@@ -140,7 +144,8 @@ impl Run {
                 self.stop();
                 self.dialogue.note(Note::ExitForced).await;
             }
-            Timer::NeverSpawned | Timer::GraceOver | Timer::CleanupOverdue => {}
+            Timer::CheckCleanup => self.set(Timer::CheckCleanup, login::POLL_INTERVAL),
+            Timer::NeverSpawned | Timer::GraceOver => {}
         }
     }
 
@@ -165,14 +170,21 @@ impl Run {
     fn stop(&mut self) {
         self.turn = None;
         self.lifeline.cut();
-        self.set(Timer::CleanupOverdue, cleanup::PATIENCE);
+        if self.cleanup.is_none() {
+            self.cleanup = Some(Patience::new(self.observer.site.layout.agent_dir(), cleanup::PATIENCE));
+            self.set(Timer::CheckCleanup, login::POLL_INTERVAL);
+        }
     }
 
     async fn finish(mut self, parting: Parting, stderr: Stderr, supervisor: ProcessId) {
         self.stop();
         self.dialogue.hang_up();
         if !matches!(parting, Parting::Done(_)) {
-            // Nobody else will. This stops the spending, but proves nothing about the rest of the tree.
+            // Pi exits at once on a second TERM, and the supervisor may have sent the first.
+            let layout = self.observer.site.layout.clone();
+            off_thread(move || login::wait_for_refresh(layout.agent_dir())).await;
+            // The supervisor is gone or stuck, so nothing else will stop this Pi.
+            // This stops the spending, but proves nothing about the rest of the tree.
             if let Some(Whereabouts::Alive(pi)) = self.process.as_ref().map(identity::locate) {
                 table::signal(&pi, Signal::SIGTERM);
             }
