@@ -34,7 +34,7 @@ export type Survey = { "of": "agents" } | { "of": "totals" } | { "of": "report",
 
 export type ChildEnvelope = { id: string, request: ChildRequest, };
 
-export type ChildRequest = { "type": "call", args: unknown, conversation?: string, } | { "type": "message", args: unknown, } | { "type": "gate", tool: GateTool, args: unknown, } | { "type": "submitResult", value: unknown, } | { "type": "cancel", call: string, } | { "type": "collect", ids: Array<string>, } | { "type": "drain" } | { "type": "checkpoint", at: Checkpoint, };
+export type ChildRequest = { "type": "call", args: unknown, conversation?: string, } | { "type": "message", args: unknown, } | { "type": "gate", tool: GateTool, args: unknown, } | { "type": "submitResult", value: unknown, } | { "type": "cancel", call: string, } | { "type": "yield" } | { "type": "collect", ids: Array<string>, } | { "type": "drain" } | { "type": "checkpoint", at: Checkpoint, };
 
 export type Checkpoint = "beforeRequest" | "beforeTools" | "afterTools" | "transientFailure" | "lastingFailure" | "switchFailed" | "beforeSettling";
 

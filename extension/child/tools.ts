@@ -2,6 +2,7 @@
 
 import type { AgentToolResult, ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { TUnsafe } from "typebox";
+import { outlastingCompaction } from "../session/compaction.ts";
 import { collectedBy, TOOL_NAME } from "../session/ledger.ts";
 import { describeRoles } from "../tools/description.ts";
 import { conversationFor } from "../tools/fork.ts";
@@ -59,7 +60,10 @@ function subagent(line: Line, orders: Orders): ChildTool {
       return args;
     },
     async execute(_id, args, signal, _onUpdate, ctx) {
-      const reply = await line.ask(ctx, { type: "call", args, conversation: conversationFor(args, ctx) }, signal);
+      const ask = (stop?: AbortSignal) =>
+        line.ask(ctx, { type: "call", args, conversation: conversationFor(args, ctx) }, stop);
+      const endWait = () => void line.ask(ctx, { type: "yield" });
+      const reply = await (args.command === "run" ? outlastingCompaction(signal, endWait, ask) : ask(signal));
       const ids = reply.type === "result" ? collectedBy(reply.details) : [];
       if (ids.length > 0) await line.ask(ctx, { type: "collect", ids });
       return result(reply);

@@ -11,6 +11,7 @@ import type {
 import { abandonable } from "../client/client.ts";
 import { plain } from "../ui/text.ts";
 import type { Announcement, Details, Letter, Notice, Toolset } from "../wire.ts";
+import { watchCompactions } from "./compaction.ts";
 import { collectedBy, NOTICE, type NoticeDetails, TOOL_NAME } from "./ledger.ts";
 import type { Link } from "./session.ts";
 
@@ -37,7 +38,8 @@ export function registerDelivery(pi: ExtensionAPI, link: Link): void {
   });
   pi.on("turn_end", (event, ctx) => delivery.atBoundary(event, ctx));
   pi.on("agent_before_settle", (event, ctx) => delivery.beforeSettling(event, ctx));
-  pi.on("agent_settled", (event, ctx) => delivery.onSettled(event.aborted, ctx));
+  const wasCompaction = watchCompactions(pi);
+  pi.on("agent_settled", (event, ctx) => delivery.onSettled(event.aborted && !wasCompaction(), ctx));
   pi.on("session_shutdown", () => delivery.stop());
 }
 

@@ -9,6 +9,7 @@ import {
   getAgentDir,
   ProjectTrustStore,
 } from "@earendil-works/pi-coding-agent";
+import { outlastingCompaction } from "../session/compaction.ts";
 import { describeHost } from "../session/host.ts";
 import { collectedBy } from "../session/ledger.ts";
 import type { Link } from "../session/session.ts";
@@ -50,8 +51,9 @@ export async function call(
     const joining = launches ? { request } : { names: [args.ids ?? [], args.id ?? []].flat().map(String) };
     onUpdate?.({ content: [], details: { command, results: [], joining } });
   }
+  const endWait = () => link.tell({ type: "yield" });
   const reply = launches
-    ? await launch(pi, link, args, signal, ctx, spelling, request)
+    ? await outlastingCompaction(signal, endWait, (stop) => launch(pi, link, args, stop, ctx, spelling, request))
     : await link.request({ type: "call", args, host: null }, signal);
   if (reply.type === "refused") return result(command, reply.message, true);
   if (reply.type !== "result") throw new Error(`the subagent daemon answered with ${reply.type}`);

@@ -40,6 +40,8 @@ pub enum ChildRequest {
     Cancel {
         call: Uuid,
     },
+    /// Ends its waits, and stops nothing.
+    Yield,
     /// It has been handed these reports.
     Collect {
         ids: Vec<Uuid>,

@@ -139,6 +139,7 @@ impl Intake {
                 Action::SubmitResult(handle, self.store_result(handle, value).await?)
             }
             ChildRequest::Cancel { call } => Action::Cancel(RequestId(call)),
+            ChildRequest::Yield => Action::Yield,
             ChildRequest::Collect { ids } => Action::Collect(handle, ids.into_iter().map(RunId).collect()),
             ChildRequest::Gate { tool, args } => {
                 let keeping = self.peek(move |view| child(view, handle).map(|it| it.launch.prompt.keeping)).await?;

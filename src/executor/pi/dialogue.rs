@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::Plan;
+use super::abort::{Aborts, Next};
 use super::dialogs::{Closed, Dialogs};
 use super::handshake::{self, Handshake, Step};
 use super::progress::{Pulse, Tracker};
@@ -32,6 +33,8 @@ enum Asked {
     Check,
     Task,
     WhetherBusy,
+    WhyAborted,
+    CarryOn,
     Steer(u32),
 }
 
@@ -44,6 +47,7 @@ pub struct Dialogue {
     has_task: bool,
     tracker: Tracker,
     steers: Steers,
+    aborts: Aborts,
     notes: usize,
     feed: Option<Arc<Feed>>,
     pub dialogs: Dialogs,
@@ -63,6 +67,7 @@ impl Dialogue {
             handshake: Some(handshake),
             has_task: false,
             steers: Steers::default(),
+            aborts: Aborts::default(),
             notes: 0,
         };
         dialogue.ask(Asked::Check, first);
@@ -190,19 +195,28 @@ impl Dialogue {
                 let delivered = self.steers.on_user_message(&message);
                 self.receipts(delivered).await;
             }
-            Record::Progress(progress) => self.tracker.on(progress).await,
-            // A run that one of the child's extensions started before the task is not the task.
-            Record::Settled if !self.has_task => {}
-            Record::Settled => {
-                let stranded = self.steers.on_settled();
-                self.receipts(stranded).await;
-                let error = match self.tracker.error.take() {
-                    Some(error) => Some(self.observer.text(&error).await),
-                    None => None,
-                };
-                self.observer.observe(Observation::Settled { error }).await;
+            Record::Progress(progress) => {
+                if self.aborts.on_progress(&progress) {
+                    self.ask(Asked::WhyAborted, json!({ "type": "get_state" }));
+                }
+                self.tracker.on(progress).await;
             }
+            // A run that one of the child's extensions started before the task is not the task.
+            Record::Settled | Record::Aborted if !self.has_task => {}
+            Record::Aborted if self.aborts.on_abort() => self.ask(Asked::WhyAborted, json!({ "type": "get_state" })),
+            Record::Settled | Record::Aborted => self.settle().await,
         }
+    }
+
+    async fn settle(&mut self) {
+        self.aborts = Aborts::default();
+        let stranded = self.steers.on_settled();
+        self.receipts(stranded).await;
+        let error = match self.tracker.error.take() {
+            Some(error) => Some(self.observer.text(&error).await),
+            None => None,
+        };
+        self.observer.observe(Observation::Settled { error }).await;
     }
 
     async fn on_response(&mut self, asked: Asked, result: Result<Value, String>) {
@@ -230,6 +244,13 @@ impl Dialogue {
             }
             (Asked::WhetherBusy, Ok(state)) if state["isStreaming"] == true => {}
             (Asked::WhetherBusy, _) => self.observer.observe(Observation::Intercepted).await,
+            (Asked::WhyAborted, state) => match self.aborts.on_state(&state.unwrap_or_default()) {
+                Next::Wait => {}
+                Next::Settle => self.settle().await,
+                Next::CarryOn => self.ask(Asked::CarryOn, Aborts::carry_on()),
+            },
+            (Asked::CarryOn, Ok(data)) if data["disposition"] != "handled" => {}
+            (Asked::CarryOn, _) => self.settle().await,
             (Asked::Steer(number), result) => {
                 let receipt = self.steers.on_response(number, &result);
                 self.receipts(receipt).await;

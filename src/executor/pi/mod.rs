@@ -1,5 +1,6 @@
 //! One Pi child, over Pi's public RPC protocol.
 
+mod abort;
 mod command;
 mod dialogs;
 mod dialogue;

@@ -33,6 +33,8 @@ pub enum Record {
     /// The steering and the follow-up messages that Pi holds.
     Queues([Vec<String>; 2]),
     Settled,
+    /// The run has settled because it was aborted.
+    Aborted,
     Progress(Progress),
 }
 
@@ -124,6 +126,7 @@ struct Fields<'a> {
     args: Field<'a>,
     path: Field<'a>,
     is_error: Field<'a>,
+    aborted: Field<'a>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -227,6 +230,7 @@ fn interpret(record: &Fields) -> Option<Record> {
         "queue_update" => {
             return Some(Record::Queues([record.steering.get()?, record.follow_up.get().unwrap_or_default()]));
         }
+        "agent_settled" if record.aborted.get() == Some(true) => return Some(Record::Aborted),
         "agent_settled" => return Some(Record::Settled),
         "message_end" => return finished(&record.message.fields()),
         "message_update" => {
