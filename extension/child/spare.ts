@@ -1,7 +1,7 @@
 // What a spare does that a cold child need not: it waits, and it has a ceiling of tools wider than its allowlist.
 
 import { chmodSync } from "node:fs";
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { type ExtensionAPI, ModelRuntime } from "@earendil-works/pi-coding-agent";
 import { rehearse } from "./prewarm.ts";
 
 /** Returns what the probe calls with the allowlist. `likelyModel` is `provider/model-id`. */
@@ -10,6 +10,8 @@ export function standBy(pi: ExtensionAPI, likelyModel: string): (tools: string[]
   let allowed: string[] | undefined;
   let isPrivate = false;
   const isAllowed = (tool: string) => allowed?.includes(tool) ?? true;
+
+  keepCataloguesLocal(() => !allowed);
 
   pi.on("session_start", (_event, ctx) => {
     const model = ctx.modelRegistry.getAvailable().find(({ provider, id }) => `${provider}/${id}` === likelyModel);
@@ -51,6 +53,18 @@ export function standBy(pi: ExtensionAPI, likelyModel: string): (tools: string[]
   return (tools) => {
     allowed = tools;
     adoption.resolve();
+  };
+}
+
+/**
+ * A starting Pi refreshes its model catalogues over the network, for which it runs key commands and renews logins. The
+ * parent has done that already, and a spare reads what the parent stored. `PI_OFFLINE` would do this too, but it lasts
+ * for the life of the process, and makes Pi skip any package that needs installing, which may be a guard.
+ */
+function keepCataloguesLocal(isWaiting: () => boolean): void {
+  const { refresh } = ModelRuntime.prototype;
+  ModelRuntime.prototype.refresh = function (options) {
+    return refresh.call(this, isWaiting() ? { ...options, allowNetwork: false } : options);
   };
 }
 

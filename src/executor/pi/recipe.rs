@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::command::needs_mcp;
-use super::{Invocation, Plan, stamp};
+use super::{Invocation, Plan, stamp, standby};
 use crate::events::{Hash, RunId};
 use crate::journal::Layout;
 use crate::process::supervisor::Go;
@@ -27,8 +27,11 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    /// Looks at the disk. `None` if there is too much there to keep an eye on.
+    /// Looks at the disk. `None` if there is too much there to keep an eye on, or if a Pi cannot start quietly.
     pub fn new(invocation: Invocation, tools: Vec<String>, models: Vec<String>, likely_model: String) -> Option<Self> {
+        if !standby::starts_quietly(&invocation) {
+            return None;
+        }
         let tools = tools.into_iter().filter(|tool| !needs_mcp(tool) && !GATEWAY_TOOLS.contains(&tool.as_str()));
         let ceiling = tools.chain(OWN_TOOLS.map(str::to_owned)).collect::<BTreeSet<_>>().into_iter().collect();
         Some(Self { stamp: stamp::of(&invocation)?, invocation, ceiling, models, likely_model })

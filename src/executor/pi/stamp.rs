@@ -118,7 +118,7 @@ fn entries(dir: &Path) -> Vec<PathBuf> {
     paths
 }
 
-fn json(file: &Path) -> Value {
+pub(super) fn json(file: &Path) -> Value {
     // Reading a pipe could wait for ever.
     let text = file.is_file().then(|| std::fs::read_to_string(file).ok()).flatten().unwrap_or_default();
     serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default()

@@ -6,9 +6,9 @@ use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::sleep;
 
-use super::Recipe;
 use super::driver::{COLD_START_TURN, Started, start_supervisor};
 use super::records::{self, Record};
+use super::{Invocation, Recipe, stamp};
 use crate::events::{ProcessId, Retirement, SpareEvent};
 use crate::executor::off_thread;
 use crate::executor::spares::SpareObserver;
@@ -47,6 +47,17 @@ impl Standby {
         self.0.send(Call::HandOver(reply)).ok()?;
         handed.await.ok()
     }
+}
+
+/// Whether a Pi that is started so would run no command for a key and ask no registry for an update. Pi does both
+/// before it loads our extension, which therefore cannot prevent them.
+pub(super) fn starts_quietly(invocation: &Invocation) -> bool {
+    let logins = stamp::json(&invocation.agent_dir.join("auth.json"));
+    let mut keys = logins.as_object().into_iter().flatten().filter_map(|(_, login)| login["key"].as_str());
+    // A package on npm or in Git is named with a colon, and the parent has made every path absolute.
+    let are_extensions_local =
+        invocation.extensions.iter().all(|source| !source.contains(':') || source.starts_with('/'));
+    are_extensions_local && !keys.any(|key| key.starts_with('!'))
 }
 
 async fn stand_by(
@@ -98,7 +109,7 @@ async fn stand_by(
                 false
             }
             // A cold start deals with these as the child's own, and reports them.
-            Some(Record::Dialog { .. } | Record::UserMessage(_) | Record::Settled) => true,
+            Some(Record::Dialog { .. } | Record::UserMessage(_) | Record::Settled | Record::Aborted) => true,
             _ => false,
         };
         if unfit {
