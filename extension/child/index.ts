@@ -2,11 +2,13 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionUIContext } from "@earendil-works/pi-coding-agent";
+import { disableStrictTools } from "../tools/strict.ts";
 import type { Orders } from "../wire.ts";
 import { brief } from "./briefing.ts";
 import { Line } from "./channel.ts";
 import { registerCheckpoints } from "./checkpoints.ts";
 import { exitIfSettingsWereMissed } from "./settings.ts";
+import { dropOutdatedThinking } from "./signatures.ts";
 
 const PROBE = "pi-subagents-probe";
 
@@ -42,12 +44,16 @@ export default async function child(pi: ExtensionAPI): Promise<void> {
   });
   pi.on("before_agent_start", (event) => orders && brief(event, orders));
   registerCheckpoints(pi, line, () => orders);
+  disableStrictTools(pi, () => ownTools(pi));
+  dropOutdatedThinking(pi);
+  const endEarlyShutdown = shutDownInOrderWhileStarting(pi);
 
   pi.registerCommand(PROBE, {
     description: "Used by the parent to verify this subagent",
     async handler(args, ctx) {
       if (orders) return;
       restoreDialogs?.();
+      endEarlyShutdown();
       orders = JSON.parse(args) as Orders;
       const { tools, defaultThinking, resultSchema, spawn, messaging } = orders;
       if (resultSchema || spawn.length > 0 || messaging) (await import("./tools.ts")).registerTools(pi, line, orders);
@@ -84,6 +90,26 @@ function cancelDialogs(ui: ExtensionUIContext): () => void {
   ui.input = cancelled(input, undefined);
   ui.editor = cancelled(editor, undefined);
   return () => void Object.assign(ui, { confirm, select, input, editor });
+}
+
+/**
+ * Pi may already be refreshing a login before it handles SIGTERM, and dying then would lose the new token. Returns
+ * what leaves the signal to Pi again.
+ */
+function shutDownInOrderWhileStarting(pi: ExtensionAPI): () => void {
+  let shutDown = () => {};
+  pi.on("session_start", (_event, ctx) => {
+    process.off("SIGTERM", shutDown);
+    shutDown = () => ctx.shutdown();
+    process.on("SIGTERM", shutDown);
+  });
+  return () => void process.off("SIGTERM", shutDown);
+}
+
+/** The tools that come from the same extension as the probe. */
+function ownTools(pi: ExtensionAPI): string[] {
+  const own = pi.getCommands().find(({ name }) => name === PROBE)?.sourceInfo.path;
+  return pi.getAllTools().flatMap(({ name, sourceInfo }) => (sourceInfo.path === own ? [name] : []));
 }
 
 /** Waits for tools that register late. The daemon's startup deadline is the only limit. */
