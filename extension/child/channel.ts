@@ -8,7 +8,7 @@ const ASK = "pi-subagents-ask";
 const ANSWER = "pi-subagents-answer";
 const ENDED: Reply = { type: "ended" };
 
-export class Line {
+export class ChildChannel {
   readonly #pending = new Map<string, (reply: Reply) => void>();
   #isClosed = false;
 

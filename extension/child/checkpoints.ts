@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type AssistantMessage, isRetryableAssistantError } from "@earendil-works/pi-ai";
 import type { BoundaryResult, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Checkpoint, Directions, Orders } from "../wire.ts";
-import type { Line } from "./channel.ts";
+import type { ChildChannel } from "./channel.ts";
 
 const NOTE = "subagent-note";
 const BACKOFF = "pi-subagents-backoff";
@@ -12,14 +12,14 @@ const BACKOFF = "pi-subagents-backoff";
 type Thinking = Parameters<ExtensionAPI["setThinkingLevel"]>[0];
 type Entries = NonNullable<BoundaryResult["entries"]>;
 
-export function registerCheckpoints(pi: ExtensionAPI, line: Line, orders: () => Orders | undefined): void {
+export function registerCheckpoints(pi: ExtensionAPI, channel: ChildChannel, orders: () => Orders | undefined): void {
   // The daemon clears the first request when it sends the task.
   let isCleared = true;
   let lastAnswer: AssistantMessage | undefined;
 
   /** `undefined` if the child has been ended. */
   async function pass(ctx: ExtensionContext, at: Checkpoint): Promise<Directions | undefined> {
-    const reply = await line.ask(ctx, { type: "checkpoint", at });
+    const reply = await channel.ask(ctx, { type: "checkpoint", at });
     if (reply.type === "proceed") return reply.directions;
     ctx.abort();
     return undefined;
@@ -62,7 +62,7 @@ export function registerCheckpoints(pi: ExtensionAPI, line: Line, orders: () => 
       directions = await pass(ctx, isRetryableAssistantError(lastAnswer) ? "transientFailure" : "lastingFailure");
     } else if (event.outcome === "completed" && orders()?.spawn.length && !ctx.hasPendingMessages()) {
       // Its children would end with it, so it hears from them first.
-      await line.ask(ctx, { type: "drain" });
+      await channel.ask(ctx, { type: "drain" });
       directions = await pass(ctx, "beforeSettling");
     }
     if (!directions?.notes.length || !(await switchModel(ctx, directions))) return undefined;

@@ -2,7 +2,7 @@
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import type { GateTool } from "../wire.ts";
-import type { Line } from "./channel.ts";
+import type { ChildChannel } from "./channel.ts";
 import { type ChildTool, object, result } from "./tools.ts";
 
 const string = { type: "string" };
@@ -62,7 +62,7 @@ const TOOLS: Record<GateTool, Pick<ChildTool, "description" | "parameters">> = {
   },
 };
 
-export function registerGate(pi: ExtensionAPI, line: Line): void {
+export function registerGate(pi: ExtensionAPI, channel: ChildChannel): void {
   for (const tool of Object.keys(TOOLS) as GateTool[]) {
     const definition: ChildTool = {
       ...TOOLS[tool],
@@ -70,7 +70,8 @@ export function registerGate(pi: ExtensionAPI, line: Line): void {
       label: `Schema ${tool}`,
       exposure: "model-only",
       executionMode: "sequential",
-      execute: async (_id, args, _signal, _onUpdate, ctx) => result(await line.ask(ctx, { type: "gate", tool, args })),
+      execute: async (_id, args, _signal, _onUpdate, ctx) =>
+        result(await channel.ask(ctx, { type: "gate", tool, args })),
     };
     pi.registerTool(definition);
   }

@@ -5,7 +5,7 @@ import type { ExtensionAPI, ExtensionUIContext } from "@earendil-works/pi-coding
 import { disableStrictTools } from "../tools/strict.ts";
 import type { Orders } from "../wire.ts";
 import { brief } from "./briefing.ts";
-import { Line } from "./channel.ts";
+import { ChildChannel } from "./channel.ts";
 import { registerCheckpoints } from "./checkpoints.ts";
 import { exitIfSettingsWereMissed } from "./settings.ts";
 import { dropOutdatedThinking } from "./signatures.ts";
@@ -16,9 +16,9 @@ export default async function child(pi: ExtensionAPI): Promise<void> {
   const likelyModel = process.env.PI_SUBAGENT_SPARE;
   // Its commands must see the environment that a cold child's would.
   delete process.env.PI_SUBAGENT_SPARE;
-  const adopt = likelyModel === undefined ? undefined : (await import("./spare.ts")).standBy(pi, likelyModel);
+  const adopt = likelyModel === undefined ? undefined : (await import("./spare.ts")).waitAsSpare(pi, likelyModel);
   let orders: Orders | undefined;
-  const line = new Line(pi);
+  const channel = new ChildChannel(pi);
 
   let restoreDialogs: (() => void) | undefined;
   pi.on("session_start", (_event, ctx) => {
@@ -43,7 +43,7 @@ export default async function child(pi: ExtensionAPI): Promise<void> {
     );
   });
   pi.on("before_agent_start", (event) => orders && brief(event, orders));
-  registerCheckpoints(pi, line, () => orders);
+  registerCheckpoints(pi, channel, () => orders);
   disableStrictTools(pi, () => ownTools(pi));
   dropOutdatedThinking(pi);
   const endEarlyShutdown = shutDownInOrderWhileStarting(pi);
@@ -56,8 +56,9 @@ export default async function child(pi: ExtensionAPI): Promise<void> {
       endEarlyShutdown();
       orders = JSON.parse(args) as Orders;
       const { tools, defaultThinking, resultSchema, spawn, messaging } = orders;
-      if (resultSchema || spawn.length > 0 || messaging) (await import("./tools.ts")).registerTools(pi, line, orders);
-      if (orders.gated) (await import("./gate.ts")).registerGate(pi, line);
+      if (resultSchema || spawn.length > 0 || messaging)
+        (await import("./tools.ts")).registerTools(pi, channel, orders);
+      if (orders.gated) (await import("./gate.ts")).registerGate(pi, channel);
       await registration(pi, tools);
       if (defaultThinking && ctx.model) {
         const settings = pi.getSettings();

@@ -15,7 +15,7 @@ const CLIENTS = new Map([
 const STREAM = 'data: {"choices":[{"delta":{"content":"."},"finish_reason":"stop"}]}\n\n';
 const RESPONSE = `HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n${STREAM}`;
 
-export async function rehearse(likely: Model<Api> | undefined, tools: Tool[]): Promise<void> {
+export async function prewarm(likely: Model<Api> | undefined, tools: Tool[]): Promise<void> {
   const server = createServer((socket) => socket.on("error", () => {}).once("data", () => socket.end(RESPONSE)));
   await once(server.unref().listen(0, "127.0.0.1"), "listening");
   const baseUrl = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;

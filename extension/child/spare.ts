@@ -2,10 +2,10 @@
 
 import { chmodSync } from "node:fs";
 import { type ExtensionAPI, ModelRuntime } from "@earendil-works/pi-coding-agent";
-import { rehearse } from "./prewarm.ts";
+import { prewarm } from "./prewarm.ts";
 
 /** Returns what the probe calls with the allowlist. `likelyModel` is `provider/model-id`. */
-export function standBy(pi: ExtensionAPI, likelyModel: string): (tools: string[]) => void {
+export function waitAsSpare(pi: ExtensionAPI, likelyModel: string): (tools: string[]) => void {
   const adoption = Promise.withResolvers<void>();
   let allowed: string[] | undefined;
   let isPrivate = false;
@@ -16,7 +16,7 @@ export function standBy(pi: ExtensionAPI, likelyModel: string): (tools: string[]
   pi.on("session_start", (_event, ctx) => {
     const model = ctx.modelRegistry.getAvailable().find(({ provider, id }) => `${provider}/${id}` === likelyModel);
     // Only its speed depends on this.
-    rehearse(model, pi.getAllTools()).catch(() => {});
+    prewarm(model, pi.getAllTools()).catch(() => {});
   });
 
   // Pi activates everything within the ceiling again whenever an extension registers a tool.

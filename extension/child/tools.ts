@@ -9,20 +9,20 @@ import { conversationFor } from "../tools/fork.ts";
 import { DESCRIPTION, parameters, withoutBlanks } from "../tools/schema.ts";
 import { type Fields, fromBare } from "../tools/toolsets/bare.ts";
 import type { Details, Orders, Reply } from "../wire.ts";
-import type { Line } from "./channel.ts";
+import type { ChildChannel } from "./channel.ts";
 
 export type ChildTool = ToolDefinition<TUnsafe<Fields>, Details | undefined>;
 
 /** A lead's children end with it and are never woken for. */
 const SESSION_ONLY = ["wake", "detach", "trustProject"];
 
-export function registerTools(pi: ExtensionAPI, line: Line, orders: Orders): void {
-  if (orders.resultSchema) pi.registerTool(submitResult(line, orders.resultSchema));
-  if (orders.spawn.length > 0) pi.registerTool(subagent(line, orders));
-  if (orders.messaging) pi.registerTool(message(line));
+export function registerTools(pi: ExtensionAPI, channel: ChildChannel, orders: Orders): void {
+  if (orders.resultSchema) pi.registerTool(submitResult(channel, orders.resultSchema));
+  if (orders.spawn.length > 0) pi.registerTool(subagent(channel, orders));
+  if (orders.messaging) pi.registerTool(message(channel));
 }
 
-function submitResult(line: Line, schema: Fields): ChildTool {
+function submitResult(channel: ChildChannel, schema: Fields): ChildTool {
   return {
     name: "submit_result",
     label: "Submit result",
@@ -32,7 +32,7 @@ function submitResult(line: Line, schema: Fields): ChildTool {
     parameters: object({ value: { description: "The result", ...kindOf(schema) } }, ["value"]),
     exposure: "model-only",
     async execute(_id, { value }, signal, _onUpdate, ctx) {
-      const reply = await line.ask(ctx, { type: "submitResult", value }, signal);
+      const reply = await channel.ask(ctx, { type: "submitResult", value }, signal);
       return result(reply.type === "done" ? { type: "text", text: "Accepted. End with a short summary." } : reply);
     },
   };
@@ -43,7 +43,7 @@ function kindOf({ type }: Fields): Fields {
   return type === "object" ? { type, additionalProperties: true } : type === "array" ? { type, items: {} } : {};
 }
 
-function subagent(line: Line, orders: Orders): ChildTool {
+function subagent(channel: ChildChannel, orders: Orders): ChildTool {
   const { properties, required } = parameters(describeRoles(orders.spawn), true);
   return {
     name: TOOL_NAME,
@@ -61,17 +61,17 @@ function subagent(line: Line, orders: Orders): ChildTool {
     },
     async execute(_id, args, signal, _onUpdate, ctx) {
       const ask = (stop?: AbortSignal) =>
-        line.ask(ctx, { type: "call", args, conversation: conversationFor(args, ctx) }, stop);
-      const endWait = () => void line.ask(ctx, { type: "yield" });
+        channel.ask(ctx, { type: "call", args, conversation: conversationFor(args, ctx) }, stop);
+      const endWait = () => void channel.ask(ctx, { type: "yield" });
       const reply = await (args.command === "run" ? outlastingCompaction(signal, endWait, ask) : ask(signal));
       const ids = reply.type === "result" ? collectedBy(reply.details) : [];
-      if (ids.length > 0) await line.ask(ctx, { type: "collect", ids });
+      if (ids.length > 0) await channel.ask(ctx, { type: "collect", ids });
       return result(reply);
     },
   };
 }
 
-function message(line: Line): ChildTool {
+function message(channel: ChildChannel): ChildTool {
   return {
     name: "message",
     label: "Message",
@@ -86,7 +86,7 @@ function message(line: Line): ChildTool {
     exposure: "model-only",
     prepareArguments: withoutBlanks,
     execute: async (_id, args, signal, _onUpdate, ctx) =>
-      result(await line.ask(ctx, { type: "message", args }, signal)),
+      result(await channel.ask(ctx, { type: "message", args }, signal)),
   };
 }
 

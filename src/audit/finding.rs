@@ -4,11 +4,11 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::survey::Harm;
-use super::suspect::{Processes, Suspect};
-use super::{Survey, unintegrated};
+use super::ended_run::{EndedRun, Processes};
+use super::scan::JournalProblem;
+use super::{Scan, unintegrated};
 use crate::journal::{self, Layout};
-use crate::process::receipt::Standing;
+use crate::process::receipt::CleanupStatus;
 use crate::process::table::Entry;
 use crate::text;
 
@@ -67,26 +67,26 @@ impl Finding {
         }
     }
 
-    fn about(self, suspect: &Suspect) -> Self {
+    fn about(self, ended_run: &EndedRun) -> Self {
         Self {
-            journal: Some(suspect.journal.dir().display().to_string()),
-            handle: suspect.handle.map(|handle| handle.to_string()),
-            run_id: Some(suspect.run.to_string()),
+            journal: Some(ended_run.journal.dir().display().to_string()),
+            handle: ended_run.handle.map(|handle| handle.to_string()),
+            run_id: Some(ended_run.run.to_string()),
             ..self
         }
     }
 }
 
-impl Survey {
+impl Scan {
     pub fn findings(&self) -> Vec<Finding> {
         let processes = Processes::now();
-        let mut findings: Vec<_> = self.harmed.iter().map(|(layout, harm)| damaged(layout, harm)).collect();
-        for suspect in self.suspects.values() {
-            let lock = self.locks.iter().find(|(_, run)| **run == Some(suspect.run)).map(|(path, _)| path.as_path());
-            findings.extend(unconfirmed(suspect, lock));
-            findings.extend(suspect.survivors(&processes).iter().map(|entry| surviving(suspect, entry)));
+        let mut findings: Vec<_> = self.problems.iter().map(|(layout, problem)| damaged(layout, problem)).collect();
+        for ended_run in self.ended_runs.values() {
+            let lock = self.locks.iter().find(|(_, run)| **run == Some(ended_run.run)).map(|(path, _)| path.as_path());
+            findings.extend(unconfirmed(ended_run, lock));
+            findings.extend(ended_run.survivors(&processes).iter().map(|entry| surviving(ended_run, entry)));
         }
-        let holder = |run: &Option<_>| self.suspects.get(run.as_ref()?);
+        let holder = |run: &Option<_>| self.ended_runs.get(run.as_ref()?);
         findings.extend(self.locks.iter().map(|(path, run)| orphaned(path, holder(run))));
         findings.extend(self.unintegrated.iter().map(|work| work.finding()));
         findings.extend(self.stray_worktrees.values().map(|path| unintegrated::stray(path)));
@@ -95,20 +95,20 @@ impl Survey {
     }
 }
 
-fn damaged(layout: &Layout, harm: &Harm) -> Finding {
-    let (evidence, remedy) = match harm {
-        Harm::Store(damage) => {
+fn damaged(layout: &Layout, problem: &JournalProblem) -> Finding {
+    let (evidence, remedy) = match problem {
+        JournalProblem::Store(damage) => {
             (damage.to_string(), format!("`{REPAIR}` rebuilds it from what is intact, and keeps the original"))
         }
-        Harm::Bodies(bad) => {
+        JournalProblem::Bodies(bad) => {
             let more = bad.len().checked_sub(1).filter(|&more| more > 0).map(|more| format!(", and {more} more"));
             let evidence = format!("{}{}", text::list(bad.first()), more.unwrap_or_default());
             (evidence, format!("restore it from a backup; or, once the session is closed, `{REPAIR}` records the loss"))
         }
-        Harm::Unreadable(error @ journal::Error::NewerFormat) => {
+        JournalProblem::Unreadable(error @ journal::Error::NewerFormat) => {
             (error.to_string(), "none is needed here: this version leaves it untouched".into())
         }
-        Harm::Unreadable(error) => {
+        JournalProblem::Unreadable(error) => {
             (error.to_string(), "check the disk's free space and the folder's permissions".into())
         }
     };
@@ -118,30 +118,30 @@ fn damaged(layout: &Layout, harm: &Harm) -> Finding {
     }
 }
 
-fn unconfirmed(suspect: &Suspect, lock: Option<&Path>) -> Option<Finding> {
-    let why = match suspect.standing() {
-        _ if suspect.is_cleared => return None,
-        Standing::Gone(_) => return None,
-        _ if suspect.is_foreign() => "it ran on another machine or in another container, and left no receipt",
-        Standing::Supervised => "its supervisor has not finished",
-        Standing::Unproven => "its supervisor died without a receipt",
+fn unconfirmed(ended_run: &EndedRun, lock: Option<&Path>) -> Option<Finding> {
+    let why = match ended_run.cleanup_status() {
+        _ if ended_run.is_cleared => return None,
+        CleanupStatus::Gone(_) => return None,
+        _ if ended_run.is_foreign() => "it ran on another machine or in another container, and left no receipt",
+        CleanupStatus::Supervised => "its supervisor has not finished",
+        CleanupStatus::Unproven => "its supervisor died without a receipt",
     };
-    let evidence = format!("nothing proves that the processes of {} have ended: {why}", suspect.name());
-    Some(Finding::new(Kind::UnconfirmedCleanup, evidence, remedy(suspect, lock)).about(suspect))
+    let evidence = format!("nothing proves that the processes of {} have ended: {why}", ended_run.name());
+    Some(Finding::new(Kind::UnconfirmedCleanup, evidence, remedy(ended_run, lock)).about(ended_run))
 }
 
-fn surviving(suspect: &Suspect, entry: &Entry) -> Finding {
+fn surviving(ended_run: &EndedRun, entry: &Entry) -> Finding {
     let name = text::one_line(&entry.name, 32);
-    let evidence = format!("{name} (pid {}) belongs to {}, which is over", entry.pid, suspect.name());
+    let evidence = format!("{name} (pid {}) belongs to {}, which is over", entry.pid, ended_run.name());
     let remedy = if entry.is_ours() {
         format!("`{REPAIR}` ends it")
     } else {
         "it is another user's, so end it as that user".into()
     };
-    Finding { pid: Some(entry.pid), ..Finding::new(Kind::SurvivingProcess, evidence, remedy).about(suspect) }
+    Finding { pid: Some(entry.pid), ..Finding::new(Kind::SurvivingProcess, evidence, remedy).about(ended_run) }
 }
 
-fn orphaned(path: &Path, holder: Option<&Suspect>) -> Finding {
+fn orphaned(path: &Path, holder: Option<&EndedRun>) -> Finding {
     let finding = match holder {
         None => {
             let remedy =
@@ -157,11 +157,11 @@ fn orphaned(path: &Path, holder: Option<&Suspect>) -> Finding {
     Finding { lock: Some(path.display().to_string()), ..finding }
 }
 
-fn remedy(suspect: &Suspect, lock: Option<&Path>) -> String {
-    if suspect.is_proven_gone() {
+fn remedy(ended_run: &EndedRun, lock: Option<&Path>) -> String {
+    if ended_run.is_proven_gone() {
         format!("`{REPAIR}` releases it")
-    } else if suspect.is_foreign() {
-        let target = lock.map_or_else(|| suspect.run.to_string(), |path| path.display().to_string());
+    } else if ended_run.is_foreign() {
+        let target = lock.map_or_else(|| ended_run.run.to_string(), |path| path.display().to_string());
         format!("make sure that it has stopped there, then run {}", forced(&target))
     } else {
         format!("`{REPAIR}` ends what is left, and then releases its slot and lock")

@@ -1,27 +1,27 @@
 //! What crashes leave behind: finding it, and repairing it.
 
+mod ended_run;
 mod examine;
 mod finding;
 mod repair;
 pub mod retention;
+mod scan;
 mod summary;
-mod survey;
-mod suspect;
 mod unintegrated;
 
 pub use examine::{BadBody, Examined};
 pub use finding::Finding;
 pub use repair::{Forced, repair};
+pub use scan::{Depth, Scan};
 pub use summary::Summary;
-pub use survey::{Depth, Survey};
 
-use crate::process::identity::{self, Whereabouts};
+use crate::process::identity::{self, Liveness};
 use crate::projections::View;
 use crate::rules::Input;
 
 /// The input with which this process takes a journal over.
 pub fn takeover(view: &View) -> std::io::Result<Input> {
-    let has_ended = |process| matches!(identity::locate(process), Whereabouts::Dead | Whereabouts::EarlierBoot);
+    let has_ended = |process| matches!(identity::locate(process), Liveness::Dead | Liveness::EarlierBoot);
     let gone = view.clients.iter().filter(|client| client.process.as_ref().is_some_and(has_ended));
     Ok(Input::Recover { process: identity::own()?, gone: gone.map(|client| client.id).collect() })
 }

@@ -5,17 +5,17 @@ use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
 
-use super::survey::Harm;
-use super::suspect::{Processes, Suspect};
-use super::{Examined, Summary, Survey};
+use super::ended_run::{EndedRun, Processes};
+use super::scan::JournalProblem;
+use super::{Examined, Scan, Summary};
 use crate::events::{ChildEvent, Doubt, Handle, Leftovers, Proof, RunId};
 use crate::executor::spare_verdict;
 use crate::executor::workspace::Job;
 use crate::journal::{self, Bodies, Guard, Journal, Layout};
-use crate::process::identity::{self, Whereabouts};
+use crate::process::grace_period::{self, GracePeriod};
+use crate::process::identity::{self, Liveness};
 use crate::process::lock::{self, State};
-use crate::process::login::{self, Patience};
-use crate::process::receipt::{self, Receipt, Standing};
+use crate::process::receipt::{self, CleanupStatus, Receipt};
 use crate::process::table;
 use crate::process::tree::Sweep;
 use crate::projections::{Intent, Parting, Spare, View, intents};
@@ -40,25 +40,25 @@ pub struct Forced {
 }
 
 /// Returns what it did and what it failed to do, a sentence each.
-pub fn repair(survey: &Survey, forced: &Forced) -> Vec<Result<String, String>> {
+pub fn repair(scan: &Scan, forced: &Forced) -> Vec<Result<String, String>> {
     let is_forced =
-        |run| forced.runs.contains(&run) || forced.locks.iter().any(|path| survey.locks.get(path) == Some(&Some(run)));
-    let reachable = survey.suspects.values().filter(|suspect| !suspect.is_foreign() || is_forced(suspect.run));
-    let cleared: Vec<_> = reachable.map(|suspect| (suspect, clear(suspect))).collect();
+        |run| forced.runs.contains(&run) || forced.locks.iter().any(|path| scan.locks.get(path) == Some(&Some(run)));
+    let reachable = scan.ended_runs.values().filter(|ended_run| !ended_run.is_foreign() || is_forced(ended_run.run));
+    let cleared: Vec<_> = reachable.map(|ended_run| (ended_run, clear(ended_run))).collect();
     let mut steps: Vec<_> = cleared.iter().filter_map(|(_, step)| step.clone().transpose()).collect();
-    let unfound_locks = forced.locks.iter().filter(|path| !survey.locks.contains_key(*path));
+    let unfound_locks = forced.locks.iter().filter(|path| !scan.locks.contains_key(*path));
     steps.extend(unfound_locks.map(|path| Err(format!("{} belongs to a live run; stop that first", path.display()))));
-    let doomed: Vec<_> = survey.unintegrated.iter().filter(|work| forced.discards.contains(&work.run)).collect();
+    let doomed: Vec<_> = scan.unintegrated.iter().filter(|work| forced.discards.contains(&work.run)).collect();
     let open = doomed.iter().filter(|work| work.journal.is_live());
     steps.extend(open.map(|work| Err(format!("its session is open: run /subagents discard {} there", work.handle))));
     let unfound_work = forced.discards.iter().filter(|run| !doomed.iter().any(|work| work.run == **run));
-    let unfound_runs = forced.runs.iter().filter(|run| !survey.suspects.contains_key(run)).chain(unfound_work);
+    let unfound_runs = forced.runs.iter().filter(|run| !scan.ended_runs.contains_key(run)).chain(unfound_work);
     steps.extend(unfound_runs.map(|run| Err(format!("no finding names the run {run}"))));
     let is_gone = |run| {
-        cleared.iter().any(|(suspect, step)| suspect.run == run && step.is_ok())
-            || survey.suspects.get(&run).is_some_and(Suspect::is_proven_gone)
+        cleared.iter().any(|(ended_run, step)| ended_run.run == run && step.is_ok())
+            || scan.ended_runs.get(&run).is_some_and(EndedRun::is_proven_gone)
     };
-    for (path, holder) in &survey.locks {
+    for (path, holder) in &scan.locks {
         let removed = match *holder {
             Some(run) if is_gone(run) => lock::release(path, run),
             None if forced.locks.contains(path) => lock::remove_if(path, |state| *state == State::Garbage),
@@ -69,8 +69,8 @@ pub fn repair(survey: &Survey, forced: &Forced) -> Vec<Result<String, String>> {
             removed.map(|()| format!("released {shown}")).map_err(|error| format!("cannot release {shown}: {error}")),
         );
     }
-    let mendable = survey.harmed.iter().filter(|(_, harm)| !matches!(harm, Harm::Unreadable(_)));
-    let mut journals = survey.unsettled.clone();
+    let mendable = scan.problems.iter().filter(|(_, problem)| !matches!(problem, JournalProblem::Unreadable(_)));
+    let mut journals = scan.unsettled.clone();
     journals.extend(mendable.map(|(layout, _)| layout.clone()));
     journals.extend(doomed.iter().map(|work| work.journal.clone()));
     for layout in journals {
@@ -84,50 +84,50 @@ pub fn repair(survey: &Survey, forced: &Forced) -> Vec<Result<String, String>> {
 }
 
 /// Makes sure that nothing of the run is left, and leaves a receipt. A live daemon picks that up by itself.
-fn clear(suspect: &Suspect) -> Result<Option<String>, String> {
-    let name = suspect.name();
-    let_supervisor_finish(suspect);
-    let leftovers = end_survivors(suspect).map_err(|left| format!("cannot end what is left of {name}: {left}"))?;
+fn clear(ended_run: &EndedRun) -> Result<Option<String>, String> {
+    let name = ended_run.name();
+    let_supervisor_finish(ended_run);
+    let leftovers = end_survivors(ended_run).map_err(|left| format!("cannot end what is left of {name}: {left}"))?;
     let ended =
         (leftovers.count > 0).then(|| format!("ended {} of {name}", text::list(phrases::leftovers(&leftovers))));
-    if suspect.is_proven_gone() {
+    if ended_run.is_proven_gone() {
         return Ok(ended);
     }
-    if suspect.standing() == Standing::Supervised {
+    if ended_run.cleanup_status() == CleanupStatus::Supervised {
         return Err(format!("the supervisor of {name} is running where it cannot be reached"));
     }
-    let receipts = suspect.journal.receipts();
+    let receipts = ended_run.journal.receipts();
     // The journal that a lock names may have been deleted.
     if receipts.is_dir() {
-        receipt::write(&receipts, &Receipt { run: suspect.run, proof: Proof::Repair, leftovers })
+        receipt::write(&receipts, &Receipt { run: ended_run.run, proof: Proof::Repair, leftovers })
             .map_err(|error| format!("cannot record the cleanup of {name}: {error}"))?;
     }
     Ok(Some(ended.unwrap_or_else(|| format!("confirmed that nothing of {name} is running"))))
 }
 
 /// It alone knows every descendant, so its receipt is worth more than our search.
-fn let_supervisor_finish(suspect: &Suspect) {
-    let Some(Whereabouts::Alive(supervisor)) = suspect.supervisor.as_ref().map(identity::locate) else { return };
+fn let_supervisor_finish(ended_run: &EndedRun) {
+    let Some(Liveness::Alive(supervisor)) = ended_run.supervisor.as_ref().map(identity::locate) else { return };
     if supervisor.is_ours() {
         table::signal(&supervisor, Signal::SIGTERM);
         table::signal(&supervisor, Signal::SIGCONT);
-        let mut patience = Patience::new(suspect.journal.agent_dir(), PATIENCE);
-        while suspect.standing() == Standing::Supervised && !patience.is_over() {
+        let mut grace = GracePeriod::new(ended_run.journal.agent_dir(), PATIENCE);
+        while ended_run.cleanup_status() == CleanupStatus::Supervised && !grace.is_over() {
             std::thread::sleep(Duration::from_millis(5));
         }
     }
 }
 
 /// The error names what is still running.
-fn end_survivors(suspect: &Suspect) -> Result<Leftovers, String> {
-    if !suspect.survivors_with(&Processes::now(), &[]).is_empty() {
-        login::wait_for_refresh(suspect.journal.agent_dir());
+fn end_survivors(ended_run: &EndedRun) -> Result<Leftovers, String> {
+    if !ended_run.survivors_with(&Processes::now(), &[]).is_empty() {
+        grace_period::wait_for_refresh(ended_run.journal.agent_dir());
     }
     let (mut sweep, began) = (Sweep::begin(), Instant::now());
     let mut known: Vec<table::Entry> = Vec::new();
     loop {
         // One that was found through its parent is no longer found once that has died.
-        known = suspect.survivors_with(&Processes::now(), &known);
+        known = ended_run.survivors_with(&Processes::now(), &known);
         let ours: Vec<_> = known.iter().filter(|entry| entry.is_ours()).cloned().collect();
         if known.is_empty() {
             return Ok(sweep.ended);
@@ -136,7 +136,7 @@ fn end_survivors(suspect: &Suspect) -> Result<Leftovers, String> {
             let describe = |entry: &table::Entry| format!("{} (pid {})", text::one_line(&entry.name, 32), entry.pid);
             return Err(text::list(known.iter().map(describe)));
         }
-        std::thread::sleep(sweep.strike(&ours));
+        std::thread::sleep(sweep.signal(&ours));
     }
 }
 
@@ -183,15 +183,17 @@ fn observations(view: &View, layout: &Layout, bodies: &Bodies) -> Vec<Input> {
             }
             ChildEvent::LockReleased
         } else {
-            match Suspect::of(layout, child).standing() {
-                Standing::Gone(Receipt { proof, leftovers, .. }) => ChildEvent::CleanupConfirmed { proof, leftovers },
-                Standing::Supervised => ChildEvent::CleanupUnconfirmed(Doubt::Overdue),
-                Standing::Unproven => ChildEvent::CleanupUnconfirmed(Doubt::SupervisorLost),
+            match EndedRun::of(layout, child).cleanup_status() {
+                CleanupStatus::Gone(Receipt { proof, leftovers, .. }) => {
+                    ChildEvent::CleanupConfirmed { proof, leftovers }
+                }
+                CleanupStatus::Supervised => ChildEvent::CleanupUnconfirmed(Doubt::Overdue),
+                CleanupStatus::Unproven => ChildEvent::CleanupUnconfirmed(Doubt::SupervisorLost),
             }
         };
         Some(Input::Observed(handle, Observation::Saw(fact)))
     };
     let verdict =
-        |spare: &Spare| SpareInput::Saw(spare.run, spare_verdict(Suspect::of_spare(layout, spare).standing()));
+        |spare: &Spare| SpareInput::Saw(spare.run, spare_verdict(EndedRun::of_spare(layout, spare).cleanup_status()));
     intents(view).into_iter().filter_map(answer).chain(view.spares.iter().map(verdict).map(Input::Spare)).collect()
 }

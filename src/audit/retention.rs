@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 
 use super::Summary;
-use super::survey::Read;
+use super::scan::Read;
 use crate::events::RunId;
 use crate::files;
 use crate::journal::{self, Bodies, Guard, Head, Layout};

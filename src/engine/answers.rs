@@ -153,7 +153,7 @@ impl Talked {
                 format!("Sent. {} has not answered yet, but this came:", phrases::party(to))
             }
             None if !received.is_empty() => String::new(),
-            _ if speaker.mailbox.is_knocking() => "A message for you follows, so the wait ended early.".into(),
+            _ if speaker.mailbox.has_queued_steer() => "A message for you follows, so the wait ended early.".into(),
             Some(_) => "Sent, but no answer came in time. Go on without it, or wait again.".into(),
             None => "No message came in time.".into(),
         };

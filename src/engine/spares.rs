@@ -7,7 +7,7 @@ use crate::events::*;
 use crate::executor::Plan;
 use crate::journal::Layout;
 use crate::launch::Warmth;
-use crate::process::identity::{self, Whereabouts};
+use crate::process::identity::{self, Liveness};
 use crate::projections::{Spare, Stage};
 use crate::rules::{self, Admission, Input, Refusal, SpareInput};
 
@@ -72,7 +72,7 @@ impl Engine {
         (demand.keep_until, demand.refill) = (Some(now.plus(KEEP_MS)), Refill::Owed);
         let fits = |index: usize| {
             let is_new = matches!(admission.tasks[index].1.conversation, Conversation::New { .. });
-            is_new && demand.warmth.recipe.serves(&plans[index])
+            is_new && demand.warmth.spec.serves(&plans[index])
         };
         let spares = rules::spares_for(&self.view, admission, fits);
         for (((run, launch), plan), spare) in admission.tasks.iter_mut().zip(plans).zip(spares) {
@@ -113,7 +113,7 @@ impl Engine {
     /// Afterwards every spare of the owner's is alive and as `warmth` would start it.
     fn revise(&mut self, owner: ClientId, warmth: Option<Warmth>, now: Timestamp) {
         let earlier = self.demands.0.remove(&owner);
-        if !earlier.as_ref().zip(warmth.as_ref()).is_some_and(|(old, new)| old.warmth.recipe.matches(&new.recipe)) {
+        if !earlier.as_ref().zip(warmth.as_ref()).is_some_and(|(old, new)| old.warmth.spec.matches(&new.spec)) {
             self.decide_on_spares(SpareInput::Cut { owner, keep: 0, why: Retirement::Stale }, now);
         }
         // News of a death may still be on its way.
@@ -128,11 +128,11 @@ impl Engine {
     }
 
     fn provide(&mut self, owner: ClientId, count: usize, now: Timestamp) {
-        let Some(Warmth { recipe, max_running }) = self.demands.0.get(&owner).map(|it| it.warmth.clone()) else {
+        let Some(Warmth { spec, max_running }) = self.demands.0.get(&owner).map(|it| it.warmth.clone()) else {
             return;
         };
         let runs: Vec<_> = (0..count.min(max_running as usize)).map(|_| RunId(uuid::Uuid::new_v4())).collect();
-        runs.iter().for_each(|run| self.executor.spares.hold_recipe(*run, recipe.clone()));
+        runs.iter().for_each(|run| self.executor.spares.hold_spec(*run, spec.clone()));
         self.decide_on_spares(SpareInput::Provide { owner, runs, max_running }, now);
     }
 
@@ -143,5 +143,5 @@ impl Engine {
 
 fn has_died(spare: &Spare) -> bool {
     let processes = [&spare.supervisor, &spare.process].into_iter().flatten();
-    processes.map(identity::locate).any(|it| !matches!(it, Whereabouts::Alive(_)))
+    processes.map(identity::locate).any(|it| !matches!(it, Liveness::Alive(_)))
 }

@@ -143,7 +143,9 @@ impl State<'_> {
     fn has_message(&self, caller: Option<Caller>) -> bool {
         caller.is_some_and(|caller| match caller {
             Caller::Session(client) => notices::letters_for(self.view, client).next().is_some(),
-            Caller::Child(handle) => self.view.handles.get(handle).is_some_and(|child| child.mailbox.is_knocking()),
+            Caller::Child(handle) => {
+                self.view.handles.get(handle).is_some_and(|child| child.mailbox.has_queued_steer())
+            }
         })
     }
 

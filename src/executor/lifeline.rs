@@ -12,7 +12,7 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
 use crate::events::RunId;
 use crate::files;
-use crate::process::supervisor::{self, Go, News};
+use crate::process::supervisor::{self, Go, SupervisorMessage};
 use crate::text::json_lines::{self, Line, LineReader};
 
 /// The child's standard streams, which pass the supervisor by.
@@ -24,7 +24,7 @@ pub struct Streams {
 
 /// Dropping it stops the child.
 pub struct Lifeline {
-    news: LineReader<OwnedReadHalf>,
+    messages: LineReader<OwnedReadHalf>,
     orders: Option<OwnedWriteHalf>,
 }
 
@@ -44,8 +44,11 @@ impl Lifeline {
         };
         tokio::spawn(async move { process.wait().await });
         ours.set_nonblocking(true)?;
-        let (news, orders) = UnixStream::from_std(ours)?.into_split();
-        Ok((Self { news: LineReader::new(news, 1 << 20), orders: Some(orders) }, Streams { stdin, stdout, stderr }))
+        let (messages, orders) = UnixStream::from_std(ours)?.into_split();
+        Ok((
+            Self { messages: LineReader::new(messages, 1 << 20), orders: Some(orders) },
+            Streams { stdin, stdout, stderr },
+        ))
     }
 
     /// A failure shows as the end of the news.
@@ -65,8 +68,8 @@ impl Lifeline {
     }
 
     /// `None` once the supervisor is gone. Safe to cancel.
-    pub async fn news(&mut self) -> Option<News> {
-        match self.news.next().await {
+    pub async fn next_message(&mut self) -> Option<SupervisorMessage> {
+        match self.messages.next().await {
             Ok(Some(Line::Text(line))) => serde_json::from_str(&line).ok(),
             _ => None,
         }

@@ -14,9 +14,9 @@ use std::sync::Arc;
 pub use display::{Dialog, DialogAnswer, Display, Terminal};
 use observer::Observer;
 pub use observer::Signal;
-use pi::{Driver, Order, Standby};
-pub use pi::{Fence, Invocation, Item, Orders, Plan, Recipe, Seed, Spawnable, Transcript};
-use spares::Standbys;
+use pi::{Driver, DriverCommand, SpareProcess};
+pub use pi::{Fence, Invocation, Item, Orders, Plan, Seed, SpareSpec, Spawnable, Transcript};
+use spares::SpareProcesses;
 pub use spares::verdict as spare_verdict;
 use tokio::sync::{Semaphore, mpsc};
 use workspace::WorkspaceRunner;
@@ -30,7 +30,7 @@ use crate::projections::{Child, Intent, View, WorkspaceIntent, intents};
 use crate::report::guidance;
 
 /// What every child's driver shares.
-struct Site {
+struct ExecutorContext {
     layout: Layout,
     bodies: Bodies,
     signals: mpsc::Sender<Signal>,
@@ -41,7 +41,7 @@ struct Site {
 }
 
 pub struct Executor {
-    site: Arc<Site>,
+    context: Arc<ExecutorContext>,
     /// What a launch needs and the journal must not hold, such as the environment.
     plans: BTreeMap<Handle, Plan>,
     drivers: BTreeMap<Handle, Driver>,
@@ -49,7 +49,7 @@ pub struct Executor {
     dispatched: BTreeSet<(Handle, Intent)>,
     /// Releases that have failed once, and are being retried.
     stuck: BTreeSet<Handle>,
-    pub spares: Standbys,
+    pub spares: SpareProcesses,
 }
 
 impl Executor {
@@ -57,7 +57,7 @@ impl Executor {
     pub fn new(layout: Layout, bodies: Bodies, signals: mpsc::Sender<Signal>, umask: u32) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Self {
-            site: Arc::new(Site {
+            context: Arc::new(ExecutorContext {
                 layout,
                 bodies,
                 signals,
@@ -70,12 +70,12 @@ impl Executor {
             workspaces: WorkspaceRunner::default(),
             dispatched: BTreeSet::new(),
             stuck: BTreeSet::new(),
-            spares: Standbys::default(),
+            spares: SpareProcesses::default(),
         }
     }
 
     pub fn display(&self) -> Display {
-        self.site.display.clone()
+        self.context.display.clone()
     }
 
     pub fn hold_plan(&mut self, handle: Handle, plan: Plan) {
@@ -94,9 +94,9 @@ impl Executor {
         self.plans.retain(|handle, _| is_unfinished(handle));
         self.drivers.retain(|handle, _| is_unfinished(handle));
         self.workspaces.catch_up(view);
-        for (run, standby) in self.spares.catch_up(&self.site, view) {
+        for (run, process) in self.spares.catch_up(&self.context, view) {
             if let Some(child) = view.handles.by_run(run) {
-                self.start_driver(view, child, Some(standby));
+                self.start_driver(view, child, Some(process));
             }
         }
         let owed = intents(view);
@@ -108,25 +108,25 @@ impl Executor {
         }
     }
 
-    fn start_driver(&mut self, view: &View, child: &Child, spare: Option<Standby>) {
+    fn start_driver(&mut self, view: &View, child: &Child, spare: Option<SpareProcess>) {
         if let Some(mut plan) = self.plans.remove(&child.handle) {
             plan.orders.instructions.extend(guidance::roster(view, child));
-            self.drivers.insert(child.handle, Driver::start(plan, spare, Observer::new(self.site.clone(), child)));
+            self.drivers.insert(child.handle, Driver::start(plan, spare, Observer::new(self.context.clone(), child)));
         }
     }
 
     fn dispatch(&mut self, view: &View, child: &Child, intent: Intent) {
-        let observer = || Observer::new(self.site.clone(), child);
+        let observer = || Observer::new(self.context.clone(), child);
         let driver = self.drivers.get(&child.handle);
         match (intent, driver) {
             (Intent::Supervise, _) => self.start_driver(view, child, None),
-            (Intent::Spawn, Some(driver)) => driver.order(Order::Spawn),
+            (Intent::Spawn, Some(driver)) => driver.send(DriverCommand::Spawn),
             (Intent::Submit, Some(driver)) => {
-                driver.order(Order::Submit { prompt: child.launch.prompt, recap: child.launch.briefing.recap });
+                driver.send(DriverCommand::Submit { prompt: child.launch.prompt, recap: child.launch.briefing.recap });
             }
             (Intent::Steer(number), Some(driver)) => {
                 if let Some(steer) = child.mailbox.get(number) {
-                    driver.order(Order::Steer { number, message: steer.message, launcher: child.launcher() });
+                    driver.send(DriverCommand::Steer { number, message: steer.message, launcher: child.launcher() });
                 }
             }
             (Intent::Terminate, Some(driver)) => {
@@ -135,7 +135,7 @@ impl Executor {
                     ending,
                     Some(Ending::Completed | Ending::Incomplete(_) | Ending::ProviderFailed(_) | Ending::ResultMissing)
                 );
-                driver.order(if settled { Order::Dismiss } else { Order::Stop });
+                driver.send(if settled { DriverCommand::Dismiss } else { DriverCommand::Stop });
             }
             (Intent::Terminate, None) => drop(tokio::spawn(cleanup::confirm(observer(), child.supervisor.clone()))),
             (Intent::AwaitProof, _) => drop(tokio::spawn(cleanup::await_proof(observer(), child.supervisor.clone()))),
@@ -151,7 +151,7 @@ impl Executor {
     /// Passes JSON to the child's extension, for as long as the child lives.
     pub fn answerer(&self, handle: Handle) -> Option<impl Fn(String) + Send + 'static> {
         let driver = self.drivers.get(&handle)?.clone();
-        Some(move |answer| driver.order(Order::Answer(answer)))
+        Some(move |answer| driver.send(DriverCommand::Answer(answer)))
     }
 
     pub fn mark_stuck(&mut self, handle: Handle) {

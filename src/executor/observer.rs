@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use super::{Site, off_thread};
+use super::{ExecutorContext, off_thread};
 use crate::events::{Body, ChildEvent, Handle, Keeping, RunId, Said, SpareEvent, Text};
 use crate::projections::Child;
 use crate::rules::Observation;
@@ -23,20 +23,20 @@ pub enum Signal {
 
 #[derive(Clone)]
 pub struct Observer {
-    pub(super) site: Arc<Site>,
+    pub(super) context: Arc<ExecutorContext>,
     pub handle: Handle,
     pub run: RunId,
     keeping: Keeping,
 }
 
 impl Observer {
-    pub(super) fn new(site: Arc<Site>, child: &Child) -> Self {
-        Self { site, handle: child.handle, run: child.run, keeping: child.launch.prompt.keeping }
+    pub(super) fn new(context: Arc<ExecutorContext>, child: &Child) -> Self {
+        Self { context, handle: child.handle, run: child.run, keeping: child.launch.prompt.keeping }
     }
 
     /// The channel is bounded, so a child that floods is slowed to the journal's pace.
     pub async fn signal(&self, signal: Signal) {
-        self.site.signals.send(signal).await.ok();
+        self.context.signals.send(signal).await.ok();
     }
 
     pub async fn observe(&self, observation: Observation) {
@@ -55,7 +55,7 @@ impl Observer {
     }
 
     pub async fn body(&self, content: String) -> Body {
-        let (bodies, keeping) = (self.site.bodies.clone(), self.keeping);
+        let (bodies, keeping) = (self.context.bodies.clone(), self.keeping);
         match off_thread(move || bodies.put(&content, keeping)).await {
             Ok(body) => body,
             Err(error) => {

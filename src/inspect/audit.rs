@@ -11,7 +11,7 @@ use super::output::{BAD, BOLD, DIM, GOOD, Output, PLAIN, span};
 use super::source::{self, Progress};
 use super::table::cell;
 use super::{Done, Verdict, locate};
-use crate::audit::{self, Depth, Examined, Finding, Forced, Survey};
+use crate::audit::{self, Depth, Examined, Finding, Forced, Scan};
 use crate::events::RunId;
 use crate::journal::{Guard, Layout};
 use crate::process::lock;
@@ -48,13 +48,13 @@ struct Audited {
 pub fn run(agent_dir: &Path, options: &Options, out: &Output) -> Done {
     let forced = Forced { discards: options.discard.iter().copied().map(RunId).collect(), ..forced(&options.force)? };
     let depth = if options.quick { Depth::Quick } else { Depth::Full };
-    let mut survey = take_survey(agent_dir, depth, &forced.locks)?;
-    let steps = if options.repair { audit::repair(&survey, &forced) } else { Vec::new() };
+    let mut scan = take_survey(agent_dir, depth, &forced.locks)?;
+    let steps = if options.repair { audit::repair(&scan, &forced) } else { Vec::new() };
     if options.repair {
         remove_dead_sockets(agent_dir)?;
-        survey = take_survey(agent_dir, depth, &forced.locks)?;
+        scan = take_survey(agent_dir, depth, &forced.locks)?;
     }
-    let findings = survey.findings();
+    let findings = scan.findings();
     let audited = Audited {
         summary: summary(&findings),
         findings,
@@ -64,18 +64,18 @@ pub fn run(agent_dir: &Path, options: &Options, out: &Output) -> Done {
     if out.is_json {
         out.json(&audited);
     } else {
-        print(&audited, survey.journal_count, out);
+        print(&audited, scan.journal_count, out);
     }
     Ok(if audited.findings.is_empty() && audited.failures.is_empty() { Verdict::Fine } else { Verdict::Findings })
 }
 
-fn take_survey(agent_dir: &Path, depth: Depth, locks: &[PathBuf]) -> Result<Survey, Refusal> {
+fn take_survey(agent_dir: &Path, depth: Depth, locks: &[PathBuf]) -> Result<Scan, Refusal> {
     let (progress, done) = (Progress::new(locate::journals(agent_dir)?.len() as u64, "journals"), Cell::new(0));
     let read = |layout: &Layout| {
         progress.reach(done.replace(done.get() + 1));
         source::read(layout, Examined::default)
     };
-    Survey::take(agent_dir, depth, locks, &read).map_err(|error| locate::unlistable(agent_dir, &error))
+    Scan::take(agent_dir, depth, locks, &read).map_err(|error| locate::unlistable(agent_dir, &error))
 }
 
 fn forced(targets: &[String]) -> Result<Forced, Refusal> {

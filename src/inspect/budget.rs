@@ -5,7 +5,7 @@ use std::fmt;
 use indicatif::HumanCount;
 use serde::Serialize;
 
-use crate::projections::Purse;
+use crate::projections::BudgetState;
 use crate::report::phrases;
 use crate::text;
 
@@ -26,9 +26,9 @@ struct Cap<T> {
 
 impl Budget {
     /// `None` if nothing is capped.
-    pub fn of(purse: &Purse) -> Option<Self> {
-        let tokens = purse.budget.tokens.map(|cap| Cap { spent: purse.tokens as u64, limit: cap.limit });
-        let cost_usd = purse.budget.cost_usd.map(|limit| Cap { spent: purse.cost_usd, limit });
+    pub fn of(budget_state: &BudgetState) -> Option<Self> {
+        let tokens = budget_state.budget.tokens.map(|cap| Cap { spent: budget_state.tokens as u64, limit: cap.limit });
+        let cost_usd = budget_state.budget.cost_usd.map(|limit| Cap { spent: budget_state.cost_usd, limit });
         (tokens.is_some() || cost_usd.is_some()).then_some(Self { tokens, cost_usd })
     }
 }

@@ -103,7 +103,7 @@ impl Stats {
             batches: view.handles.all().filter(opens_batch).count(),
             nested: view.handles.all().filter(|child| child.launch.team.lead.is_some()).count(),
             messages,
-            budget: Budget::of(&view.purse),
+            budget: Budget::of(&view.budget_state),
         }
     }
 }

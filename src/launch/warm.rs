@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{paths, tools};
-use crate::executor::{Invocation, Recipe};
+use crate::executor::{Invocation, SpareSpec};
 use crate::protocol::Host;
 use crate::settings::{self, Settings};
 
@@ -13,7 +13,7 @@ const SWITCH_VARIABLE: &str = "PI_SUBAGENT_WARM_START";
 /// What a session's spares should be now.
 #[derive(Clone)]
 pub struct Warmth {
-    pub recipe: Arc<Recipe>,
+    pub spec: Arc<SpareSpec>,
     pub max_running: u32,
 }
 
@@ -43,12 +43,12 @@ impl Warmth {
         if !settings.warm_start || matches!(switch.as_deref(), Some("0" | "false" | "off" | "no")) {
             return None;
         }
-        let recipe = Recipe::new(
+        let spec = SpareSpec::new(
             invocation(host, agent_dir, paths::directory(&host.cwd, host).ok()?),
             host.all_tools.iter().filter(|tool| tools::is_plain(tool)).cloned().collect(),
             host.models.iter().map(|model| model.id.clone()).collect(),
             host.model.clone().unwrap_or_default(),
         )?;
-        Some(Self { recipe: Arc::new(recipe), max_running: settings.limits.max_running })
+        Some(Self { spec: Arc::new(spec), max_running: settings.limits.max_running })
     }
 }

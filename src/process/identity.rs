@@ -7,7 +7,7 @@ use super::table::{self, Entry, Place};
 use crate::events::{Hash, ProcessId};
 
 #[derive(Debug, PartialEq)]
-pub enum Whereabouts {
+pub enum Liveness {
     Alive(Entry),
     Dead,
     /// This machine has restarted since, so nothing from then is running.
@@ -37,13 +37,13 @@ pub fn own() -> io::Result<ProcessId> {
     of(nix::unistd::getpid().as_raw())
 }
 
-pub fn locate(id: &ProcessId) -> Whereabouts {
+pub fn locate(id: &ProcessId) -> Liveness {
     match here() {
         Ok(here) if here.boot == id.boot && here.namespace == id.namespace => table::get(id.pid)
             .filter(|entry| entry.started == id.started && !entry.is_zombie)
-            .map_or(Whereabouts::Dead, Whereabouts::Alive),
-        Ok(here) if here.boot != id.boot && here.machine == id.machine => Whereabouts::EarlierBoot,
-        _ => Whereabouts::Foreign,
+            .map_or(Liveness::Dead, Liveness::Alive),
+        Ok(here) if here.boot != id.boot && here.machine == id.machine => Liveness::EarlierBoot,
+        _ => Liveness::Foreign,
     }
 }
 
@@ -55,10 +55,10 @@ mod tests {
     fn a_pid_alone_identifies_nothing() {
         let me = own().unwrap();
         let other = || "other".to_owned();
-        assert!(matches!(locate(&me), Whereabouts::Alive(entry) if entry.pid == me.pid));
-        assert_eq!(locate(&ProcessId { started: me.started - 1, ..me.clone() }), Whereabouts::Dead);
-        assert_eq!(locate(&ProcessId { boot: other(), ..me.clone() }), Whereabouts::EarlierBoot);
-        assert_eq!(locate(&ProcessId { namespace: other(), ..me.clone() }), Whereabouts::Foreign);
-        assert_eq!(locate(&ProcessId { boot: other(), machine: other(), ..me }), Whereabouts::Foreign);
+        assert!(matches!(locate(&me), Liveness::Alive(entry) if entry.pid == me.pid));
+        assert_eq!(locate(&ProcessId { started: me.started - 1, ..me.clone() }), Liveness::Dead);
+        assert_eq!(locate(&ProcessId { boot: other(), ..me.clone() }), Liveness::EarlierBoot);
+        assert_eq!(locate(&ProcessId { namespace: other(), ..me.clone() }), Liveness::Foreign);
+        assert_eq!(locate(&ProcessId { boot: other(), machine: other(), ..me }), Liveness::Foreign);
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::receipt::{self, Standing};
+use super::receipt::{self, CleanupStatus};
 use crate::events::{ProcessId, RunId};
 use crate::files;
 use crate::journal::Layout;
@@ -26,8 +26,8 @@ pub struct Holder {
 }
 
 impl Holder {
-    pub fn standing(&self) -> Standing {
-        receipt::standing(&Layout::new(&self.journal).receipts(), self.run_id, Some(&self.supervisor))
+    pub fn cleanup_status(&self) -> CleanupStatus {
+        receipt::cleanup_status(&Layout::new(&self.journal).receipts(), self.run_id, Some(&self.supervisor))
     }
 }
 
@@ -70,13 +70,13 @@ pub fn check(path: &Path) -> Result<Option<RunId>, Refusal> {
                 "make sure that nothing is using the session, then run `pi-sub-inspect audit --repair --force {shown}`"
             ),
         )),
-        State::Held(holder) => match holder.standing() {
-            Standing::Gone(_) => Ok(Some(holder.run_id)),
-            Standing::Supervised => Err(Refusal::busy(
+        State::Held(holder) => match holder.cleanup_status() {
+            CleanupStatus::Gone(_) => Ok(Some(holder.run_id)),
+            CleanupStatus::Supervised => Err(Refusal::busy(
                 format!("the session is locked by a running subagent ({}): {shown}", holder.run_id),
                 "wait for that one to finish, or stop it from the Pi that started it",
             )),
-            Standing::Unproven => Err(Refusal::conflict(
+            CleanupStatus::Unproven => Err(Refusal::conflict(
                 format!(
                     "the session is locked by a subagent whose cleanup is unconfirmed ({}): {shown}",
                     holder.run_id

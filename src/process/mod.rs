@@ -2,9 +2,9 @@
 
 #[cfg(test)]
 mod fuzz;
+pub mod grace_period;
 pub mod identity;
 pub mod lock;
-pub mod login;
 pub mod receipt;
 pub mod supervisor;
 pub mod table;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::identity::{self, Whereabouts};
+use super::identity::{self, Liveness};
 use crate::events::{Doubt, Leftovers, ProcessId, Proof, RunId};
 use crate::files;
 
@@ -18,7 +18,7 @@ pub struct Receipt {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Standing {
+pub enum CleanupStatus {
     Gone(Receipt),
     /// Its supervisor lives, and will write a receipt.
     Supervised,
@@ -26,7 +26,7 @@ pub enum Standing {
     Unproven,
 }
 
-impl Standing {
+impl CleanupStatus {
     /// For when the supervisor has had its time.
     pub fn into_proof(self) -> Result<Receipt, Doubt> {
         match self {
@@ -41,39 +41,39 @@ fn receipt_path(dir: &Path, run: RunId) -> PathBuf {
     dir.join(format!("{run}.json"))
 }
 
-fn pulse_path(dir: &Path, run: RunId) -> PathBuf {
+fn liveness_lock_path(dir: &Path, run: RunId) -> PathBuf {
     dir.join(format!("{run}.live"))
 }
 
 /// The `flock` that shows, in any PID namespace, that a run's supervisor lives.
-pub fn hold_pulse(dir: &Path, run: RunId) -> io::Result<File> {
-    let file = File::create(pulse_path(dir, run))?;
+pub fn hold_liveness_lock(dir: &Path, run: RunId) -> io::Result<File> {
+    let file = File::create(liveness_lock_path(dir, run))?;
     file.lock()?;
     Ok(file)
 }
 
 pub fn write(dir: &Path, receipt: &Receipt) -> io::Result<()> {
     files::write_durably(&receipt_path(dir, receipt.run), &serde_json::to_vec(receipt)?)?;
-    files::if_present(std::fs::remove_file(pulse_path(dir, receipt.run))).map(drop)
+    files::if_present(std::fs::remove_file(liveness_lock_path(dir, receipt.run))).map(drop)
 }
 
 /// Whether a supervisor of the run ever started here.
 pub fn has_trace(dir: &Path, run: RunId) -> bool {
-    pulse_path(dir, run).exists() || receipt_path(dir, run).exists()
+    liveness_lock_path(dir, run).exists() || receipt_path(dir, run).exists()
 }
 
-pub fn standing(dir: &Path, run: RunId, supervisor: Option<&ProcessId>) -> Standing {
+pub fn cleanup_status(dir: &Path, run: RunId, supervisor: Option<&ProcessId>) -> CleanupStatus {
     // Looked at first: a supervisor writes its receipt and only then dies.
-    let has_pulse = files::is_flocked(&pulse_path(dir, run));
-    let whereabouts = supervisor.map(identity::locate);
+    let is_locked = files::is_flocked(&liveness_lock_path(dir, run));
+    let liveness = supervisor.map(identity::locate);
     let written = std::fs::read(receipt_path(dir, run)).ok().and_then(|json| serde_json::from_slice(&json).ok());
-    match (written.filter(|receipt: &Receipt| receipt.run == run), whereabouts) {
-        (Some(receipt), _) => Standing::Gone(receipt),
-        (None, Some(Whereabouts::Alive(_))) => Standing::Supervised,
-        _ if has_pulse => Standing::Supervised,
-        (None, Some(Whereabouts::EarlierBoot)) => {
-            Standing::Gone(Receipt { run, proof: Proof::Reboot, leftovers: Leftovers::default() })
+    match (written.filter(|receipt: &Receipt| receipt.run == run), liveness) {
+        (Some(receipt), _) => CleanupStatus::Gone(receipt),
+        (None, Some(Liveness::Alive(_))) => CleanupStatus::Supervised,
+        _ if is_locked => CleanupStatus::Supervised,
+        (None, Some(Liveness::EarlierBoot)) => {
+            CleanupStatus::Gone(Receipt { run, proof: Proof::Reboot, leftovers: Leftovers::default() })
         }
-        (None, _) => Standing::Unproven,
+        (None, _) => CleanupStatus::Unproven,
     }
 }

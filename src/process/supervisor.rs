@@ -23,8 +23,8 @@ use tokio::net::UnixStream;
 use tokio::net::unix::OwnedWriteHalf;
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::grace_period::{self, GracePeriod};
 use super::identity;
-use super::login::{self, Patience};
 use super::receipt::{self, Receipt};
 use super::table::{self, Entry};
 use super::tree::{self, Sweep};
@@ -34,7 +34,7 @@ use crate::text::json_lines::{self, Line, LineReader};
 
 /// The hidden subcommand that runs `supervise`.
 pub const SUBCOMMAND: &str = "supervise";
-/// What `News::Exited` says of a child that succeeded.
+/// What `SupervisorMessage::Exited` says of a child that succeeded.
 pub const SUCCESS: &str = "exited with code 0";
 pub const LIFELINE_FD: RawFd = 3;
 /// How long the child has to run its shutdown hooks after TERM. A login that is being refreshed adds to it.
@@ -52,7 +52,7 @@ pub struct Go {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum News {
+pub enum SupervisorMessage {
     Ready(ProcessId),
     Spawned(ProcessId),
     /// Why the child is not running: how it ended, or why it could not start.
@@ -68,20 +68,20 @@ pub fn supervise(receipts: &Path, run: RunId) -> io::Result<()> {
     // A session of its own, so that a kill of the daemon's group leaves us to clean up.
     unistd::setsid()?;
     table::adopt_orphans()?;
-    let _pulse = receipt::hold_pulse(receipts, run)?;
+    let _liveness_lock = receipt::hold_liveness_lock(receipts, run)?;
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let (orders, mut news) = UnixStream::from_std(lifeline)?.into_split();
-        let leftovers = watch(LineReader::new(orders, MAX_ORDER_BYTES), &mut news, run).await?;
+        let (orders, mut daemon) = UnixStream::from_std(lifeline)?.into_split();
+        let leftovers = watch(LineReader::new(orders, MAX_ORDER_BYTES), &mut daemon, run).await?;
         // On a full disk the daemon can still take our word for it.
         let written = receipt::write(receipts, &Receipt { run, proof: Proof::Receipt, leftovers: leftovers.clone() });
-        tell(&mut news, News::Done(leftovers)).await;
+        tell(&mut daemon, SupervisorMessage::Done(leftovers)).await;
         written
     })
 }
 
 async fn watch(
     mut orders: LineReader<tokio::net::unix::OwnedReadHalf>,
-    news: &mut OwnedWriteHalf,
+    daemon: &mut OwnedWriteHalf,
     run: RunId,
 ) -> io::Result<Leftovers> {
     let mut child_changed = signal(SignalKind::child())?;
@@ -95,20 +95,20 @@ async fn watch(
             _ = hangup.recv() => None,
         }
     };
-    tell(news, News::Ready(identity::own()?)).await;
+    tell(daemon, SupervisorMessage::Ready(identity::own()?)).await;
     let Some(Line::Text(order)) = next_order().await else { return Ok(Leftovers::default()) };
-    let start = |go: Go| Ok((go.env.get(login::AGENT_DIR_VARIABLE).map(PathBuf::from), spawn(go)?));
+    let start = |go: Go| Ok((go.env.get(grace_period::AGENT_DIR_VARIABLE).map(PathBuf::from), spawn(go)?));
     let (agent_dir, child) = match serde_json::from_str(&order).map_err(io::Error::from).and_then(start) {
         Ok(started) => started,
         Err(error) => {
-            tell(news, News::Exited(format!("could not be started: {error}"))).await;
+            tell(daemon, SupervisorMessage::Exited(format!("could not be started: {error}"))).await;
             return Ok(Leftovers::default());
         }
     };
     drop(order);
     // From here nothing returns early: the tree must be ended whatever goes wrong.
     if let Ok(id) = identity::of(child.as_raw()) {
-        tell(news, News::Spawned(id)).await;
+        tell(daemon, SupervisorMessage::Spawned(id)).await;
     }
     let mut exit = async || loop {
         if let Some(how) = reap(child).exit {
@@ -123,16 +123,16 @@ async fn watch(
     if how.is_none() {
         // We have not reaped it, so its pid is still its own.
         kill(child, Signal::SIGTERM).and(kill(child, Signal::SIGCONT)).ok();
-        let mut patience = Patience::new(agent_dir.as_deref(), TERM_GRACE);
-        while how.is_none() && !patience.is_over() {
-            how = tokio::time::timeout(login::POLL_INTERVAL, exit()).await.ok();
+        let mut grace = GracePeriod::new(agent_dir.as_deref(), TERM_GRACE);
+        while how.is_none() && !grace.is_over() {
+            how = tokio::time::timeout(grace_period::POLL_INTERVAL, exit()).await.ok();
         }
     }
     if how.is_none() {
         kill(child, Signal::SIGKILL).ok();
         how = tokio::time::timeout(TERM_GRACE, exit()).await.ok();
     }
-    tell(news, News::Exited(how.unwrap_or_else(|| "did not end when killed".into()))).await;
+    tell(daemon, SupervisorMessage::Exited(how.unwrap_or_else(|| "did not end when killed".into()))).await;
     Ok(sweep(child, run).await)
 }
 
@@ -180,11 +180,13 @@ async fn sweep(child: Pid, run: RunId) -> Leftovers {
         if is_childless && table::ADOPTS_ORPHANS {
             return sweep.ended;
         }
-        let left = tree::grow(&table::all(), |entry| entry.parent == me || (!table::ADOPTS_ORPHANS && strayed(entry)));
+        let left = tree::with_descendants(&table::all(), |entry| {
+            entry.parent == me || (!table::ADOPTS_ORPHANS && strayed(entry))
+        });
         if is_childless && left.iter().all(|entry| entry.is_zombie) {
             return sweep.ended;
         }
-        let pause = sweep.strike(&left);
+        let pause = sweep.signal(&left);
         if sweep.is_past_grace() {
             // One that keeps forking and exiting outruns any scan, but not a signal to its group.
             // An unreaped child of ours keeps that group's number from being reused.
@@ -197,8 +199,8 @@ async fn sweep(child: Pid, run: RunId) -> Leftovers {
 }
 
 /// The daemon may be dead, which changes nothing for us.
-async fn tell(lifeline: &mut OwnedWriteHalf, news: News) {
-    if let Ok(line) = json_lines::encode(&news) {
-        lifeline.write_all(&line).await.ok();
+async fn tell(daemon: &mut OwnedWriteHalf, message: SupervisorMessage) {
+    if let Ok(line) = json_lines::encode(&message) {
+        daemon.write_all(&line).await.ok();
     }
 }

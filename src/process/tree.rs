@@ -14,7 +14,7 @@ const GRACE: Duration = Duration::from_millis(500);
 const MAX_NAMED: usize = 16;
 
 /// The entries for which `is_root` holds, and their descendants. Never the caller itself.
-pub fn grow(table: &[Entry], is_root: impl Fn(&Entry) -> bool) -> Vec<Entry> {
+pub fn with_descendants(table: &[Entry], is_root: impl Fn(&Entry) -> bool) -> Vec<Entry> {
     let mut by_parent = BTreeMap::<i32, Vec<&Entry>>::new();
     table.iter().for_each(|entry| by_parent.entry(entry.parent).or_default().push(entry));
     let mut seen = BTreeSet::from([nix::unistd::getpid().as_raw()]);
@@ -46,7 +46,7 @@ impl Sweep {
     }
 
     /// Signals what is there now, and says how long to pause before looking again.
-    pub fn strike(&mut self, processes: &[Entry]) -> Duration {
+    pub fn signal(&mut self, processes: &[Entry]) -> Duration {
         for entry in processes.iter().filter(|entry| !entry.is_zombie) {
             if self.asked.insert((entry.pid, entry.started)) {
                 self.ended.count += 1;

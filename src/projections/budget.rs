@@ -8,7 +8,7 @@ const COST_REMINDER: f64 = 0.1;
 const COST_TOLERANCE: f64 = 1e-9;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Purse {
+pub struct BudgetState {
     pub budget: Budget,
     /// Weighted.
     pub tokens: f64,
@@ -19,7 +19,7 @@ pub fn reaches(spent_usd: f64, cap_usd: f64) -> bool {
     spent_usd + COST_TOLERANCE >= cap_usd
 }
 
-impl Purse {
+impl BudgetState {
     pub fn under(self, budget: Budget) -> Self {
         let limit = |budget: Budget| budget.tokens.map(|tokens| tokens.limit);
         Self {

@@ -62,7 +62,7 @@ impl Mailbox {
     }
 
     /// Whether Pi has a message that the child will read as soon as its tool calls return.
-    pub fn is_knocking(&self) -> bool {
+    pub fn has_queued_steer(&self) -> bool {
         self.steers.iter().any(|steer| {
             (steer.route, steer.message.delivery, steer.receipt)
                 == (Route::Pushed, Delivery::Steer, Some(SteerReceipt::Queued))

@@ -17,7 +17,7 @@ mod spares;
 mod usage;
 mod workspace;
 
-pub use budget::{Purse, reaches};
+pub use budget::{BudgetState, reaches};
 pub use child::*;
 pub use clients::Clients;
 pub use handles::Handles;
@@ -46,7 +46,7 @@ pub struct View {
     pub inbox: Inbox,
     pub locks: Locks,
     pub spending: Spending,
-    pub purse: Purse,
+    pub budget_state: BudgetState,
     pub letters: Letters,
     pub losses: Losses,
     pub spares: Spares,
@@ -66,7 +66,7 @@ impl View {
         }
         match event {
             Event::Child(handle, event) => {
-                self.purse.apply(event);
+                self.budget_state.apply(event);
                 let Some(child) = self.handles.apply(*handle, at, event) else { return };
                 self.inbox.apply(*handle, event);
                 self.locks.apply(child, event);
@@ -87,7 +87,7 @@ impl View {
             }
             Event::ClientLeft { client } => self.clients.leave(*client),
             Event::LimitsSet(limits) => self.limits = limits.clone(),
-            Event::BudgetSet(budget) => self.purse = self.purse.under(*budget),
+            Event::BudgetSet(budget) => self.budget_state = self.budget_state.under(*budget),
             Event::LetterPosted(letter) => self.letters.post(*letter),
             Event::LetterRead(id) => self.letters.mark(*id, true),
             Event::LetterUnread(id) => self.letters.mark(*id, false),

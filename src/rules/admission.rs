@@ -31,7 +31,7 @@ pub(super) fn admit(view: &View, admission: Admission) -> Result<Vec<Event>, Ref
     if !is_there {
         return Err(Refusal::conflict("the parent session has closed", "launch it again from a live session"));
     }
-    allowance::check_budget(&view.purse.under(budget))?;
+    allowance::check_budget(&view.budget_state.under(budget))?;
     // A session resumed by its path, or by one of its earlier handles, is still the same chain with the same counters.
     for (_, launch) in tasks.iter_mut().filter(|(_, launch)| matches!(launch.origin, Origin::Session(_))) {
         let last = view.handles.all().rfind(|child| child.launch.conversation.file() == launch.conversation.file());
@@ -49,7 +49,7 @@ pub(super) fn admit(view: &View, admission: Admission) -> Result<Vec<Event>, Ref
     }
     let placed = workspace::place(view, view.handles.next(), placements)?;
     let new_limits = (limits != view.limits).then_some(Event::LimitsSet(limits));
-    let new_budget = (budget != view.purse.budget).then_some(Event::BudgetSet(budget));
+    let new_budget = (budget != view.budget_state.budget).then_some(Event::BudgetSet(budget));
     let handles = (view.handles.next().0..).map(Handle);
     let admitted = tasks.into_iter().zip(handles).flat_map(|((run, launch), handle)| {
         let admitted = ChildEvent::Admitted { run, request, owner, launch: Box::new(launch) };
@@ -152,7 +152,7 @@ fn check_free_slots(view: &View, limits: &Limits, launches: &[&Launch]) -> Resul
 /// First in, first started, except that a busy provider or checkout holds up only its own.
 pub(super) fn fill_slots(view: &View) -> Vec<Event> {
     let queued = view.handles.open().filter(|child| child.is_queued());
-    if let Some(resource) = view.purse.exhausted() {
+    if let Some(resource) = view.budget_state.exhausted() {
         return settlement::end_all(queued, &Ending::Exhausted(resource));
     }
     let mut slots = Slots::of(view, &view.limits);

@@ -2,7 +2,7 @@
 
 use super::Refusal;
 use crate::events::*;
-use crate::projections::{Child, Purse, View, reaches};
+use crate::projections::{BudgetState, Child, View, reaches};
 
 #[derive(Default)]
 struct Used {
@@ -38,7 +38,7 @@ pub(super) fn forbids_request(view: &View, child: &Child) -> Option<Resource> {
     let is_spent =
         |lead: &Child| lead.launch.limits.cost_usd.is_some_and(|most| reaches(used(view, lead).cost_usd, most));
     let leads = || view.handles.leads_of(child).any(is_spent).then_some(Resource::LeadsCost);
-    view.purse.exhausted().or_else(|| used(view, child).forbids_request(&child.launch.limits)).or_else(leads)
+    view.budget_state.exhausted().or_else(|| used(view, child).forbids_request(&child.launch.limits)).or_else(leads)
 }
 
 /// The calls of the latest answer are already counted, so they run together or not at all.
@@ -61,11 +61,11 @@ pub(super) fn check_carried(view: &View, launch: &Launch) -> Result<(), Refusal>
     ))
 }
 
-pub(super) fn check_budget(purse: &Purse) -> Result<(), Refusal> {
-    let (spent, setting) = match purse.exhausted() {
+pub(super) fn check_budget(budget_state: &BudgetState) -> Result<(), Refusal> {
+    let (spent, setting) = match budget_state.exhausted() {
         None => return Ok(()),
-        Some(Resource::BudgetTokens) => (format!("{:.0} weighted tokens", purse.tokens), "budgetLimit"),
-        Some(_) => (format!("${:.4}", purse.cost_usd), "maxCostUsd"),
+        Some(Resource::BudgetTokens) => (format!("{:.0} weighted tokens", budget_state.tokens), "budgetLimit"),
+        Some(_) => (format!("${:.4}", budget_state.cost_usd), "maxCostUsd"),
     };
     Err(Refusal::exhausted(
         format!("this session's subagent budget is used up: {spent} spent, which reaches {setting}"),

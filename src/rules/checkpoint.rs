@@ -48,7 +48,8 @@ pub(super) fn pass(view: &View, child: &Child, checkpoint: Checkpoint, now: Time
 fn guidance(view: &View, child: &Child, now: Timestamp) -> Vec<ChildEvent> {
     let interval = child.launch.policy.reminder_interval_ms;
     let is_time = interval.zip(child.told_time_at).is_some_and(|(ms, told_at)| now.since(told_at) >= ms);
-    let budget = (view.purse.is_low() && !child.knows_budget_is_low).then_some(ChildEvent::Reminded(Reminder::Budget));
+    let budget =
+        (view.budget_state.is_low() && !child.knows_budget_is_low).then_some(ChildEvent::Reminded(Reminder::Budget));
     let prewalk = switch(child, SwitchReason::Prewalk).filter(|_| !child.touched.is_empty());
     [budget, is_time.then_some(ChildEvent::Reminded(Reminder::Time)), prewalk].into_iter().flatten().collect()
 }

@@ -158,6 +158,6 @@ fn is_over(view: &View, child: &Child, wait: Wait, now: Timestamp) -> bool {
     let is_gone = |handle| view.handles.get(handle).is_none_or(|other| other.ended.is_some());
     wait.expires_at <= now
         || child.mailbox.held().any(ends_it)
-        || child.mailbox.is_knocking()
+        || child.mailbox.has_queued_steer()
         || matches!(wait.awaited, Some(Party::Child(handle)) if is_gone(handle))
 }

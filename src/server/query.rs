@@ -61,7 +61,11 @@ fn totals(view: &View) -> Value {
     view.handles.all().for_each(|child| *by_status.entry(status(child)).or_default() += 1);
     let sum = |count: &dyn Fn(&Child) -> u64| view.handles.all().map(count).sum::<u64>();
     let spend = |child: &Child| view.spending.of(child.handle);
-    let budget = view.purse.budget.tokens.map(|budget| json!({ "limit": budget.limit, "spent": view.purse.tokens }));
+    let budget = view
+        .budget_state
+        .budget
+        .tokens
+        .map(|budget| json!({ "limit": budget.limit, "spent": view.budget_state.tokens }));
     json!({
         "agents": rules::agents(view).count(),
         "turns": view.handles.all().len(),

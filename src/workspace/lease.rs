@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::events::{Hash, RunId};
 use crate::process::lock::{self, Holder, State};
-use crate::process::receipt::Standing;
+use crate::process::receipt::CleanupStatus;
 use crate::rules::{REPAIR_COMMAND, Refusal};
 use crate::{files, text};
 
@@ -26,10 +26,10 @@ fn writer(file: &Path) -> Result<Option<RunId>, Refusal> {
     let shown = file.display().to_string();
     match lock::read(file) {
         Ok(State::Free) => Ok(None),
-        Ok(State::Held(holder)) => match holder.standing() {
-            Standing::Gone(_) => Ok(None),
-            Standing::Supervised => Ok(Some(holder.run_id)),
-            Standing::Unproven => Err(Refusal::conflict(
+        Ok(State::Held(holder)) => match holder.cleanup_status() {
+            CleanupStatus::Gone(_) => Ok(None),
+            CleanupStatus::Supervised => Ok(Some(holder.run_id)),
+            CleanupStatus::Unproven => Err(Refusal::conflict(
                 format!("the writer lease is held by a subagent whose cleanup is unconfirmed ({})", holder.run_id),
                 format!("run {REPAIR_COMMAND}"),
             )),

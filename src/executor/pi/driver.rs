@@ -6,15 +6,15 @@ use tokio::process::ChildStdout;
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio::time::timeout;
 
-use super::progress::Pulse;
+use super::progress::LastSeen;
 use super::run::drive;
-use super::streams::{Commands, Stderr};
-use super::{Plan, Standby, session};
+use super::streams::{CommandWriter, Stderr};
+use super::{Plan, SpareProcess, session};
 use crate::events::{Body, ChildEvent, Leftovers, Missive, Party, ProcessId, Proof, RunId, Timestamp};
 use crate::executor::lifeline::{Lifeline, Streams};
-use crate::executor::{Observer, Site, cleanup, off_thread};
+use crate::executor::{ExecutorContext, Observer, cleanup, off_thread};
 use crate::process::lock;
-use crate::process::supervisor::News;
+use crate::process::supervisor::SupervisorMessage;
 use crate::text::json_lines::LineReader;
 
 const MAX_LINE_BYTES: usize = 128 << 20;
@@ -25,7 +25,7 @@ pub(super) const COLD_START_TURN: Duration = Duration::from_secs(2);
 /// For the pipes to close once their writers are gone.
 pub(super) const DRAIN_LIMIT: Duration = Duration::from_secs(1);
 
-pub enum Order {
+pub enum DriverCommand {
     Spawn,
     Submit {
         prompt: Body,
@@ -45,36 +45,36 @@ pub enum Order {
 
 #[derive(Clone)]
 pub struct Driver {
-    orders: mpsc::UnboundedSender<Order>,
-    pulse: Pulse,
+    commands: mpsc::UnboundedSender<DriverCommand>,
+    last_seen: LastSeen,
 }
 
 impl Driver {
-    pub fn start(plan: Plan, spare: Option<Standby>, observer: Observer) -> Self {
-        let (orders, inbox) = mpsc::unbounded_channel();
-        let pulse = Pulse::default();
+    pub fn start(plan: Plan, spare: Option<SpareProcess>, observer: Observer) -> Self {
+        let (commands, inbox) = mpsc::unbounded_channel();
+        let last_seen = LastSeen::default();
         match spare {
-            Some(spare) => tokio::spawn(take_over(plan, spare, observer, inbox, pulse.clone())),
-            None => tokio::spawn(start_cold(plan, observer, inbox, pulse.clone())),
+            Some(spare) => tokio::spawn(take_over(plan, spare, observer, inbox, last_seen.clone())),
+            None => tokio::spawn(start_cold(plan, observer, inbox, last_seen.clone())),
         };
-        Self { orders, pulse }
+        Self { commands, last_seen }
     }
 
-    pub fn order(&self, order: Order) {
-        self.orders.send(order).ok();
+    pub fn send(&self, command: DriverCommand) {
+        self.commands.send(command).ok();
     }
 
     pub fn last_seen(&self) -> Option<Timestamp> {
-        self.pulse.last()
+        self.last_seen.last()
     }
 }
 
-pub(super) type Orders = mpsc::UnboundedReceiver<Order>;
+pub(super) type DriverInbox = mpsc::UnboundedReceiver<DriverCommand>;
 
 /// A supervisor that has been sent its `go`.
 pub(super) struct Started {
     pub lifeline: Lifeline,
-    pub commands: Commands,
+    pub commands: CommandWriter,
     pub stdout: LineReader<ChildStdout>,
     pub turn: Option<OwnedSemaphorePermit>,
     pub stderr: Stderr,
@@ -88,17 +88,17 @@ impl Started {
         supervisor: ProcessId,
         turn: Option<OwnedSemaphorePermit>,
     ) -> Self {
-        let (commands, stderr) = (Commands::new(streams.stdin), Stderr::new(streams.stderr));
+        let (commands, stderr) = (CommandWriter::new(streams.stdin), Stderr::new(streams.stderr));
         Self { lifeline, commands, stdout: LineReader::new(streams.stdout, MAX_LINE_BYTES), turn, stderr, supervisor }
     }
 }
 
 /// The spare's supervisor is already on record as the child's.
-async fn take_over(plan: Plan, spare: Standby, observer: Observer, mut orders: Orders, pulse: Pulse) {
+async fn take_over(plan: Plan, spare: SpareProcess, observer: Observer, mut inbox: DriverInbox, last_seen: LastSeen) {
     match spare.hand_over().await {
-        Some((started, process)) if lock_session(&plan, &observer, &started.supervisor, &mut orders, true).await => {
+        Some((started, process)) if lock_session(&plan, &observer, &started.supervisor, &mut inbox, true).await => {
             observer.saw(ChildEvent::ProcessSpawned(process.clone())).await;
-            return drive(plan, started, Some(process), observer, orders, pulse).await;
+            return drive(plan, started, Some(process), observer, inbox, last_seen).await;
         }
         Some(_) => {}
         None => observer.failed("Pi died as it was given the task".into()).await,
@@ -107,27 +107,31 @@ async fn take_over(plan: Plan, spare: Standby, observer: Observer, mut orders: O
     cleanup::confirm(observer, None).await;
 }
 
-async fn start_cold(plan: Plan, observer: Observer, mut orders: Orders, pulse: Pulse) {
-    let (mut lifeline, streams, supervisor) = match start_supervisor(&observer.site, observer.run).await {
+async fn start_cold(plan: Plan, observer: Observer, mut inbox: DriverInbox, last_seen: LastSeen) {
+    let (mut lifeline, streams, supervisor) = match start_supervisor(&observer.context, observer.run).await {
         Ok(started) => started,
         Err(reason) => return observer.failed(format!("its supervisor could not start: {reason}")).await,
     };
     observer.saw(ChildEvent::SupervisorStarted(supervisor.clone())).await;
-    let Some(turn) = clear_to_spawn(&plan, &observer, &supervisor, &mut orders).await else {
+    let Some(turn) = clear_to_spawn(&plan, &observer, &supervisor, &mut inbox).await else {
         lifeline.cut();
         // No `go` was sent, which is proof enough. Waiting only keeps the supervisor from outlasting its child.
-        timeout(DRAIN_LIMIT, async { while lifeline.news().await.is_some() {} }).await.ok();
+        timeout(DRAIN_LIMIT, async { while lifeline.next_message().await.is_some() {} }).await.ok();
         let (proof, leftovers) = (Proof::NeverStarted, Leftovers::default());
         return observer.saw(ChildEvent::CleanupConfirmed { proof, leftovers }).await;
     };
-    lifeline.go(&plan.go(observer.run, observer.site.umask)).await;
-    drive(plan, Started::new(lifeline, streams, supervisor, Some(turn)), None, observer, orders, pulse).await;
+    lifeline.go(&plan.go(observer.run, observer.context.umask)).await;
+    drive(plan, Started::new(lifeline, streams, supervisor, Some(turn)), None, observer, inbox, last_seen).await;
 }
 
-pub(super) async fn start_supervisor(site: &Site, run: RunId) -> Result<(Lifeline, Streams, ProcessId), String> {
-    let (mut lifeline, streams) = Lifeline::start(&site.layout.receipts(), run).map_err(|error| error.to_string())?;
-    match timeout(ANSWER_LIMIT, lifeline.news()).await {
-        Ok(Some(News::Ready(supervisor))) => Ok((lifeline, streams, supervisor)),
+pub(super) async fn start_supervisor(
+    context: &ExecutorContext,
+    run: RunId,
+) -> Result<(Lifeline, Streams, ProcessId), String> {
+    let (mut lifeline, streams) =
+        Lifeline::start(&context.layout.receipts(), run).map_err(|error| error.to_string())?;
+    match timeout(ANSWER_LIMIT, lifeline.next_message()).await {
+        Ok(Some(SupervisorMessage::Ready(supervisor))) => Ok((lifeline, streams, supervisor)),
         _ => {
             let said = Stderr::new(streams.stderr).finish(DRAIN_LIMIT).await;
             Err(if said.is_empty() { "it died or did not answer".into() } else { said.trim().to_owned() })
@@ -135,20 +139,20 @@ pub(super) async fn start_supervisor(site: &Site, run: RunId) -> Result<(Lifelin
     }
 }
 
-/// Waits for the order, the session lock and a turn. `None` if the child must not start.
+/// Waits for the command, the session lock and a turn. `None` if the child must not start.
 async fn clear_to_spawn(
     plan: &Plan,
     observer: &Observer,
     supervisor: &ProcessId,
-    orders: &mut Orders,
+    inbox: &mut DriverInbox,
 ) -> Option<OwnedSemaphorePermit> {
-    if !lock_session(plan, observer, supervisor, orders, false).await {
+    if !lock_session(plan, observer, supervisor, inbox, false).await {
         return None;
     }
     tokio::select! {
         biased;
-        _ = orders.recv() => None,
-        turn = observer.site.cold_starts.clone().acquire_owned() => turn.ok(),
+        _ = inbox.recv() => None,
+        turn = observer.context.cold_starts.clone().acquire_owned() => turn.ok(),
     }
 }
 
@@ -157,13 +161,13 @@ async fn lock_session(
     plan: &Plan,
     observer: &Observer,
     supervisor: &ProcessId,
-    orders: &mut Orders,
+    inbox: &mut DriverInbox,
     is_warm: bool,
 ) -> bool {
-    let Some(Order::Spawn) = orders.recv().await else { return false };
+    let Some(DriverCommand::Spawn) = inbox.recv().await else { return false };
     if let Some(file) = plan.session_file.clone() {
         let holder = lock::Holder {
-            journal: observer.site.layout.dir().to_owned(),
+            journal: observer.context.layout.dir().to_owned(),
             run_id: observer.run,
             parent_pid: plan.parent_pid,
             supervisor: supervisor.clone(),

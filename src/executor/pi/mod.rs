@@ -2,30 +2,30 @@
 
 mod abort;
 mod command;
+mod config_digest;
 mod dialogs;
-mod dialogue;
 mod driver;
 #[cfg(test)]
 mod fuzz;
 mod handshake;
 mod orders;
 mod progress;
-mod recipe;
 mod records;
+mod rpc_client;
 mod run;
 mod session;
-mod stamp;
-mod standby;
+mod spare_process;
+mod spare_spec;
 mod steering;
 mod streams;
 mod transcript;
 
 pub use command::{Invocation, Plan};
-pub use driver::{Driver, Order};
+pub use driver::{Driver, DriverCommand};
 pub use orders::{Fence, Orders, Spawnable};
-pub use recipe::Recipe;
 pub use session::Seed;
-pub(super) use standby::Standby;
+pub(super) use spare_process::SpareProcess;
+pub use spare_spec::SpareSpec;
 #[cfg(test)]
 pub use transcript::ToolState;
 pub use transcript::{Item, Transcript};

@@ -16,9 +16,9 @@ const MAX_TRACKED: usize = 1024;
 
 /// When the child last showed a sign of life, shared with the daemon's loop.
 #[derive(Clone, Default)]
-pub struct Pulse(Arc<AtomicI64>);
+pub struct LastSeen(Arc<AtomicI64>);
 
-impl Pulse {
+impl LastSeen {
     pub fn last(&self) -> Option<Timestamp> {
         Some(self.0.load(Ordering::Relaxed)).filter(|&ms| ms > 0).map(Timestamp)
     }
@@ -67,7 +67,7 @@ struct Call {
 
 pub struct Tracker {
     observer: Observer,
-    pulse: Pulse,
+    last_seen: LastSeen,
     kind: ActivityKind,
     tools: Vec<Call>,
     draft: Draft,
@@ -78,10 +78,10 @@ pub struct Tracker {
 }
 
 impl Tracker {
-    pub fn new(observer: Observer, pulse: Pulse) -> Self {
+    pub fn new(observer: Observer, last_seen: LastSeen) -> Self {
         Self {
             observer,
-            pulse,
+            last_seen,
             kind: ActivityKind::Model,
             tools: Vec::new(),
             draft: Draft::default(),
@@ -92,7 +92,7 @@ impl Tracker {
     }
 
     pub async fn on(&mut self, progress: Progress) {
-        self.pulse.0.store(clock::now().0, Ordering::Relaxed);
+        self.last_seen.0.store(clock::now().0, Ordering::Relaxed);
         match progress {
             Progress::RequestStarted => self.kind = ActivityKind::Model,
             Progress::Streamed { block, usage } => self.stream(block, usage),
@@ -121,7 +121,7 @@ impl Tracker {
                 }
                 self.spend(usage).await;
             }
-            Progress::ToolStarted { .. } | Progress::Stirred => {}
+            Progress::ToolStarted { .. } | Progress::Alive => {}
         }
     }
 
@@ -169,7 +169,7 @@ impl Tracker {
 
     /// Records the activity if it has changed, or has gone on unrecorded for a while.
     pub async fn record_activity(&mut self) {
-        let Some(seen_at) = self.pulse.last() else { return };
+        let Some(seen_at) = self.last_seen.last() else { return };
         if self.activity() != self.recorded || seen_at.since(self.recorded_at) >= HEARTBEAT_MS {
             self.record(seen_at).await;
         }
@@ -177,7 +177,7 @@ impl Tracker {
 
     /// Records the last sign of life before the child is disturbed.
     pub async fn record_last_activity(&mut self) {
-        if let Some(seen_at) = self.pulse.last().filter(|&seen_at| seen_at > self.recorded_at) {
+        if let Some(seen_at) = self.last_seen.last().filter(|&seen_at| seen_at > self.recorded_at) {
             self.record(seen_at).await;
         }
     }

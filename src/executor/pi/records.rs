@@ -70,7 +70,7 @@ pub enum Progress {
         error: Option<String>,
     },
     /// A sign of life and nothing more.
-    Stirred,
+    Alive,
 }
 
 #[derive(Debug, PartialEq)]
@@ -250,7 +250,7 @@ fn interpret(record: &Fields) -> Option<Record> {
         "compaction_end" => {
             Progress::CompactionEnded { usage: record.result.fields().usage.usage(), error: record.error_message.get() }
         }
-        "message_start" | "tool_execution_update" | "auto_retry_end" => Progress::Stirred,
+        "message_start" | "tool_execution_update" | "auto_retry_end" => Progress::Alive,
         _ => return None,
     };
     Some(Record::Progress(progress))

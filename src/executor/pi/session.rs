@@ -33,10 +33,10 @@ pub fn take(file: &Path, holder: &lock::Holder, seed: Option<&Seed>, cwd: &Path)
     let unwritable = &unwritable(file);
     // Pi fills in an empty file, and would otherwise create one that others can read.
     let mut session = File::options().create(true).append(true).mode(0o600).open(file).map_err(unwritable)?;
-    seed.map_or(Ok(()), |seed| sow(&mut session, seed, holder, cwd)).map_err(unwritable)
+    seed.map_or(Ok(()), |seed| write_seed(&mut session, seed, holder, cwd)).map_err(unwritable)
 }
 
-fn sow(session: &mut File, seed: &Seed, holder: &lock::Holder, cwd: &Path) -> io::Result<()> {
+fn write_seed(session: &mut File, seed: &Seed, holder: &lock::Holder, cwd: &Path) -> io::Result<()> {
     let timestamp = chrono::Utc::now().format("%FT%T%.3fZ").to_string();
     let (id, cwd) = (holder.run_id.to_string(), cwd.display().to_string());
     writeln!(session, "{}", json!({ "type": "session", "version": 3, "id": id, "timestamp": timestamp, "cwd": cwd }))?;

@@ -23,7 +23,7 @@ pub struct Steers {
     is_settled: bool,
 }
 
-pub type Receipt = (u32, SteerReceipt);
+pub type SteerUpdate = (u32, SteerReceipt);
 
 impl Steers {
     pub fn sent(&mut self, number: u32, text: &str) {
@@ -44,7 +44,7 @@ impl Steers {
         }
     }
 
-    pub fn on_response(&mut self, number: u32, result: &Result<Value, String>) -> Option<Receipt> {
+    pub fn on_response(&mut self, number: u32, result: &Result<Value, String>) -> Option<SteerUpdate> {
         let at = self.sent.iter().position(|sent| sent.number == number)?;
         let receipt = match result {
             Ok(data) if data["disposition"] == "handled" => SteerReceipt::Handled,
@@ -58,14 +58,14 @@ impl Steers {
         Some((number, receipt))
     }
 
-    pub fn on_user_message(&mut self, text: &str) -> Option<Receipt> {
+    pub fn on_user_message(&mut self, text: &str) -> Option<SteerUpdate> {
         let text = Hash::of(text.as_bytes());
         let at = self.sent.iter().position(|sent| sent.text == text)?;
         Some((self.sent.remove(at).number, SteerReceipt::Delivered))
     }
 
     /// The child takes no more turns, so whatever is still in its queue has missed them all.
-    pub fn on_settled(&mut self) -> Vec<Receipt> {
+    pub fn on_settled(&mut self) -> Vec<SteerUpdate> {
         self.is_settled = true;
         // If the queue is shorter than our list, something entered the conversation unrecognised.
         let stranded: Vec<_> = self.sent.iter().filter(|sent| sent.is_acknowledged).map(|sent| sent.number).collect();

@@ -15,9 +15,9 @@ const MAX_STDERR_BYTES: usize = 50 * 1024;
 const MAX_UNWRITTEN: usize = 256;
 
 /// Dropping it closes the child's stdin, which asks Pi to shut down.
-pub struct Commands(mpsc::Sender<Value>);
+pub struct CommandWriter(mpsc::Sender<Value>);
 
-impl Commands {
+impl CommandWriter {
     pub fn new(mut stdin: ChildStdin) -> Self {
         let (sender, mut commands) = mpsc::channel(MAX_UNWRITTEN);
         tokio::spawn(async move {

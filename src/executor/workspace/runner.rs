@@ -63,8 +63,15 @@ impl WorkspaceRunner {
         // After a crash the launch's environment is gone, and the daemon's own must do.
         let own = || Arc::new(JobEnv { env: own_environment(), ..JobEnv::default() });
         let job_env = self.envs.get(&child.handle).cloned().unwrap_or_else(own);
-        let site = &observer.site;
-        let job = Job::new(view, child, intent, &site.layout, site.bodies.clone(), Git::new(&job_env.env, site.umask));
+        let context = &observer.context;
+        let job = Job::new(
+            view,
+            child,
+            intent,
+            &context.layout,
+            context.bodies.clone(),
+            Git::new(&job_env.env, context.umask),
+        );
         let queue = self.queues.entry(child.handle);
         let queue = queue.or_insert_with(|| Queue { last: None, has_ended: watch::Sender::new(child.ended.is_some()) });
         let (earlier, has_ended) = (queue.last.take(), queue.has_ended.subscribe());
@@ -139,11 +146,11 @@ impl RunningJob {
         };
         let (program, args) = trusted_commands.get(name).and_then(|words| words.split_first()).ok_or_else(unknown)?;
         let cwd = self.job.path(self.job.child.directory()).map_err(|error| error.to_string())?;
-        let (site, mut env) = (&self.observer.site, env.clone());
+        let (context, mut env) = (&self.observer.context, env.clone());
         // The child's marker lets an audit find whatever of this outlives both supervisor and daemon.
         env.insert(RUN_MARKER.into(), self.observer.run.to_string());
-        let go = Go { program: program.into(), args: args.to_vec(), cwd, env, umask: site.umask };
-        supervised::run(&site.layout.receipts(), &go, self.ended()).await
+        let go = Go { program: program.into(), args: args.to_vec(), cwd, env, umask: context.umask };
+        supervised::run(&context.layout.receipts(), &go, self.ended()).await
     }
 
     async fn acquire_lease(&self) {
@@ -153,7 +160,7 @@ impl RunningJob {
             Ok(file) => file,
             Err(error) => return self.observer.failed(error.to_string()).await,
         };
-        let journal = self.observer.site.layout.dir().to_owned();
+        let journal = self.observer.context.layout.dir().to_owned();
         let holder = Holder { journal, run_id: *run, parent_pid: self.job_env.parent_pid, supervisor };
         let mut has_waited = false;
         loop {

@@ -10,7 +10,7 @@ use tokio::time::{sleep, timeout};
 use crate::events::RunId;
 use crate::executor::cleanup::PATIENCE;
 use crate::executor::lifeline::{Lifeline, Streams};
-use crate::process::supervisor::{Go, News, SUCCESS};
+use crate::process::supervisor::{Go, SUCCESS, SupervisorMessage};
 use crate::text;
 
 const TIME_LIMIT: Duration = Duration::from_mins(10);
@@ -25,8 +25,8 @@ pub async fn run(receipts: &Path, go: &Go, is_called_off: impl Future) -> Result
     lifeline.go(go).await;
     let exit = async {
         loop {
-            match lifeline.news().await {
-                Some(News::Exited(how)) => return how,
+            match lifeline.next_message().await {
+                Some(SupervisorMessage::Exited(how)) => return how,
                 Some(_) => {}
                 None => return "lost its supervisor".to_owned(),
             }
@@ -38,7 +38,7 @@ pub async fn run(receipts: &Path, go: &Go, is_called_off: impl Future) -> Result
         _ = is_called_off => "was stopped".to_owned(),
     };
     lifeline.cut();
-    timeout(PATIENCE, async { while lifeline.news().await.is_some() {} }).await.ok();
+    timeout(PATIENCE, async { while lifeline.next_message().await.is_some() {} }).await.ok();
     if how == SUCCESS {
         return Ok(());
     }

@@ -70,7 +70,7 @@ pub fn ending(view: &View, child: &Child, report: &ChildReport, has_daemon: bool
     if let Some(cut) = &report.interruption {
         facts.push(("while", cell(PLAIN, phrases::activity(cut.activity, cut.current_tool.as_deref()))));
     }
-    let budget = Budget::of(&view.purse).filter(|_| report.state.cause == Some(Cause::Budget));
+    let budget = Budget::of(&view.budget_state).filter(|_| report.state.cause == Some(Cause::Budget));
     facts.extend(budget.map(|budget| ("budget now", cell(PLAIN, budget))));
     facts.push(match cleanup.proof {
         Some(proof) => ("cleanup", cell(PLAIN, format!("confirmed: {}", describe::describe_proof(proof)))),

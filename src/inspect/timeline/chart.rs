@@ -181,9 +181,9 @@ impl Fold for Recorder {
             }
             self.sent.push(sent);
         }
-        let had_budget = self.view.purse.exhausted().is_none();
+        let had_budget = self.view.budget_state.exhausted().is_none();
         self.view.push(record);
-        if had_budget && self.view.purse.exhausted().is_some() {
+        if had_budget && self.view.budget_state.exhausted().is_some() {
             self.mark(None, at, Happening::BudgetSpent);
         }
         let Some(child) = handle.and_then(|handle| self.view.handles.get(handle)) else { return };
@@ -245,7 +245,7 @@ impl Recorder {
             children: family::tree(view, family::tops(view)).into_iter().map(bar).collect(),
             marks: self.marks.remove(&None).unwrap_or_default(),
             messages: self.sent.iter().map(|sent| sent.message(view, contents)).collect(),
-            budget: Budget::of(&view.purse),
+            budget: Budget::of(&view.budget_state),
             session: view.session.as_ref().map(|session| contents.text(&session.id)),
         }
     }

@@ -13,7 +13,7 @@ pub use item::{Item, ToolState};
 use item::{MAX_TEXT_BYTES, blocks, bounded, bounded_arguments, string};
 use serde_json::Value;
 
-use super::dialogue::TASK_ENVELOPE;
+use super::rpc_client::TASK_ENVELOPE;
 use crate::events::Timestamp;
 use crate::text::{self, json_lines};
 

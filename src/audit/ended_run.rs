@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use crate::events::{Handle, ProcessId, RunId};
 use crate::journal::Layout;
-use crate::process::identity::{self, Whereabouts};
-use crate::process::receipt::{self, Standing};
+use crate::process::identity::{self, Liveness};
+use crate::process::receipt::{self, CleanupStatus};
 use crate::process::table::{self, Entry};
 use crate::process::tree;
 use crate::projections::{Child, Spare};
 
 #[derive(Clone, Debug)]
-pub struct Suspect {
+pub struct EndedRun {
     pub run: RunId,
     pub journal: Layout,
     /// `None` for a spare, or if only a lock file knows of it.
@@ -45,7 +45,7 @@ impl Processes {
     }
 }
 
-impl Suspect {
+impl EndedRun {
     pub fn of(journal: &Layout, child: &Child) -> Self {
         Self {
             run: child.run,
@@ -72,17 +72,17 @@ impl Suspect {
         self.handle.map_or_else(|| format!("run {}", self.run), |handle| handle.to_string())
     }
 
-    pub fn standing(&self) -> Standing {
-        receipt::standing(&self.journal.receipts(), self.run, self.supervisor.as_ref())
+    pub fn cleanup_status(&self) -> CleanupStatus {
+        receipt::cleanup_status(&self.journal.receipts(), self.run, self.supervisor.as_ref())
     }
 
     pub fn is_proven_gone(&self) -> bool {
-        self.is_cleared || matches!(self.standing(), Standing::Gone(_))
+        self.is_cleared || matches!(self.cleanup_status(), CleanupStatus::Gone(_))
     }
 
     /// It ran on another machine or in another container, where nothing can be checked from here.
     pub fn is_foreign(&self) -> bool {
-        self.supervisor.as_ref().is_some_and(|id| identity::locate(id) == Whereabouts::Foreign)
+        self.supervisor.as_ref().is_some_and(|id| identity::locate(id) == Liveness::Foreign)
     }
 
     /// What is provably its own: the recorded processes, those with its marker, and their descendants.
@@ -92,13 +92,13 @@ impl Suspect {
 
     /// `known` were found earlier, and count for as long as they live.
     pub fn survivors_with(&self, processes: &Processes, known: &[Entry]) -> Vec<Entry> {
-        let alive = |id| if let Whereabouts::Alive(entry) = identity::locate(id) { Some(entry.pid) } else { None };
+        let alive = |id| if let Liveness::Alive(entry) = identity::locate(id) { Some(entry.pid) } else { None };
         // A supervisor that has written its receipt is on its way out.
         let recorded = [&self.supervisor, &self.process].into_iter().flatten().filter(|_| !self.is_proven_gone());
         let marked = processes.marked.get(&self.run).into_iter().flatten().copied();
         let roots: Vec<_> = recorded.filter_map(alive).chain(marked).collect();
         let is_known = |entry: &Entry| known.iter().any(|it| (it.pid, it.started) == (entry.pid, entry.started));
-        let mut found = tree::grow(&processes.all, |entry| roots.contains(&entry.pid) || is_known(entry));
+        let mut found = tree::with_descendants(&processes.all, |entry| roots.contains(&entry.pid) || is_known(entry));
         found.retain(|entry| !entry.is_zombie);
         found.sort_by_key(|entry| entry.pid);
         found

@@ -25,25 +25,25 @@ const MAX_DEPTH: usize = 8;
 
 pub fn of(Invocation { cli, agent_dir, env, cwd, extensions, .. }: &Invocation) -> Option<Hash> {
     let home = env.get("HOME").map(PathBuf::from).unwrap_or_default();
-    let mut stamp = Stamp { digest: blake3::Hasher::new(), seen: 0, home: &home };
-    stamp.file(Path::new(cli));
-    extensions.iter().for_each(|extension| stamp.package(Path::new(extension)));
+    let mut config_digest = Digest { digest: blake3::Hasher::new(), seen: 0, home: &home };
+    config_digest.file(Path::new(cli));
+    extensions.iter().for_each(|extension| config_digest.package(Path::new(extension)));
     for dir in cwd.ancestors().chain([agent_dir.as_path(), &home]) {
-        CONTEXT_FILES.iter().for_each(|name| stamp.file(&dir.join(name)));
-        stamp.tree(&dir.join(".agents/skills"), 0);
+        CONTEXT_FILES.iter().for_each(|name| config_digest.file(&dir.join(name)));
+        config_digest.tree(&dir.join(".agents/skills"), 0);
     }
-    stamp.configuration(agent_dir);
-    stamp.configuration(&cwd.join(".pi"));
-    (stamp.seen <= MAX_ENTRIES).then(|| Hash(stamp.digest.finalize().into()))
+    config_digest.configuration(agent_dir);
+    config_digest.configuration(&cwd.join(".pi"));
+    (config_digest.seen <= MAX_ENTRIES).then(|| Hash(config_digest.digest.finalize().into()))
 }
 
-struct Stamp<'a> {
+struct Digest<'a> {
     digest: blake3::Hasher,
     seen: usize,
     home: &'a Path,
 }
 
-impl Stamp<'_> {
+impl Digest<'_> {
     /// The change time moves with every write, and cannot be set back.
     fn file(&mut self, path: &Path) {
         if let Ok(it) = path.metadata() {
@@ -137,7 +137,7 @@ mod tests {
             std::fs::write(&file, std::fs::read_to_string(&file).unwrap_or_default() + text).unwrap();
         }
 
-        fn stamp(&self) -> Option<Hash> {
+        fn config_digest(&self) -> Option<Hash> {
             let at = |path: &str| self.0.path().join(path).display().to_string();
             of(&Invocation {
                 node: "node".into(),
@@ -168,9 +168,9 @@ mod tests {
         for (paths, should_change) in [(read, true), (unread, false)] {
             // Once to create it, once to edit it.
             for path in paths.split_whitespace().flat_map(|path| [path, path]) {
-                let before = disk.stamp().unwrap();
+                let before = disk.config_digest().unwrap();
                 disk.append(path, " ");
-                assert_eq!(disk.stamp().unwrap() != before, should_change, "{path}");
+                assert_eq!(disk.config_digest().unwrap() != before, should_change, "{path}");
             }
         }
     }
@@ -181,6 +181,6 @@ mod tests {
         disk.append("agent/skills/a.md", " ");
         let skills = disk.0.path().join("agent/skills");
         (0..4).for_each(|name| std::os::unix::fs::symlink(&skills, skills.join(name.to_string())).unwrap());
-        assert_eq!(disk.stamp(), None);
+        assert_eq!(disk.config_digest(), None);
     }
 }

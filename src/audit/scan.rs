@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::suspect::{Processes, Suspect};
+use super::ended_run::{EndedRun, Processes};
 use super::unintegrated::{self, Unintegrated};
 use super::{BadBody, Examined, Summary};
 use crate::events::RunId;
 use crate::files;
 use crate::journal::{self, Bodies, Damage, History, Layout};
 use crate::process::lock::{self, Holder, State};
-use crate::process::receipt::Standing;
+use crate::process::receipt::CleanupStatus;
 use crate::projections::SpareState;
 use crate::workspace::lease;
 
@@ -25,7 +25,7 @@ pub enum Depth {
 /// Reads a journal, live or closed. The daemon's socket is out of this layer's reach.
 pub type Read<'a> = &'a dyn Fn(&Layout) -> Result<History<Examined>, journal::Error>;
 
-pub(super) enum Harm {
+pub(super) enum JournalProblem {
     Store(Damage),
     Bodies(Vec<BadBody>),
     /// It could not be read at all, so nothing is known to be wrong with it.
@@ -33,10 +33,10 @@ pub(super) enum Harm {
 }
 
 #[derive(Default)]
-pub struct Survey {
+pub struct Scan {
     pub journal_count: usize,
-    pub(super) harmed: Vec<(Layout, Harm)>,
-    pub(super) suspects: BTreeMap<RunId, Suspect>,
+    pub(super) problems: Vec<(Layout, JournalProblem)>,
+    pub(super) ended_runs: BTreeMap<RunId, EndedRun>,
     /// With the run that holds each; `None` for a file that is no lock of ours.
     pub(super) locks: BTreeMap<PathBuf, Option<RunId>>,
     pub(super) unintegrated: Vec<Unintegrated>,
@@ -47,12 +47,12 @@ pub struct Survey {
     attended: BTreeSet<RunId>,
 }
 
-impl Survey {
+impl Scan {
     pub fn take(agent_dir: &Path, depth: Depth, extra_locks: &[PathBuf], read: Read) -> io::Result<Self> {
         // Before the journals, since a worktree is on record before it exists.
         let stray_worktrees = unintegrated::worktrees(agent_dir).into_iter().collect();
         let journals = Layout::all(agent_dir)?;
-        let mut survey = Self { journal_count: journals.len(), stray_worktrees, ..Self::default() };
+        let mut scan = Self { journal_count: journals.len(), stray_worktrees, ..Self::default() };
         let mut locks = BTreeSet::from_iter(extra_locks.iter().cloned());
         let processes = Processes::now();
         for layout in journals {
@@ -60,11 +60,11 @@ impl Survey {
                 continue;
             }
             match read(&layout) {
-                Ok(history) => locks.extend(survey.add_journal(layout, history, depth, &processes)),
-                Err(error) => survey.harmed.push((layout, Harm::Unreadable(error))),
+                Ok(history) => locks.extend(scan.add_journal(layout, history, depth, &processes)),
+                Err(error) => scan.problems.push((layout, JournalProblem::Unreadable(error))),
             }
         }
-        survey.stray_worktrees.retain(|_, path| path.exists());
+        scan.stray_worktrees.retain(|_, path| path.exists());
         for folder in [Layout::sessions(agent_dir), lease::folder(agent_dir)] {
             for entry in files::if_present(folder.read_dir())?.into_iter().flatten() {
                 locks.extend(Some(entry?.path()).filter(|path| path.to_string_lossy().ends_with(lock::SUFFIX)));
@@ -73,11 +73,11 @@ impl Survey {
         for path in locks {
             match lock::read(&path) {
                 Ok(State::Free) => {}
-                Ok(State::Held(holder)) => survey.add_lock(path, holder),
-                Ok(State::Garbage) | Err(_) => drop(survey.locks.insert(path, None)),
+                Ok(State::Held(holder)) => scan.add_lock(path, holder),
+                Ok(State::Garbage) | Err(_) => drop(scan.locks.insert(path, None)),
             }
         }
-        Ok(survey)
+        Ok(scan)
     }
 
     /// Returns the lock files that the journal may hold, which can lie anywhere.
@@ -100,34 +100,38 @@ impl Survey {
             if is_live && (!child.is_terminal() || is_releasing) {
                 self.attended.insert(child.run);
             } else if !child.is_proven_gone() || is_releasing || processes.has_marked(child.run) {
-                self.suspects.insert(child.run, Suspect::of(&layout, child));
+                self.ended_runs.insert(child.run, EndedRun::of(&layout, child));
             }
         }
         self.unintegrated.extend(Unintegrated::all(&layout, view, is_live));
         for spare in view.spares.iter().filter(|spare| !is_live || spare.state == SpareState::Unconfirmed) {
-            self.suspects.entry(spare.run).or_insert_with(|| Suspect::of_spare(&layout, spare));
+            self.ended_runs.entry(spare.run).or_insert_with(|| EndedRun::of_spare(&layout, spare));
         }
         if !is_live && !Summary::is_settled(view) {
             self.unsettled.insert(layout.clone());
         }
         let bad_bodies = if depth == Depth::Full { fold.bad_bodies(&bodies) } else { Vec::new() };
-        let harms =
-            damage.map(Harm::Store).into_iter().chain((!bad_bodies.is_empty()).then_some(Harm::Bodies(bad_bodies)));
-        self.harmed.extend(harms.map(|harm| (layout.clone(), harm)));
+        let problems = damage
+            .map(JournalProblem::Store)
+            .into_iter()
+            .chain((!bad_bodies.is_empty()).then_some(JournalProblem::Bodies(bad_bodies)));
+        self.problems.extend(problems.map(|problem| (layout.clone(), problem)));
         let sessions = view.locks.iter().filter_map(|(_, file)| bodies.get_text(file).ok());
         sessions.map(|file| lock::path_for(Path::new(&file))).collect()
     }
 
     fn add_lock(&mut self, path: PathBuf, holder: Holder) {
         let (run, journal) = (holder.run_id, Layout::new(&holder.journal));
-        if !self.suspects.contains_key(&run) {
+        if !self.ended_runs.contains_key(&run) {
             // Its journal may lie elsewhere, or have admitted it since we read.
-            if self.attended.contains(&run) || (holder.standing() == Standing::Supervised && journal.is_live()) {
+            if self.attended.contains(&run)
+                || (holder.cleanup_status() == CleanupStatus::Supervised && journal.is_live())
+            {
                 return;
             }
             let supervisor = Some(holder.supervisor);
-            let suspect = Suspect { run, journal, handle: None, supervisor, process: None, is_cleared: false };
-            self.suspects.insert(run, suspect);
+            let ended_run = EndedRun { run, journal, handle: None, supervisor, process: None, is_cleared: false };
+            self.ended_runs.insert(run, ended_run);
         }
         self.locks.insert(path, Some(run));
     }

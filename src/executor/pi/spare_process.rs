@@ -8,11 +8,11 @@ use tokio::time::sleep;
 
 use super::driver::{COLD_START_TURN, Started, start_supervisor};
 use super::records::{self, Record};
-use super::{Invocation, Recipe, stamp};
+use super::{Invocation, SpareSpec, config_digest};
 use crate::events::{ProcessId, Retirement, SpareEvent};
 use crate::executor::off_thread;
 use crate::executor::spares::SpareObserver;
-use crate::process::supervisor::News;
+use crate::process::supervisor::SupervisorMessage;
 use crate::text::json_lines::Line;
 
 /// No command of a child's has this id, so a late response is ignored.
@@ -24,13 +24,13 @@ enum Call {
 }
 
 /// Dropping it closes the lifeline.
-pub struct Standby(mpsc::UnboundedSender<Call>);
+pub struct SpareProcess(mpsc::UnboundedSender<Call>);
 
-impl Standby {
-    pub(in crate::executor) fn start(recipe: Arc<Recipe>, observer: SpareObserver) -> Self {
+impl SpareProcess {
+    pub(in crate::executor) fn start(spec: Arc<SpareSpec>, observer: SpareObserver) -> Self {
         let (calls, inbox) = mpsc::unbounded_channel();
         tokio::spawn(async move {
-            if let Err(why) = stand_by(recipe, &observer, inbox).await {
+            if let Err(why) = run_spare(spec, &observer, inbox).await {
                 observer.saw(SpareEvent::Retired(why)).await;
             }
         });
@@ -52,7 +52,7 @@ impl Standby {
 /// Whether a Pi that is started so would run no command for a key and ask no registry for an update. Pi does both
 /// before it loads our extension, which therefore cannot prevent them.
 pub(super) fn starts_quietly(invocation: &Invocation) -> bool {
-    let logins = stamp::json(&invocation.agent_dir.join("auth.json"));
+    let logins = config_digest::json(&invocation.agent_dir.join("auth.json"));
     let mut keys = logins.as_object().into_iter().flatten().filter_map(|(_, login)| login["key"].as_str());
     // A package on npm or in Git is named with a colon, and the parent has made every path absolute.
     let are_extensions_local =
@@ -60,24 +60,24 @@ pub(super) fn starts_quietly(invocation: &Invocation) -> bool {
     are_extensions_local && !keys.any(|key| key.starts_with('!'))
 }
 
-async fn stand_by(
-    recipe: Arc<Recipe>,
+async fn run_spare(
+    spec: Arc<SpareSpec>,
     observer: &SpareObserver,
     mut calls: mpsc::UnboundedReceiver<Call>,
 ) -> Result<(), Retirement> {
-    let SpareObserver { site, run } = observer;
-    let (mut lifeline, streams, supervisor) = start_supervisor(site, *run).await.map_err(|_| Retirement::Died)?;
+    let SpareObserver { context, run } = observer;
+    let (mut lifeline, streams, supervisor) = start_supervisor(context, *run).await.map_err(|_| Retirement::Died)?;
     observer.saw(SpareEvent::Supervised(supervisor.clone())).await;
     let Some(Call::Spawn) = calls.recv().await else { return Ok(()) };
     let turn = tokio::select! {
         biased;
         _ = calls.recv() => return Ok(()),
-        turn = site.cold_starts.clone().acquire_owned() => turn.ok(),
+        turn = context.cold_starts.clone().acquire_owned() => turn.ok(),
     };
-    lifeline.go(&recipe.go(*run, site.umask)).await;
+    lifeline.go(&spec.go(*run, context.umask)).await;
     let process = tokio::select! {
         _ = calls.recv() => return Ok(()),
-        news = lifeline.news() => if let Some(News::Spawned(id)) = news { id } else { return Err(Retirement::Died) },
+        message = lifeline.next_message() => if let Some(SupervisorMessage::Spawned(id)) = message { id } else { return Err(Retirement::Died) },
     };
     observer.saw(SpareEvent::Spawned(process.clone())).await;
     let mut started = Started::new(lifeline, streams, supervisor, turn);
@@ -92,7 +92,7 @@ async fn stand_by(
                 }
                 return Ok(());
             }
-            _ = started.lifeline.news() => return Err(Retirement::Died),
+            _ = started.lifeline.next_message() => return Err(Retirement::Died),
             () = &mut turn_over, if started.turn.is_some() => {
                 started.turn = None;
                 continue;
@@ -103,8 +103,8 @@ async fn stand_by(
             Some(Record::Response { id, .. }) if id == READY_CHECK => {
                 started.turn = None;
                 // The recipe is older than this Pi, and a file may have come and may yet go.
-                let recipe = recipe.clone();
-                let is_current = off_thread(move || recipe.is_current()).await;
+                let spec = spec.clone();
+                let is_current = off_thread(move || spec.is_current()).await;
                 observer.saw(if is_current { SpareEvent::Ready } else { SpareEvent::Retired(Retirement::Stale) }).await;
                 false
             }

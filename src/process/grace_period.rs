@@ -11,14 +11,14 @@ pub const POLL_INTERVAL: Duration = Duration::from_millis(50);
 const REFRESH_LIMIT: Duration = Duration::from_secs(16);
 
 /// A time limit that starts again for as long as a login is being refreshed, up to the length of one refresh.
-pub struct Patience {
+pub struct GracePeriod {
     agent_dir: Option<PathBuf>,
     limit: Duration,
     began: Instant,
     restarted: Instant,
 }
 
-impl Patience {
+impl GracePeriod {
     pub fn new(agent_dir: Option<&Path>, limit: Duration) -> Self {
         let now = Instant::now();
         Self { agent_dir: agent_dir.map(Path::to_owned), limit, began: now, restarted: now }
@@ -36,8 +36,8 @@ impl Patience {
 
 /// Blocks while a login is being refreshed.
 pub fn wait_for_refresh(agent_dir: Option<&Path>) {
-    let mut patience = Patience::new(agent_dir, Duration::ZERO);
-    while !patience.is_over() {
+    let mut grace = GracePeriod::new(agent_dir, Duration::ZERO);
+    while !grace.is_over() {
         std::thread::sleep(POLL_INTERVAL);
     }
 }
@@ -67,7 +67,7 @@ mod tests {
     #[test]
     fn only_a_fresh_lock_on_a_login_extends_the_limit() {
         let (agent, dotfiles) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-        let waits = || !Patience::new(Some(agent.path()), Duration::ZERO).is_over();
+        let waits = || !GracePeriod::new(Some(agent.path()), Duration::ZERO).is_over();
         write(dotfiles.path().join("logins.json"), "{}").unwrap();
         std::os::unix::fs::symlink(dotfiles.path().join("logins.json"), agent.path().join("auth.json")).unwrap();
         create_dir(agent.path().join("settings.json.lock")).unwrap();
@@ -86,8 +86,8 @@ mod tests {
     fn a_lock_that_is_renewed_for_ever_does_not_keep_a_child_alive() {
         let agent = tempfile::tempdir().unwrap();
         create_dir(agent.path().join("mcp-auth-refresh-1f.lock")).unwrap();
-        let mut patience = Patience::new(Some(agent.path()), Duration::ZERO);
-        patience.began -= REFRESH_LIMIT;
-        assert!(patience.is_over());
+        let mut grace = GracePeriod::new(Some(agent.path()), Duration::ZERO);
+        grace.began -= REFRESH_LIMIT;
+        assert!(grace.is_over());
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::command::needs_mcp;
-use super::{Invocation, Plan, stamp, standby};
+use super::{Invocation, Plan, config_digest, spare_process};
 use crate::events::{Hash, RunId};
 use crate::journal::Layout;
 use crate::process::supervisor::Go;
@@ -16,31 +16,31 @@ const OWN_TOOLS: [&str; 3] = ["submit_result", "subagent", "message"];
 const GATEWAY_TOOLS: [&str; 2] = ["codemode", "tool_search"];
 
 /// It holds the environment, so it stays in memory.
-pub struct Recipe {
+pub struct SpareSpec {
     invocation: Invocation,
     /// The most that it can be granted.
     ceiling: Vec<String>,
     /// The parent's. They change when credentials or the catalogue do.
     models: Vec<String>,
     likely_model: String,
-    stamp: Hash,
+    config_digest: Hash,
 }
 
-impl Recipe {
+impl SpareSpec {
     /// Looks at the disk. `None` if there is too much there to keep an eye on, or if a Pi cannot start quietly.
     pub fn new(invocation: Invocation, tools: Vec<String>, models: Vec<String>, likely_model: String) -> Option<Self> {
-        if !standby::starts_quietly(&invocation) {
+        if !spare_process::starts_quietly(&invocation) {
             return None;
         }
         let tools = tools.into_iter().filter(|tool| !needs_mcp(tool) && !GATEWAY_TOOLS.contains(&tool.as_str()));
         let ceiling = tools.chain(OWN_TOOLS.map(str::to_owned)).collect::<BTreeSet<_>>().into_iter().collect();
-        Some(Self { stamp: stamp::of(&invocation)?, invocation, ceiling, models, likely_model })
+        Some(Self { config_digest: config_digest::of(&invocation)?, invocation, ceiling, models, likely_model })
     }
 
     /// Whether a Pi started from either would be the same.
     pub fn matches(&self, other: &Self) -> bool {
-        (self.stamp, &self.invocation, &self.ceiling, &self.models)
-            == (other.stamp, &other.invocation, &other.ceiling, &other.models)
+        (self.config_digest, &self.invocation, &self.ceiling, &self.models)
+            == (other.config_digest, &other.invocation, &other.ceiling, &other.models)
     }
 
     /// The plan must also be for a conversation that is new, empty and saved.
@@ -50,7 +50,7 @@ impl Recipe {
 
     /// Looks at the disk again.
     pub(super) fn is_current(&self) -> bool {
-        stamp::of(&self.invocation) == Some(self.stamp)
+        config_digest::of(&self.invocation) == Some(self.config_digest)
     }
 
     /// Pi creates no session file until it has a task, so a spare that goes unused leaves none.

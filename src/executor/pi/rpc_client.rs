@@ -8,10 +8,10 @@ use super::Plan;
 use super::abort::{Aborts, Next};
 use super::dialogs::{Closed, Dialogs};
 use super::handshake::{self, Handshake, Step};
-use super::progress::{Pulse, Tracker};
+use super::progress::{LastSeen, Tracker};
 use super::records::{self, Record};
-use super::steering::{Receipt, Steers};
-use super::streams::Commands;
+use super::steering::{SteerUpdate, Steers};
+use super::streams::CommandWriter;
 use crate::events::{Body, ChildEvent, Delivery, Missive, Note, Party, SteerReceipt};
 use crate::executor::display::Feed;
 use crate::executor::{Observer, Signal, off_thread};
@@ -29,7 +29,7 @@ const LARGE_LINE_BYTES: usize = 256 * 1024;
 
 /// Which command a response answers.
 #[derive(Clone, Copy, PartialEq)]
-enum Asked {
+enum Purpose {
     Check,
     Task,
     WhetherBusy,
@@ -38,10 +38,10 @@ enum Asked {
     Steer(u32),
 }
 
-pub struct Dialogue {
+pub struct RpcClient {
     observer: Observer,
-    commands: Option<Commands>,
-    asked: Vec<(String, Asked)>,
+    commands: Option<CommandWriter>,
+    pending: Vec<(String, Purpose)>,
     sent_count: u64,
     handshake: Option<Handshake>,
     has_task: bool,
@@ -53,16 +53,16 @@ pub struct Dialogue {
     pub dialogs: Dialogs,
 }
 
-impl Dialogue {
-    pub fn begin(plan: &Plan, commands: Commands, observer: Observer, pulse: Pulse) -> Self {
+impl RpcClient {
+    pub fn begin(plan: &Plan, commands: CommandWriter, observer: Observer, last_seen: LastSeen) -> Self {
         let (handshake, first) = Handshake::begin(plan);
-        let mut dialogue = Self {
-            tracker: Tracker::new(observer.clone(), pulse),
-            dialogs: Dialogs::new(observer.site.display.clone()),
+        let mut rpc = Self {
+            tracker: Tracker::new(observer.clone(), last_seen),
+            dialogs: Dialogs::new(observer.context.display.clone()),
             feed: None,
             observer,
             commands: Some(commands),
-            asked: Vec::new(),
+            pending: Vec::new(),
             sent_count: 0,
             handshake: Some(handshake),
             has_task: false,
@@ -70,19 +70,19 @@ impl Dialogue {
             aborts: Aborts::default(),
             notes: 0,
         };
-        dialogue.ask(Asked::Check, first);
-        dialogue
+        rpc.ask(Purpose::Check, first);
+        rpc
     }
 
     pub fn is_starting(&self) -> bool {
         self.handshake.is_some()
     }
 
-    fn ask(&mut self, asked: Asked, mut command: Value) {
+    fn ask(&mut self, purpose: Purpose, mut command: Value) {
         self.sent_count += 1;
         let id = self.sent_count.to_string();
         command["id"] = id.clone().into();
-        self.asked.push((id, asked));
+        self.pending.push((id, purpose));
         self.send(command);
     }
 
@@ -93,23 +93,25 @@ impl Dialogue {
     }
 
     pub async fn submit(&mut self, prompt: Body, recap: Option<Body>) {
-        self.feed = Some(Arc::new(self.observer.site.display.feed(self.observer.handle)));
+        self.feed = Some(Arc::new(self.observer.context.display.feed(self.observer.handle)));
         let parts: Result<Vec<_>, _> =
-            [prompt].iter().chain(&recap).map(|it| self.observer.site.bodies.get(it)).collect();
+            [prompt].iter().chain(&recap).map(|it| self.observer.context.bodies.get(it)).collect();
         match parts.map(|parts| parts.join("\n\n")) {
-            Ok(task) => self.ask(Asked::Task, json!({ "type": "prompt", "message": format!("{TASK_ENVELOPE}{task}") })),
+            Ok(task) => {
+                self.ask(Purpose::Task, json!({ "type": "prompt", "message": format!("{TASK_ENVELOPE}{task}") }))
+            }
             Err(fault) => self.observer.failed(format!("its stored prompt is {fault}")).await,
         }
     }
 
     pub async fn steer(&mut self, number: u32, message: Missive, launcher: Party) {
-        let Ok(text) = self.observer.site.bodies.get(&message.body) else {
+        let Ok(text) = self.observer.context.bodies.get(&message.body) else {
             return self.receipts([(number, SteerReceipt::Undelivered)]).await;
         };
         let text = guidance::to_child(&message, launcher, &text);
         self.steers.sent(number, &text);
         let command = if message.delivery == Delivery::FollowUp { "follow_up" } else { "steer" };
-        self.ask(Asked::Steer(number), json!({ "type": command, "message": text }));
+        self.ask(Purpose::Steer(number), json!({ "type": command, "message": text }));
     }
 
     /// Pi runs an extension's command at once, whatever the model is doing.
@@ -117,14 +119,14 @@ impl Dialogue {
         self.send(json!({ "type": "prompt", "message": format!("/{ANSWER} {answer}") }));
     }
 
-    pub async fn receipts(&self, receipts: impl IntoIterator<Item = Receipt>) {
+    pub async fn receipts(&self, receipts: impl IntoIterator<Item = SteerUpdate>) {
         for (number, receipt) in receipts {
             self.observer.saw(ChildEvent::SteerAnswered { number, receipt }).await;
         }
     }
 
     /// Closes the child's stdin.
-    pub fn hang_up(&mut self) {
+    pub fn close_stdin(&mut self) {
         self.commands = None;
     }
 
@@ -170,9 +172,9 @@ impl Dialogue {
     async fn on_record(&mut self, record: Record) {
         match record {
             Record::Response { id, result } => {
-                if let Some(at) = self.asked.iter().position(|(sent, _)| *sent == id) {
-                    let (_, asked) = self.asked.remove(at);
-                    self.on_response(asked, result).await;
+                if let Some(at) = self.pending.iter().position(|(sent, _)| *sent == id) {
+                    let (_, purpose) = self.pending.remove(at);
+                    self.on_response(purpose, result).await;
                 }
             }
             // Pi reads no answer while it starts.
@@ -197,13 +199,13 @@ impl Dialogue {
             }
             Record::Progress(progress) => {
                 if self.aborts.on_progress(&progress) {
-                    self.ask(Asked::WhyAborted, json!({ "type": "get_state" }));
+                    self.ask(Purpose::WhyAborted, json!({ "type": "get_state" }));
                 }
                 self.tracker.on(progress).await;
             }
             // A run that one of the child's extensions started before the task is not the task.
             Record::Settled | Record::Aborted if !self.has_task => {}
-            Record::Aborted if self.aborts.on_abort() => self.ask(Asked::WhyAborted, json!({ "type": "get_state" })),
+            Record::Aborted if self.aborts.on_abort() => self.ask(Purpose::WhyAborted, json!({ "type": "get_state" })),
             Record::Settled | Record::Aborted => self.settle().await,
         }
     }
@@ -219,10 +221,10 @@ impl Dialogue {
         self.observer.observe(Observation::Settled { error }).await;
     }
 
-    async fn on_response(&mut self, asked: Asked, result: Result<Value, String>) {
-        match (asked, result) {
-            (Asked::Check, result) => match self.handshake.as_mut().map(|handshake| handshake.on_response(result)) {
-                Some(Ok(Step::Send(command))) => self.ask(Asked::Check, command),
+    async fn on_response(&mut self, purpose: Purpose, result: Result<Value, String>) {
+        match (purpose, result) {
+            (Purpose::Check, result) => match self.handshake.as_mut().map(|handshake| handshake.on_response(result)) {
+                Some(Ok(Step::Send(command))) => self.ask(Purpose::Check, command),
                 Some(Ok(Step::Passed(effort))) => {
                     self.handshake = None;
                     self.observer.saw(ChildEvent::ProbePassed { effort }).await;
@@ -230,28 +232,28 @@ impl Dialogue {
                 Some(Err(reason)) => self.observer.failed(reason).await,
                 None => {}
             },
-            (Asked::Task, Ok(data)) => {
+            (Purpose::Task, Ok(data)) => {
                 self.has_task = true;
                 self.observer.saw(ChildEvent::TaskAccepted).await;
                 // An input hook consumed it. Unless that hook started a run, nothing will ever settle.
                 if data["disposition"] == "handled" {
-                    self.ask(Asked::WhetherBusy, json!({ "type": "get_state" }));
+                    self.ask(Purpose::WhetherBusy, json!({ "type": "get_state" }));
                 }
             }
-            (Asked::Task, Err(error)) => {
+            (Purpose::Task, Err(error)) => {
                 let reason = self.observer.text(&format!("the child refused the task: {error}")).await;
                 self.observer.observe(Observation::Failed(reason)).await;
             }
-            (Asked::WhetherBusy, Ok(state)) if state["isStreaming"] == true => {}
-            (Asked::WhetherBusy, _) => self.observer.observe(Observation::Intercepted).await,
-            (Asked::WhyAborted, state) => match self.aborts.on_state(&state.unwrap_or_default()) {
+            (Purpose::WhetherBusy, Ok(state)) if state["isStreaming"] == true => {}
+            (Purpose::WhetherBusy, _) => self.observer.observe(Observation::Intercepted).await,
+            (Purpose::WhyAborted, state) => match self.aborts.on_state(&state.unwrap_or_default()) {
                 Next::Wait => {}
                 Next::Settle => self.settle().await,
-                Next::CarryOn => self.ask(Asked::CarryOn, Aborts::carry_on()),
+                Next::CarryOn => self.ask(Purpose::CarryOn, Aborts::carry_on()),
             },
-            (Asked::CarryOn, Ok(data)) if data["disposition"] != "handled" => {}
-            (Asked::CarryOn, _) => self.settle().await,
-            (Asked::Steer(number), result) => {
+            (Purpose::CarryOn, Ok(data)) if data["disposition"] != "handled" => {}
+            (Purpose::CarryOn, _) => self.settle().await,
+            (Purpose::Steer(number), result) => {
                 let receipt = self.steers.on_response(number, &result);
                 self.receipts(receipt).await;
             }
