@@ -165,7 +165,8 @@ sharingParent("the codex toolset", setup, (it) => {
       // It has the parent's tag, from the parent's prompts.
       const { userTexts } = await box.model.next("parent");
       await parent.call("interrupt_agent", { target: task_name });
-      return userTexts;
+      assert.match(userTexts.at(-2) ?? "", /conversation so far is your parent's/);
+      return userTexts.toSpliced(-2, 1);
     };
     const { userTexts } = await parent.turn();
     assert.deepEqual(await fork("whole", "all"), [...userTexts, "Task:\nCarry on."]);
