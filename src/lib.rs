@@ -15,6 +15,7 @@ mod process;
 mod projections;
 mod protocol;
 mod report;
+mod roles;
 mod rules;
 #[cfg(test)]
 #[path = "../migrations/format-1/freeze.rs"]

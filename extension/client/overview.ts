@@ -1,4 +1,4 @@
-// Generated from src/settings/overview.rs. To refresh it: UPDATE_GENERATED=1 cargo test
+// Generated from src/roles/overview.rs. To refresh it: UPDATE_GENERATED=1 cargo test
 // biome-ignore-all format: generated
 
 export type Overview = { toolset: Toolset, waitAgentEnabled: boolean, userInputRouting: InputRouting, haltOnEscape: boolean, warmStart: boolean, writerLease: boolean, 

@@ -14,7 +14,7 @@ use crate::audit::Examined;
 use crate::audit::retention::{self, Item, Manner, Reason, Sweep};
 use crate::journal::Layout;
 use crate::rules::Refusal;
-use crate::{settings, text};
+use crate::{roles, text};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -25,7 +25,7 @@ struct Collected<'a> {
 }
 
 pub fn run(agent_dir: &Path, dry_run: bool, out: &Output) -> Done {
-    let config = settings::load(agent_dir, None);
+    let config = roles::load(agent_dir, None);
     let config =
         config.map_err(|error| Refusal::invalid(error.to_string(), "correct that file; nothing was removed"))?;
     let (manner, read) =

@@ -10,10 +10,9 @@ use super::output::{BAD, DIM, NAME, Output, PLAIN, WARNING, span};
 use super::table::{self, Align, cell};
 use super::{Done, Verdict};
 use crate::events::Effort;
+use crate::roles::{self, Choice, Config, Overview, Role, Skills};
 use crate::rules::Refusal;
-use crate::settings::{
-    self, Choice, Config, HOW_TO_TRUST, ModelName, Overview, Problem, Project, Role, Skills, Sourced, Trust,
-};
+use crate::settings::{HOW_TO_TRUST, ModelName, Problem, Project, Sourced, Trust};
 use crate::text;
 
 #[derive(Args)]
@@ -78,7 +77,7 @@ impl ForExtension {
                     Field::Model => Choice::Model(value),
                     Field::Thinking => Choice::Effort(value.map(effort).transpose()?),
                 };
-                settings::set_role(agent_dir, project.project(), &role, choice)
+                roles::set_role(agent_dir, project.project(), &role, choice)
                     .map_err(|error| unchanged(error.to_string()))?;
             }
         }
@@ -131,7 +130,7 @@ pub fn run(agent_dir: &Path, options: &Options, out: &Output) -> Done {
     let dir = options.project.project.as_ref().map(existing).transpose()?;
     let project = options.project.project().zip(dir.as_deref()).map(|(project, dir)| Project { dir, ..project });
     let files = options.files.iter().map(existing).collect::<Result<Vec<_>, _>>()?;
-    let listing = match settings::load_with(agent_dir, project, &files) {
+    let listing = match roles::load_with(agent_dir, project, &files) {
         Ok(config) => list(config, &files),
         Err(error) => Listing { problems: vec![error], ..Listing::default() },
     };

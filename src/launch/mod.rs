@@ -23,8 +23,9 @@ use crate::executor::Plan;
 use crate::projections::Child;
 use crate::protocol::Host;
 use crate::report::stored::Stored;
+use crate::roles::{self, Config};
 use crate::rules::{Placement, Refusal};
-use crate::settings::{self, Config, Settings};
+use crate::settings::Settings;
 use crate::toolcall::LaunchArguments;
 
 pub struct Resolved {
@@ -78,7 +79,7 @@ struct Resolver<'a> {
 pub fn resolve(order: Order, agent_dir: &Path, contents: &Stored) -> Result<Resolved, Halt> {
     let Order { tasks, host, lead, conversation, parent_pid } = order;
     let host = lead.as_ref().map(|lead| Arc::new(nesting::host_of(lead, &host, contents))).unwrap_or(host);
-    let config = settings::load(agent_dir, host.project());
+    let config = roles::load(agent_dir, host.project());
     let mut config = config.map_err(|error| Refusal::invalid(error.to_string(), "correct that file"))?;
     if let Some(toolset) = host.spelling {
         config.settings = config.settings.as_spelled(toolset);

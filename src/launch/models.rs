@@ -4,8 +4,9 @@ use strum::VariantNames;
 
 use crate::events::Effort;
 use crate::protocol::Host;
+use crate::roles::Role;
 use crate::rules::Refusal;
-use crate::settings::{ModelChoice, Role, Settings};
+use crate::settings::{ModelChoice, Settings};
 use crate::text;
 use crate::toolcall::quoted;
 

@@ -7,8 +7,8 @@ use super::models::{self, Chosen};
 use crate::projections::Child;
 use crate::protocol::Host;
 use crate::report::Contents;
+use crate::roles::Role;
 use crate::rules::Refusal;
-use crate::settings::Role;
 use crate::text;
 use crate::toolcall::{LaunchArguments, quoted};
 

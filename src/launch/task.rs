@@ -11,8 +11,8 @@ use super::{Halt, Resolver, paths, tools};
 use crate::events::*;
 use crate::executor::{Invocation, Orders, Plan, Spawnable};
 use crate::report::Contents;
+use crate::roles::{Role, Skills};
 use crate::rules::{Placement, Refusal};
-use crate::settings::{Role, Skills};
 use crate::text;
 use crate::toolcall::{LaunchArguments, Task};
 

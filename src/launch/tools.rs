@@ -1,8 +1,8 @@
 //! Which of the caller's tools a child gets.
 
 use crate::protocol::Host;
+use crate::roles::{READ_ONLY_TOOLS, Role, tool_name};
 use crate::rules::Refusal;
-use crate::settings::{READ_ONLY_TOOLS, Role, tool_name};
 use crate::text;
 use crate::toolcall::quoted;
 

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::{paths, tools};
 use crate::executor::{Invocation, SpareSpec};
 use crate::protocol::Host;
-use crate::settings::{self, Settings};
+use crate::roles;
+use crate::settings::Settings;
 
 const SWITCH_VARIABLE: &str = "PI_SUBAGENT_WARM_START";
 
@@ -34,7 +35,7 @@ pub(super) fn invocation(host: &Host, agent_dir: &Path, cwd: PathBuf) -> Invocat
 impl Warmth {
     /// `None` if there should be no spare. Whatever is wrong, the launch itself will say so.
     pub fn load(host: &Host, agent_dir: &Path) -> Option<Self> {
-        let config = settings::load(agent_dir, host.project()).ok()?;
+        let config = roles::load(agent_dir, host.project()).ok()?;
         Self::of(host, agent_dir, &config.settings)
     }
 

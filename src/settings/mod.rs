@@ -1,32 +1,19 @@
-//! Settings and roles, read afresh for each launch. Knows nothing of the journal.
+//! The settings in `subagents.json`, and the reading of configuration files that `roles` shares. Knows nothing of
+//! the journal or of roles.
 
-mod chosen;
-mod document;
-mod edit;
-mod forms;
-#[cfg(test)]
-mod fuzz;
-mod loader;
+pub mod chosen;
+pub mod document;
+pub mod forms;
 mod model;
-mod overview;
-mod roles;
-#[cfg(test)]
-mod schema;
-mod source;
-mod spelling;
-#[cfg(test)]
-mod tests;
+pub mod source;
+pub mod spelling;
 mod toolset;
 mod trust;
 mod values;
 
-pub use edit::{Choice, set_role};
-pub use loader::{Config, load, load_with};
 pub use model::{ModelChoice, ModelName};
-pub use overview::Overview;
-pub use roles::{READ_ONLY_TOOLS, Role, Skills, tool_name};
 pub use source::{Problem, Sourced};
-pub use toolset::{InputRouting, Toolset};
+pub use toolset::{InputRouting, TaskDefaults, Toolset};
 pub use trust::{HOW_TO_TRUST, Project, Trust};
 pub use values::Settings;
 

@@ -45,7 +45,7 @@ impl ModelName {
     }
 
     /// Claude Code's names for a class of model, which no provider has.
-    pub(super) fn is_claude_alias(&self) -> bool {
+    pub fn is_claude_alias(&self) -> bool {
         let name = self.written.to_lowercase();
         ["sonnet", "opus", "haiku", "fable", "opusplan", "best", "default"].contains(&name.trim_end_matches("[1m]"))
     }

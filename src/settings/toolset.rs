@@ -58,7 +58,7 @@ impl From<Toolset> for Spelling {
 }
 
 impl Toolset {
-    pub(super) fn defaults(self) -> Defaults {
+    pub fn defaults(self) -> Defaults {
         let native = Defaults {
             wake: false,
             reject_duplicates: false,

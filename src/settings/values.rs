@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use super::chosen::Chosen;
 use super::model::ModelName;
-use super::roles::Role;
 use super::source::Sourced;
 use super::toolset::{InputRouting, TaskDefaults, Toolset};
 use crate::events::{Effort, Limits};
@@ -43,7 +42,7 @@ pub struct Settings {
     pub toolset: Toolset,
 
     pub wait_agent_enabled: bool,
-    task_defaults: TaskDefaults,
+    pub task_defaults: TaskDefaults,
     chosen: Chosen,
 }
 
@@ -52,7 +51,7 @@ fn given<T: Clone>(chosen: &Option<Sourced<T>>) -> Option<T> {
 }
 
 impl Settings {
-    pub(super) fn new(chosen: Chosen) -> Self {
+    pub fn new(chosen: Chosen) -> Self {
         let toolset = given(&chosen.toolset).unwrap_or_default();
         Self::with_defaults(chosen, toolset)
     }
@@ -66,17 +65,6 @@ impl Settings {
     pub fn trusts_project(&self, dir: &Path) -> bool {
         let mut folders = self.trusted_projects.iter().flat_map(|folder| folder.canonicalize());
         dir.canonicalize().is_ok_and(|dir| folders.any(|folder| dir.starts_with(folder)))
-    }
-
-    /// A role that sets a limit, even to none, has no use for the default.
-    pub fn task_defaults(&self, role: Option<&Role>) -> TaskDefaults {
-        let mut defaults = self.task_defaults;
-        if let Some(role) = role {
-            defaults.limits.requests.take_if(|_| role.max_requests.source.is_some());
-            defaults.limits.tool_calls.take_if(|_| role.max_tool_calls.source.is_some());
-            defaults.timeout_ms.take_if(|_| role.timeout_ms.source.is_some());
-        }
-        defaults
     }
 
     fn with_defaults(chosen: Chosen, toolset: Toolset) -> Self {

@@ -3,7 +3,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use super::*;
 use crate::events::Effort;
-use crate::settings::{Choice, set_role};
+use crate::roles::{Choice, set_role};
 
 const FILE: &str = "agent/subagents.json";
 

@@ -2,7 +2,7 @@
 
 use super::skills::SkillNames;
 use crate::events::{Effort, Isolation};
-use crate::settings::model::ModelName;
+use crate::settings::ModelName;
 use crate::settings::source::{Owner, Place, Problem, Sourced, quoted};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::*;
 use crate::events::{Effort, Isolation};
-use crate::settings::tool_name;
+use crate::roles::tool_name;
 
 fn by_default(home: &Home) -> Config {
     home.load_as(Trust::ByDefault).unwrap()

@@ -1,6 +1,7 @@
 use super::*;
 use crate::events::{Effort, Isolation, Limits};
-use crate::settings::{InputRouting, Role, Settings, Skills, Toolset};
+use crate::roles::Skills;
+use crate::settings::{InputRouting, Settings, Toolset};
 
 fn settings(text: &str) -> Settings {
     Home::with([("agent/subagents.json", text)]).config().settings

@@ -29,7 +29,7 @@ struct Folder<'a> {
 }
 
 impl Roles {
-    pub(in crate::settings) fn resolve(
+    pub(super) fn resolve(
         definitions: Vec<Definition>,
         chosen: &Chosen,
         trust: Trust,

@@ -1,6 +1,6 @@
 use super::*;
 use crate::events::Isolation;
-use crate::settings::Skills;
+use crate::roles::Skills;
 
 fn with_keys(keys: &str) -> Home {
     Home::with([("agent/agents/mine.md", format!("---\n{keys}\n---\nDo it.\n"))])

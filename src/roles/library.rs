@@ -1,32 +1,18 @@
-//! Roles: each file gives definitions, and a role is the fold of those with its name.
-
-pub mod agent_file;
-mod built_in;
-mod ceiling;
-mod definition;
-pub mod entries;
-pub mod keys;
-mod resolve;
-mod role;
-mod skills;
-mod tools;
+//! All the roles of a session, by name.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-pub use definition::{Definition, Kind, role_name};
-pub use role::Role;
-pub use skills::{SkillFolders, Skills};
-pub use tools::{READ_ONLY_TOOLS, tool_name};
-
-use super::source::{Place, Problem, quoted};
+use super::definition::role_name;
+use super::{Role, built_in};
+use crate::settings::source::{Place, Problem, quoted};
 use crate::text;
 
 #[derive(Debug, Default)]
 pub struct Roles {
-    by_name: BTreeMap<String, Result<Role, Problem>>,
-    aliases: BTreeMap<String, String>,
-    places: BTreeMap<String, Vec<Place>>,
+    pub(super) by_name: BTreeMap<String, Result<Role, Problem>>,
+    pub(super) aliases: BTreeMap<String, String>,
+    pub(super) places: BTreeMap<String, Vec<Place>>,
 }
 
 impl Roles {
@@ -72,7 +58,7 @@ impl Roles {
         self.places.get(name).into_iter().flatten().map(|place| &*place.file)
     }
 
-    fn usable(&self) -> impl Iterator<Item = &Role> {
+    pub(super) fn usable(&self) -> impl Iterator<Item = &Role> {
         self.by_name.values().flatten()
     }
 }

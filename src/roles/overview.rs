@@ -5,7 +5,8 @@ use std::path::Path;
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::{Config, HOW_TO_TRUST, InputRouting, Project, Toolset, load};
+use super::{Config, load};
+use crate::settings::{HOW_TO_TRUST, InputRouting, Project, Toolset};
 use crate::text;
 
 #[derive(Serialize, TS)]
@@ -76,7 +77,7 @@ mod tests {
         let config = ts_rs::Config::new();
         let types = [Overview::decl, RoleSummary::decl, Toolset::decl, InputRouting::decl];
         let declarations = types.map(|declare| format!("export {}\n", declare(&config))).join("\n");
-        let header = "// Generated from src/settings/overview.rs. To refresh it: UPDATE_GENERATED=1 cargo test\n\
+        let header = "// Generated from src/roles/overview.rs. To refresh it: UPDATE_GENERATED=1 cargo test\n\
             // biome-ignore-all format: generated";
         crate::testing::assert_generated(
             "extension/client/overview.ts",

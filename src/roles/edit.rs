@@ -6,13 +6,14 @@ use std::path::Path;
 
 use jsonc_parser::cst::{CstObject, CstObjectProp, CstRootNode};
 
-use super::document::{self, fold};
+use super::definition::role_name;
+use super::keys;
 use super::loader::{SETTINGS_FILE, load};
-use super::roles::{keys, role_name};
-use super::source::{Owner, Place};
-use super::{Error, Project};
 use crate::events::Effort;
 use crate::files;
+use crate::settings::document::{self, fold};
+use crate::settings::source::{Owner, Place};
+use crate::settings::{Error, Project};
 
 const BOM: &str = "\u{feff}";
 

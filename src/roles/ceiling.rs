@@ -3,10 +3,10 @@
 use super::tools::covers;
 use super::{Role, Skills};
 use crate::events::Isolation;
+use crate::settings::ModelName;
+use crate::settings::TaskDefaults;
 use crate::settings::chosen::{USUAL_EFFORT, is_within};
-use crate::settings::model::ModelName;
 use crate::settings::source::{Owner, Place, Problem, Sourced};
-use crate::settings::toolset::TaskDefaults;
 
 struct Holder {
     /// Whether values bind that the user left at their default.

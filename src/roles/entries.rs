@@ -2,9 +2,9 @@
 
 use super::definition::{Definition, Kind, role_name};
 use super::{built_in, keys};
+use crate::settings::Toolset;
 use crate::settings::document::{self, Entry, fold};
 use crate::settings::source::{Place, Problem, Remarks};
-use crate::settings::toolset::Toolset;
 
 /// An object of roles by name: `roles` in `subagents.json`, or the whole of `delegation.json`.
 pub fn roles(entries: &[Entry], file: &Place, kind: Kind, remarks: &mut Remarks) -> Result<Vec<Definition>, Problem> {

@@ -9,7 +9,8 @@ mod trust;
 
 use std::path::PathBuf;
 
-use super::{Config, Error, Project, Role, Trust, load};
+use super::{Config, Role, load};
+use crate::settings::{Error, Project, Trust};
 
 const PI_TOOLS: &str = "read grep find ls edit write bash";
 const CATALOG: &str =

@@ -8,11 +8,11 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Value, json};
 use strum::VariantNames;
 
-use super::chosen::{UNNEEDED, Written};
-use super::forms::{Amount, Commands, Count, Flag, Folders, Names, OrOff, Prose, Word};
-use super::model::ModelName;
-use super::roles::keys::{Millis, Times};
+use super::keys::{Millis, Times};
 use crate::events::{Effort, Isolation};
+use crate::settings::ModelName;
+use crate::settings::chosen::{UNNEEDED, Written};
+use crate::settings::forms::{Amount, Commands, Count, Flag, Folders, Names, OrOff, Prose, Word};
 
 macro_rules! schemas {
     (|$generator:ident| $(impl[$($generics:tt)*] $form:ty => $schema:tt;)*) => {$(

@@ -3,8 +3,8 @@
 use super::skills::Skills;
 use super::tools::Tools;
 use crate::events::{Effort, Isolation, TaskLimits};
-use crate::settings::model::{ModelChoice, ModelName};
 use crate::settings::source::{Place, Problem, Sourced};
+use crate::settings::{ModelChoice, ModelName, Settings, TaskDefaults};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Role {
@@ -67,5 +67,18 @@ impl Role {
             let placed = name.source.as_ref().map(|place: &Place| place.problem(&cause).to_string());
             format!("the role {} cannot be used: {}", self.name, placed.unwrap_or(cause))
         })
+    }
+}
+
+impl Settings {
+    /// A role that sets a limit, even to none, has no use for the default.
+    pub fn task_defaults(&self, role: Option<&Role>) -> TaskDefaults {
+        let mut defaults = self.task_defaults;
+        if let Some(role) = role {
+            defaults.limits.requests.take_if(|_| role.max_requests.source.is_some());
+            defaults.limits.tool_calls.take_if(|_| role.max_tool_calls.source.is_some());
+            defaults.timeout_ms.take_if(|_| role.timeout_ms.source.is_some());
+        }
+        defaults
     }
 }

@@ -4,9 +4,9 @@ use super::definition::{Definition, role_name};
 use super::skills::SkillNames;
 use super::tools::{self, Spelled};
 use crate::events::{Effort, Isolation};
+use crate::settings::ModelName;
 use crate::settings::document::{self, Entry, Value, fold};
 use crate::settings::forms::{Amount, Count, Flag, Form, Names, OrOff, Prose, Word, is_word};
-use crate::settings::model::ModelName;
 use crate::settings::source::{Place, Problem, Remarks, Sourced};
 use crate::settings::spelling;
 

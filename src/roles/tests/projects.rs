@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::events::Isolation;
-use crate::settings::Skills;
+use crate::roles::Skills;
 
 #[test]
 fn an_untrusted_project_is_not_even_read() {

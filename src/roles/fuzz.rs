@@ -2,11 +2,13 @@
 
 use std::fs;
 
-use super::chosen::Chosen;
-use super::document;
-use super::roles::{Definition, Kind, Roles, SkillFolders, agent_file, entries};
-use super::source::{Owner, Place, Problem, Remarks};
+use super::definition::{Definition, Kind};
+use super::skills::SkillFolders;
+use super::{Roles, agent_file, entries};
 use crate::fuzz::{self, Target};
+use crate::settings::chosen::Chosen;
+use crate::settings::document;
+use crate::settings::source::{Owner, Place, Problem, Remarks};
 
 const SEEDS: [&str; 5] = [
     "---\nname: auditor\ndescription: Checks: a change\ntools: read, grep, bash\nmodel: one/solo:high\nmaxTurns: 20\n---\nLook.\n",
@@ -86,7 +88,7 @@ fn load(place: &Place, is_json: bool) -> (Roles, Vec<Problem>) {
             return Ok(vec![agent_file::read(place, &mut remarks)]);
         }
         let found = document::read_json(place)?;
-        chosen.read(&found, place, super::Trust::Explicit, &mut remarks)?;
+        chosen.read(&found, place, crate::settings::Trust::Explicit, &mut remarks)?;
         let roles = found.iter().find(|entry| entry.key == "roles").map_or(Ok(&[][..]), |roles| roles.map(place))?;
         entries::roles(roles, place, Kind::Entry, &mut remarks)
     };
@@ -97,7 +99,8 @@ fn load(place: &Place, is_json: bool) -> (Roles, Vec<Problem>) {
     // Finding them would walk whatever folders the input names.
     definitions.iter_mut().for_each(|definition| definition.skills = None);
     let flawed: Vec<_> = definitions.iter().filter(|it| it.flaw.is_some()).map(|it| it.name.clone()).collect();
-    let roles = Roles::resolve(definitions, &chosen, super::Trust::Explicit, &SkillFolders::default(), &mut remarks);
+    let roles =
+        Roles::resolve(definitions, &chosen, crate::settings::Trust::Explicit, &SkillFolders::default(), &mut remarks);
     assert!(flawed.iter().all(|name| roles.find(name).is_err()), "a usable role answers to a broken file's name");
     (roles, [remarks.problems, remarks.ignored].concat())
 }

@@ -5,8 +5,8 @@ use super::definition::{Definition, Given};
 use super::skills::SkillNames;
 use super::tools::{self, READ_ONLY_TOOLS};
 use crate::events::{Effort, Isolation};
+use crate::settings::Toolset;
 use crate::settings::source::Sourced;
-use crate::settings::toolset::Toolset;
 
 pub const GENERAL: &str = "general";
 

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::chosen::Chosen;
-use super::document::{self, Entry, fold};
-use super::roles::{Definition, Kind, Roles, SkillFolders, agent_file, entries};
-use super::source::{Owner, Place, Problem, Remarks};
-use super::{Error, HOW_TO_TRUST, Project, Role, Settings, Trust};
+use super::definition::{Definition, Kind};
+use super::skills::SkillFolders;
+use super::{Role, Roles, agent_file, entries};
 use crate::files;
+use crate::settings::chosen::Chosen;
+use crate::settings::document::{self, Entry, fold};
+use crate::settings::source::{Owner, Place, Problem, Remarks};
+use crate::settings::{Error, HOW_TO_TRUST, Project, Settings, Trust};
 
 pub const SETTINGS_FILE: &str = "subagents.json";
 const MAX_DEFINITIONS: usize = 2000;
