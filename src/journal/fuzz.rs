@@ -1,4 +1,4 @@
-//! A store's raw bytes, damaged by accident and then with every hash made to fit; and events that make no sense.
+//! Fuzzes the journal with a store's damaged bytes, with the same bytes under valid hashes, and with senseless events.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,7 @@ use crate::events::{Event, Hash, Seq, Timestamp};
 use crate::fuzz::Target;
 use crate::inspect::present_every_way;
 
-/// Each seed is this many of the sample journal's records, from an admission on.
+/// Each example is this many of the sample journal's records, from an admission on.
 const WINDOW: usize = 30;
 
 #[test]
@@ -20,14 +20,10 @@ fn journal() {
     let windows = starts.map(|at| at..frames.len().min(at + WINDOW));
     let line = |record: &Record| serde_json::to_string(&(record.at, &record.event)).unwrap() + "\n";
     let as_json = |records: &[Record]| records.iter().map(line).collect::<String>().into_bytes();
-    let seeds = windows.flat_map(|window| [frames[window.clone()].concat(), as_json(&originals[window])]).collect();
-    let known: BTreeSet<_> = originals.iter().flat_map(|record| [line(record), record.hash.to_string()]).collect();
-    Target { name: "journal", seeds, words: &[], quick: 500 }.run(|input| {
+    let examples = windows.flat_map(|window| [frames[window.clone()].concat(), as_json(&originals[window])]).collect();
+    Target { examples, words: &[], quick_runs: 500 }.run(|input| {
         if input.starts_with(b"[") {
-            present_every_way(&stored(input));
-            let changed =
-                String::from_utf8_lossy(input).split_inclusive('\n').find(|it| !known.contains(*it)).map(str::to_owned);
-            return changed.and_then(|line| parse(line.as_bytes())).map_or("", |(_, event)| event.kind()).into();
+            return present_every_way(&stored(input));
         }
         let starts: Vec<_> = memchr::memmem::find_iter(input, &MAGIC).collect();
         let present = starts.iter().filter_map(|at| frames.iter().position(|frame| input[*at..].starts_with(frame)));
@@ -36,13 +32,10 @@ fn journal() {
         assert!(salvaged.iter().eq(intact), "salvage lost or invented a record");
 
         let mut chained = Vec::new();
-        let damage = Chain::new(Head::default(), None).feed(&mut &*input, &mut chained).unwrap();
+        Chain::new(Head::default(), None).feed(&mut &*input, &mut chained).unwrap();
         assert!(originals.starts_with(&chained), "the chain let an altered history through");
 
-        let forged = resealed(input, &starts);
-        present_every_way(&forged);
-        let changed = forged.iter().find(|record| !known.contains(&record.hash.to_string()));
-        format!("{} {}", changed.map_or("", |record| record.event.kind()), damage.as_ref().map_or("", Into::into))
+        present_every_way(&resealed(input, &starts));
     });
 }
 

@@ -1,4 +1,4 @@
-//! A lock file, and on the line after it the receipt that it would be released by.
+//! Fuzzes locks. The input is a lock file, followed on the next line by the receipt that would release it.
 
 use std::fs;
 
@@ -25,8 +25,8 @@ fn locks() {
     };
     let receipt =
         json!({ "run": RUN, "proof": "Receipt", "leftovers": { "count": 1, "named": [{ "pid": 8, "name": "sh" }] } });
-    let seeds = [holder("<here>").to_string(), holder("far").to_string(), format!("{}\n{receipt}", holder("far"))];
-    Target { name: "locks", seeds: seeds.map(String::into_bytes).into(), words: WORDS, quick: 2000 }.run(|input| {
+    let examples = [holder("<here>").to_string(), holder("far").to_string(), format!("{}\n{receipt}", holder("far"))];
+    Target { examples: examples.map(String::into_bytes).into(), words: WORDS, quick_runs: 2000 }.run(|input| {
         let input = replace(&replace(input, "<journal>", dir.path().to_str().unwrap()), "<here>", &here);
         let (written, receipt) = input.split_at(memchr::memchr(b'\n', &input).unwrap_or(input.len()));
         fs::write(&path, written).unwrap();
@@ -36,7 +36,7 @@ fn locks() {
         lock::release(&path, RunId(uuid::Uuid::from_u64_pair(0x5eed_5eed, 0x5eed_5eed))).unwrap();
         assert!(state != State::Free && path.exists(), "a lock was ignored, or released by another run");
         let has_proof = match &state {
-            State::Held(holder) if holder.journal != dir.path() => return "it names some other folder".into(),
+            State::Held(holder) if holder.journal != dir.path() => return,
             State::Held(holder) => {
                 let receipt = serde_json::from_slice::<Value>(receipt).unwrap_or_default();
                 let names_it = receipt.to_string().contains(&holder.run_id.to_string());
@@ -45,14 +45,8 @@ fn locks() {
             _ => false,
         };
         match lock::check(&path) {
-            Ok(run) => {
-                assert!(run.is_some() && has_proof, "a lock was passed without proof");
-                "passed".into()
-            }
-            Err(refusal) => {
-                fuzz::assert_presentable(&refusal.to_string());
-                format!("{has_proof} {}", refusal.hint)
-            }
+            Ok(run) => assert!(run.is_some() && has_proof, "a lock was passed without proof"),
+            Err(refusal) => fuzz::assert_presentable(&refusal.to_string()),
         }
     });
 }

@@ -1,4 +1,4 @@
-//! An agent file, or `subagents.json` if it opens with a brace.
+//! Fuzzes the settings. The input is an agent file, or `subagents.json` if it opens with a brace.
 
 use std::fs;
 
@@ -10,7 +10,7 @@ use crate::settings::chosen::Chosen;
 use crate::settings::document;
 use crate::settings::source::{Owner, Place, Problem, Remarks};
 
-const SEEDS: [&str; 5] = [
+const EXAMPLES: [&str; 5] = [
     "---\nname: auditor\ndescription: Checks: a change\ntools: read, grep, bash\nmodel: one/solo:high\nmaxTurns: 20\n---\nLook.\n",
     "---\nname: Lead\ndescription: >\n  Two\n  lines\ntools:\n  - Read\n  - mcp__db__*\ndisallowedTools: [Write]\nspawn: scout, worker\nmessaging: true\n---\n\n# Lead\n",
     "---\naliases: [a, b]\nthinking: low\nisolation: worktree\nlimits: {requests: 3, costUsd: 0.5}\nskills: none\nprewalk: solo\ntools: *\n---\n",
@@ -59,7 +59,7 @@ fn agents() {
         fs::write(&place.file, content).unwrap();
         load(&place, is_json)
     };
-    Target { name: "agents", seeds: SEEDS.map(Into::into).into(), words: WORDS, quick: 1000 }.run(|input| {
+    Target { examples: EXAMPLES.map(Into::into).into(), words: WORDS, quick_runs: 1000 }.run(|input| {
         let is_json = input.starts_with(b"{");
         let (roles, problems) = load(input, is_json);
         problems.iter().for_each(|problem| fuzz::assert_presentable(&problem.to_string()));
@@ -77,7 +77,6 @@ fn agents() {
             let refusals = [role.tools_for(&callable, None).err(), role.model_for(&catalog).err()];
             refusals.iter().flatten().for_each(|refusal| fuzz::assert_presentable(refusal));
         }
-        problems.first().map(|problem| problem.cause.clone()).unwrap_or_default()
     });
 }
 

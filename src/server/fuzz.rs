@@ -1,4 +1,4 @@
-//! The requests of parents and of children, as far as they are checked before any file is touched.
+//! Fuzzes the requests of parents and of children, as far as they are checked before any file is touched.
 
 use std::collections::BTreeMap;
 
@@ -52,7 +52,7 @@ const WORDS: &[&str] = &[
     "PI_SUBAGENT_TIMEOUT_MS",
 ];
 
-fn seeds() -> Vec<Vec<u8>> {
+fn examples() -> Vec<Vec<u8>> {
     let properties = json!({ "kids": { "items": { "$ref": "#" } }, "name": { "pattern": "^a", "type": "string" } });
     let schema =
         json!({ "type": "object", "required": ["name"], "properties": properties, "anyOf": [{ "maxProperties": 3 }] });
@@ -88,28 +88,23 @@ fn seeds() -> Vec<Vec<u8>> {
 
 #[test]
 fn socket() {
-    Target { name: "socket", seeds: seeds(), words: WORDS, quick: 3000 }.run(|input| {
-        let fare = |line| match check(line) {
-            Ok(outcome) => outcome.to_owned(),
-            Err(refusal) => {
-                fuzz::assert_presentable(&refusal.to_string());
-                assert!(!refusal.hint.is_empty(), "a refusal has no hint");
-                refusal.fact
-            }
-        };
-        fuzz::lines(input, 1 << 20).into_iter().map(fare).max().unwrap_or_default()
+    Target { examples: examples(), words: WORDS, quick_runs: 3000 }.run(|input| {
+        for refusal in fuzz::lines(input, 1 << 20).into_iter().filter_map(|line| check(line).err()) {
+            fuzz::assert_presentable(&refusal.to_string());
+            assert!(!refusal.hint.is_empty(), "a refusal has no hint");
+        }
     });
 }
 
-fn check(line: Line) -> Result<&'static str, Refusal> {
-    let Line::Text(line) = line else { return Ok("too long") };
+fn check(line: Line) -> Result<(), Refusal> {
+    let Line::Text(line) = line else { return Ok(()) };
     match (serde_json::from_str(&line), serde_json::from_str(&line)) {
         (Ok(Envelope { request: Request::Call { args, host, .. }, .. }), _) => {
             check_call(args, &host.map(|host| host.env).unwrap_or_default())
         }
         (_, Ok(ChildEnvelope { request: ChildRequest::Message { args }, .. })) => {
             assert!(toolcall::parse_message(args)?.wait_ms <= Some(HOURS_2), "a wait is unbounded");
-            Ok("message")
+            Ok(())
         }
         (Ok(Envelope { request: Request::Spelled(spelled), .. }), _) => {
             spelled.task_name.as_deref().map(crate::rules::task_name).transpose()?;
@@ -117,15 +112,14 @@ fn check(line: Line) -> Result<&'static str, Refusal> {
         }
         (_, Ok(ChildEnvelope { request: ChildRequest::Gate { tool, args }, .. })) => {
             let nowhere = Bodies::new(&Layout::new(""));
-            workspace::prepare(Handle(1), tool, &args, &nowhere, Keeping::InMemory).map(|_| "gate")
+            workspace::prepare(Handle(1), tool, &args, &nowhere, Keeping::InMemory).map(drop)
         }
-        (Err(_), Err(_)) => Ok("unreadable"),
-        _ => Ok("other"),
+        _ => Ok(()),
     }
 }
 
-fn check_call(args: Value, env: &BTreeMap<String, String>) -> Result<&'static str, Refusal> {
-    let Call::Launch { tasks, join_ms } = toolcall::parse(args, env)? else { return Ok("no launch") };
+fn check_call(args: Value, env: &BTreeMap<String, String>) -> Result<(), Refusal> {
+    let Call::Launch { tasks, join_ms } = toolcall::parse(args, env)? else { return Ok(()) };
     assert!((1..=16).contains(&tasks.len()), "a batch is empty or too large");
     for task in tasks {
         let deadlines = [join_ms, Some(task.startup_timeout_ms), task.execution_timeout_ms];
@@ -138,5 +132,5 @@ fn check_call(args: Value, env: &BTreeMap<String, String>) -> Result<&'static st
             )?;
         }
     }
-    Ok("launch")
+    Ok(())
 }

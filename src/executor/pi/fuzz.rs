@@ -1,4 +1,4 @@
-//! Whatever a child writes to stdout.
+//! Fuzzes the reading of a child's stdout.
 
 use serde_json::{Value, json};
 
@@ -32,7 +32,7 @@ const WORDS: &[&str] = &[
     "turn_start",
 ];
 
-fn seeds() -> Vec<Vec<u8>> {
+fn examples() -> Vec<Vec<u8>> {
     let usage =
         json!({ "input": 9, "output": 2, "cacheRead": 1, "reasoning": 1, "totalTokens": 12, "cost": { "total": 0.5 } });
     let content = json!([{ "type": "text", "text": "Yes 😀" }, { "type": "toolCall", "id": "1", "arguments": {} }]);
@@ -62,20 +62,20 @@ fn seeds() -> Vec<Vec<u8>> {
 
 #[test]
 fn rpc() {
-    Target { name: "rpc", seeds: seeds(), words: WORDS, quick: 4000 }.run(|input| {
+    Target { examples: examples(), words: WORDS, quick_runs: 4000 }.run(|input| {
         let written: Vec<_> = input.split_inclusive(|byte| *byte == b'\n').collect();
         let lines = fuzz::lines(input, LIMIT);
         assert_eq!(lines.len(), written.len(), "a line was lost or split");
         let transcript = Transcript::default();
-        let fare =
-            |(line, written): (Line, &[u8])| check(line, &transcript, written.strip_suffix(b"\n").unwrap_or(written));
-        lines.into_iter().zip(written).map(fare).max().unwrap_or_default()
+        for (line, written) in lines.into_iter().zip(written) {
+            check(line, &transcript, written.strip_suffix(b"\n").unwrap_or(written));
+        }
     });
 }
 
-fn check(line: Line, transcript: &Transcript, written: &[u8]) -> String {
+fn check(line: Line, transcript: &Transcript, written: &[u8]) {
     assert_eq!(line == Line::TooLong { bytes: written.len() as u64 }, written.len() > LIMIT, "the limit is misapplied");
-    let Line::Text(line) = line else { return "TooLong".into() };
+    let Line::Text(line) = line else { return };
     if serde_json::from_slice::<Value>(written).is_ok() {
         assert!(line.as_bytes() == written, "valid JSON was altered");
     }
@@ -91,7 +91,6 @@ fn check(line: Line, transcript: &Transcript, written: &[u8]) -> String {
         let prices = [cost.input, cost.output, cost.cache_read, cost.cache_write, cost.total];
         assert!(prices.iter().all(|price| (0.0..=1e12).contains(price)), "a price is out of bounds");
     }
-    format!("{record:?}")
 }
 
 fn usage(progress: &Progress) -> Option<Usage> {
