@@ -244,9 +244,9 @@ export type Cleanup = { status: CleanupStatus, taskOutcome: Outcome, proof?: Pro
  */
 leftovers?: Array<string>, };
 
-export type CleanupStatus = "confirmed" | "unconfirmed";
+export type CleanupStatus = "confirmed" | "tracked" | "unconfirmed";
 
-export type Proof = "never_started" | "receipt" | "reboot" | "repair";
+export type Proof = "never_started" | "receipt" | "reboot" | "repair" | "tracked";
 
 export type OmittedField = "prompt" | "tools" | "cwd" | "steering" | "notes" | "sessionFile" | "files" | "result";
 

@@ -9,10 +9,12 @@ import { ChildChannel } from "./channel.ts";
 import { registerCheckpoints } from "./checkpoints.ts";
 import { exitIfSettingsWereMissed } from "./settings.ts";
 import { dropOutdatedThinking } from "./signatures.ts";
+import { logSpawnedProcesses } from "./spawn-log.ts";
 
 const PROBE = "pi-subagents-probe";
 
 export default async function child(pi: ExtensionAPI): Promise<void> {
+  logSpawnedProcesses();
   const likelyModel = process.env.PI_SUBAGENT_SPARE;
   // Its commands must see the environment that a cold child's would.
   delete process.env.PI_SUBAGENT_SPARE;

@@ -50,6 +50,7 @@ impl<K: FnMut(&str) -> Body> History<K> {
         self.spares();
         self.damage_and_repair();
         self.work_in_progress();
+        self.spare_without_subreaper();
         self.events
     }
 
@@ -242,6 +243,13 @@ impl<K: FnMut(&str) -> Body> History<K> {
     }
 
     /// Leaves a lock and an intent in the view.
+    fn spare_without_subreaper(&mut self) {
+        let gone = SpareEvent::CleanupConfirmed { proof: Proof::Tracked, leftovers: Leftovers::default() };
+        let started = [SpareEvent::Requested { owner: PARENT }, SpareEvent::Supervised(process(11))];
+        let life = started.into_iter().chain([SpareEvent::Retired(Retirement::Surplus), gone]);
+        self.events.extend(life.map(|event| Event::Spare(RunId(Uuid::from_u128(0x5b00)), event)));
+    }
+
     /// One ends for each reason, and one becomes a child.
     fn spares(&mut self) {
         use Retirement::*;

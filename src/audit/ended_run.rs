@@ -7,7 +7,7 @@ use crate::journal::Layout;
 use crate::process::identity::{self, Liveness};
 use crate::process::receipt::{self, CleanupStatus};
 use crate::process::table::{self, Entry};
-use crate::process::tree;
+use crate::process::{tracker, tree};
 use crate::projections::{Child, Spare};
 
 #[derive(Clone, Debug)]
@@ -76,6 +76,13 @@ impl EndedRun {
         receipt::cleanup_status(&self.journal.receipts(), self.run, self.supervisor.as_ref())
     }
 
+    /// Returns the descendants that a tracking supervisor last saw. After a restart their pids mean nothing.
+    pub fn last_seen(&self) -> Option<tracker::Seen> {
+        let is_this_boot = |id| matches!(identity::locate(id), Liveness::Alive(_) | Liveness::Dead);
+        tracker::last_seen(&self.journal.receipts(), self.run)
+            .filter(|_| self.supervisor.as_ref().is_some_and(is_this_boot))
+    }
+
     pub fn is_proven_gone(&self) -> bool {
         self.is_cleared || matches!(self.cleanup_status(), CleanupStatus::Gone(_))
     }
@@ -97,7 +104,9 @@ impl EndedRun {
         let recorded = [&self.supervisor, &self.process].into_iter().flatten().filter(|_| !self.is_proven_gone());
         let marked = processes.marked.get(&self.run).into_iter().flatten().copied();
         let roots: Vec<_> = recorded.filter_map(alive).chain(marked).collect();
-        let is_known = |entry: &Entry| known.iter().any(|it| (it.pid, it.started) == (entry.pid, entry.started));
+        let mut seen = self.last_seen().unwrap_or_default();
+        seen.extend(known.iter().map(|entry| (entry.pid, entry.started)));
+        let is_known = |entry: &Entry| seen.contains(&(entry.pid, entry.started));
         let mut found = tree::with_descendants(&processes.all, |entry| roots.contains(&entry.pid) || is_known(entry));
         found.retain(|entry| !entry.is_zombie);
         found.sort_by_key(|entry| entry.pid);

@@ -97,12 +97,17 @@ fn clear(ended_run: &EndedRun) -> Result<Option<String>, String> {
         return Err(format!("the supervisor of {name} is running where it cannot be reached"));
     }
     let receipts = ended_run.journal.receipts();
+    let (proof, scope) = if table::HAS_SUBREAPER && ended_run.last_seen().is_none() {
+        (Proof::Repair, "confirmed")
+    } else {
+        (Proof::Tracked, "found")
+    };
     // The journal that a lock names may have been deleted.
     if receipts.is_dir() {
-        receipt::write(&receipts, &Receipt { run: ended_run.run, proof: Proof::Repair, leftovers })
+        receipt::write(&receipts, &Receipt { run: ended_run.run, proof, leftovers })
             .map_err(|error| format!("cannot record the cleanup of {name}: {error}"))?;
     }
-    Ok(Some(ended.unwrap_or_else(|| format!("confirmed that nothing of {name} is running"))))
+    Ok(Some(ended.unwrap_or_else(|| format!("{scope} that nothing of {name} is running"))))
 }
 
 /// It alone knows every descendant, so its receipt is worth more than our search.

@@ -240,6 +240,8 @@ pub enum Proof {
     Receipt,
     Reboot,
     Repair,
+    /// Every process that was seen has ended. The system has no subreaper, so one that was never seen may still run.
+    Tracked,
 }
 
 /// Why there is no proof.

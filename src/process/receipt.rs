@@ -54,6 +54,7 @@ pub fn hold_liveness_lock(dir: &Path, run: RunId) -> io::Result<File> {
 
 pub fn write(dir: &Path, receipt: &Receipt) -> io::Result<()> {
     files::write_durably(&receipt_path(dir, receipt.run), &serde_json::to_vec(receipt)?)?;
+    super::tracker::remove_files(dir, receipt.run)?;
     files::if_present(std::fs::remove_file(liveness_lock_path(dir, receipt.run))).map(drop)
 }
 

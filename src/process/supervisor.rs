@@ -1,8 +1,8 @@
-//! The supervisor: one small process per child, which outlives the daemon long enough to end the
-//! child's whole tree and write the receipt.
+//! The supervisor is one small process for each child. It outlives the daemon long enough to end the child's whole
+//! process tree and to write the receipt.
 //!
-//! Its standard streams are the child's. The lifeline is a socket on descriptor 3: orders come in,
-//! news goes out, and its closing, for whatever reason, means stop.
+//! Its standard streams are the child's. It talks to the daemon over the lifeline, a socket on descriptor 3. When the
+//! lifeline closes, for whatever reason, the supervisor stops the child.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -20,13 +20,15 @@ use nix::unistd::{self, Pid};
 use serde::{Deserialize, Serialize};
 use tokio::io::AsyncWriteExt;
 use tokio::net::UnixStream;
-use tokio::net::unix::OwnedWriteHalf;
+use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::exit::Exit;
 use super::grace_period::{self, GracePeriod};
 use super::identity;
 use super::receipt::{self, Receipt};
-use super::table::{self, Entry};
+use super::table;
+use super::tracker::{self, Tracker};
 use super::tree::{self, Sweep};
 use crate::events::{Leftovers, ProcessId, Proof, RunId};
 use crate::files;
@@ -34,14 +36,12 @@ use crate::text::json_lines::{self, Line, LineReader};
 
 /// The hidden subcommand that runs `supervise`.
 pub const SUBCOMMAND: &str = "supervise";
-/// What `SupervisorMessage::Exited` says of a child that succeeded.
-pub const SUCCESS: &str = "exited with code 0";
 pub const LIFELINE_FD: RawFd = 3;
 /// How long the child has to run its shutdown hooks after TERM. A login that is being refreshed adds to it.
 const TERM_GRACE: Duration = Duration::from_secs(2);
-const MAX_ORDER_BYTES: usize = 16 << 20;
+const MAX_GO_BYTES: usize = 16 << 20;
 
-/// The one order. It carries the environment, which is why it is never a file or an argument.
+/// The daemon's only message, which says what to run. It holds the environment, so it is never a file or an argument.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Go {
     pub program: PathBuf,
@@ -55,9 +55,8 @@ pub struct Go {
 pub enum SupervisorMessage {
     Ready(ProcessId),
     Spawned(ProcessId),
-    /// Why the child is not running: how it ended, or why it could not start.
-    Exited(String),
-    Done(Leftovers),
+    Exited(Exit),
+    Done(Receipt),
 }
 
 pub fn supervise(receipts: &Path, run: RunId) -> io::Result<()> {
@@ -65,75 +64,105 @@ pub fn supervise(receipts: &Path, run: RunId) -> io::Result<()> {
     let lifeline = unsafe { std::os::unix::net::UnixStream::from_raw_fd(LIFELINE_FD) };
     fcntl(&lifeline, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
     lifeline.set_nonblocking(true)?;
-    // A session of its own, so that a kill of the daemon's group leaves us to clean up.
+    // In a session of its own, the supervisor survives a kill of the daemon's process group.
     unistd::setsid()?;
-    table::adopt_orphans()?;
     let _liveness_lock = receipt::hold_liveness_lock(receipts, run)?;
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let (orders, mut daemon) = UnixStream::from_std(lifeline)?.into_split();
-        let leftovers = watch(LineReader::new(orders, MAX_ORDER_BYTES), &mut daemon, run).await?;
-        // On a full disk the daemon can still take our word for it.
-        let written = receipt::write(receipts, &Receipt { run, proof: Proof::Receipt, leftovers: leftovers.clone() });
-        tell(&mut daemon, SupervisorMessage::Done(leftovers)).await;
+        let (from_daemon, mut daemon) = UnixStream::from_std(lifeline)?.into_split();
+        let (proof, leftovers) = watch(LineReader::new(from_daemon, MAX_GO_BYTES), &mut daemon, receipts, run).await?;
+        let receipt = Receipt { run, proof, leftovers };
+        // If the disk is full, the daemon still gets the receipt over the lifeline.
+        let written = receipt::write(receipts, &receipt);
+        tell(&mut daemon, SupervisorMessage::Done(receipt)).await;
         written
     })
 }
 
+/// Runs the child until it exits or has to stop, and then ends whatever it left running.
 async fn watch(
-    mut orders: LineReader<tokio::net::unix::OwnedReadHalf>,
+    mut from_daemon: LineReader<OwnedReadHalf>,
     daemon: &mut OwnedWriteHalf,
+    receipts: &Path,
     run: RunId,
-) -> io::Result<Leftovers> {
+) -> io::Result<(Proof, Leftovers)> {
     let mut child_changed = signal(SignalKind::child())?;
     let (mut term, mut int) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut hangup = signal(SignalKind::hangup())?;
-    let mut next_order = async || {
+    let mut next_line_or_stop = async || {
         tokio::select! {
-            line = orders.next() => line.ok().flatten(),
+            line = from_daemon.next() => line.ok().flatten(),
             _ = term.recv() => None,
             _ = int.recv() => None,
             _ = hangup.recv() => None,
         }
     };
     tell(daemon, SupervisorMessage::Ready(identity::own()?)).await;
-    let Some(Line::Text(order)) = next_order().await else { return Ok(Leftovers::default()) };
-    let start = |go: Go| Ok((go.env.get(grace_period::AGENT_DIR_VARIABLE).map(PathBuf::from), spawn(go)?));
-    let (agent_dir, child) = match serde_json::from_str(&order).map_err(io::Error::from).and_then(start) {
-        Ok(started) => started,
+    let nothing_ran = || Ok((Proof::Receipt, Leftovers::default()));
+    let Some(Line::Text(go)) = next_line_or_stop().await else { return nothing_ran() };
+    let mut child = match Child::start(go, receipts, run) {
+        Ok(child) => child,
         Err(error) => {
-            tell(daemon, SupervisorMessage::Exited(format!("could not be started: {error}"))).await;
-            return Ok(Leftovers::default());
+            tell(daemon, SupervisorMessage::Exited(Exit::NotStarted(error.to_string()))).await;
+            return nothing_ran();
         }
     };
-    drop(order);
-    // From here nothing returns early: the tree must be ended whatever goes wrong.
-    if let Ok(id) = identity::of(child.as_raw()) {
+    // From here on nothing returns early, since the tree must be ended whatever goes wrong.
+    let pid = child.pid;
+    if let Ok(id) = identity::of(pid.as_raw()) {
         tell(daemon, SupervisorMessage::Spawned(id)).await;
     }
-    let mut exit = async || loop {
-        if let Some(how) = reap(child).exit {
-            return how;
+    let mut wait = async || loop {
+        if let Some(exit) = reap(pid).exit {
+            return exit;
         }
         child_changed.recv().await;
     };
-    let mut how = tokio::select! {
-        how = exit() => Some(how),
-        _ = next_order() => None,
+    let mut exit = tokio::select! {
+        exit = wait() => Some(exit),
+        _ = next_line_or_stop() => None,
+        never = keep_scanning(child.tracker.as_mut()) => match never {},
     };
-    if how.is_none() {
-        // We have not reaped it, so its pid is still its own.
-        kill(child, Signal::SIGTERM).and(kill(child, Signal::SIGCONT)).ok();
-        let mut grace = GracePeriod::new(agent_dir.as_deref(), TERM_GRACE);
-        while how.is_none() && !grace.is_over() {
-            how = tokio::time::timeout(grace_period::POLL_INTERVAL, exit()).await.ok();
+    if exit.is_none() {
+        // The child's exit will orphan its children, so the tracker looks at them first.
+        child.tracker.iter_mut().for_each(|tracker| drop(tracker.scan(None)));
+        // We have not reaped the child, so its pid is still its own.
+        kill(pid, Signal::SIGTERM).and(kill(pid, Signal::SIGCONT)).ok();
+        let mut grace = GracePeriod::new(child.agent_dir.as_deref(), TERM_GRACE);
+        while exit.is_none() && !grace.is_over() {
+            exit = tokio::time::timeout(grace_period::POLL_INTERVAL, wait()).await.ok();
         }
     }
-    if how.is_none() {
-        kill(child, Signal::SIGKILL).ok();
-        how = tokio::time::timeout(TERM_GRACE, exit()).await.ok();
+    if exit.is_none() {
+        kill(pid, Signal::SIGKILL).ok();
+        exit = tokio::time::timeout(TERM_GRACE, wait()).await.ok();
     }
-    tell(daemon, SupervisorMessage::Exited(how.unwrap_or_else(|| "did not end when killed".into()))).await;
-    Ok(sweep(child, run).await)
+    tell(daemon, SupervisorMessage::Exited(exit.unwrap_or(Exit::Unkillable))).await;
+    Ok(match child.tracker {
+        Some(tracker) => (Proof::Tracked, end_tracked(pid, tracker, (!table::HAS_SUBREAPER).then_some(run)).await),
+        None => (Proof::Receipt, end_adopted(pid).await),
+    })
+}
+
+struct Child {
+    pid: Pid,
+    agent_dir: Option<PathBuf>,
+    /// This is `None` if the supervisor is a subreaper, which needs no tracker.
+    tracker: Option<Tracker>,
+}
+
+impl Child {
+    fn start(go: String, receipts: &Path, run: RunId) -> io::Result<Self> {
+        let mut go: Go = serde_json::from_str(&go)?;
+        let tracker = if table::HAS_SUBREAPER && !go.env.contains_key(tracker::TEST_VARIABLE) {
+            table::become_subreaper().map(|()| None)?
+        } else {
+            let tracker = Tracker::start(receipts, run)?;
+            go.env.insert(tracker::SPAWN_LOG_VARIABLE.into(), tracker.spawn_log.display().to_string());
+            Some(tracker)
+        };
+        let agent_dir = go.env.get(grace_period::AGENT_DIR_VARIABLE).map(PathBuf::from);
+        Ok(Self { pid: spawn(go)?, agent_dir, tracker })
+    }
 }
 
 fn spawn(go: Go) -> io::Result<Pid> {
@@ -143,52 +172,52 @@ fn spawn(go: Go) -> io::Result<Pid> {
     let private = umask(Mode::from_bits_truncate(go.umask as _));
     let spawned = command.spawn();
     umask(private);
-    // The daemon must see these close when the child's tree is gone.
+    // The supervisor lets go of the streams, so that the daemon sees them close when the child's tree is gone.
     files::detach(|null| unistd::dup2_stdin(&null).and(unistd::dup2_stdout(&null)).and(unistd::dup2_stderr(&null)))
         .ok();
     Ok(Pid::from_raw(spawned?.id() as i32))
 }
 
+async fn keep_scanning(tracker: Option<&mut Tracker>) -> std::convert::Infallible {
+    let Some(tracker) = tracker else { return std::future::pending().await };
+    loop {
+        tokio::time::sleep(tracker::SCAN_INTERVAL).await;
+        tracker.scan(None);
+    }
+}
+
 struct Reaped {
-    exit: Option<String>,
+    exit: Option<Exit>,
     is_childless: bool,
 }
 
-/// The only place that waits for a process.
+/// This is the only place that waits for a process.
 fn reap(child: Pid) -> Reaped {
     let mut exit = None;
     loop {
         match waitpid(None, Some(WaitPidFlag::WNOHANG)) {
-            Ok(WaitStatus::Exited(pid, code)) if pid == child => exit = Some(format!("exited with code {code}")),
-            Ok(WaitStatus::Signaled(pid, signal, _)) if pid == child => exit = Some(format!("was killed by {signal}")),
+            Ok(WaitStatus::Exited(pid, code)) if pid == child => exit = Some(Exit::Code(code)),
+            Ok(WaitStatus::Signaled(pid, signal, _)) if pid == child => {
+                exit = Some(Exit::Signal(Some(signal.to_string())));
+            }
             Ok(WaitStatus::StillAlive) => return Reaped { exit, is_childless: false },
             Err(nix::Error::ECHILD) => return Reaped { exit, is_childless: true },
-            // nix cannot name a real-time signal, and then does not say whom it reaped.
-            Err(_) if kill(child, None).is_err() => exit = Some("was killed by a signal".into()),
+            // nix cannot name a real-time signal, and then does not say which process it reaped.
+            Err(_) if kill(child, None).is_err() => exit = Some(Exit::Signal(None)),
             Ok(_) | Err(_) => {}
         }
     }
 }
 
-/// As a subreaper, having no child means having no descendant.
-async fn sweep(child: Pid, run: RunId) -> Leftovers {
+/// A subreaper adopts every orphaned descendant, so once it has no child, nothing is left.
+async fn end_adopted(child: Pid) -> Leftovers {
     let me = unistd::getpid().as_raw();
-    let strayed = |entry: &Entry| entry.group == child.as_raw() || table::marker(entry.pid) == Some(run);
     let mut sweep = Sweep::begin();
-    loop {
-        let is_childless = reap(child).is_childless;
-        if is_childless && table::ADOPTS_ORPHANS {
-            return sweep.ended;
-        }
-        let left = tree::with_descendants(&table::all(), |entry| {
-            entry.parent == me || (!table::ADOPTS_ORPHANS && strayed(entry))
-        });
-        if is_childless && left.iter().all(|entry| entry.is_zombie) {
-            return sweep.ended;
-        }
+    while !reap(child).is_childless {
+        let left = tree::with_descendants(&table::all(), |entry| entry.parent == me);
         let pause = sweep.signal(&left);
         if sweep.is_past_grace() {
-            // One that keeps forking and exiting outruns any scan, but not a signal to its group.
+            // A process that keeps forking and exiting outruns any scan, but not a signal to its group.
             // An unreaped child of ours keeps that group's number from being reused.
             for entry in left.iter().filter(|entry| entry.parent == me && entry.group != me && entry.group > 1) {
                 killpg(Pid::from_raw(entry.group), Signal::SIGKILL).ok();
@@ -196,9 +225,21 @@ async fn sweep(child: Pid, run: RunId) -> Leftovers {
         }
         tokio::time::sleep(pause).await;
     }
+    sweep.ended
 }
 
-/// The daemon may be dead, which changes nothing for us.
+async fn end_tracked(child: Pid, mut tracker: Tracker, marker: Option<RunId>) -> Leftovers {
+    let mut sweep = Sweep::begin();
+    loop {
+        let (is_childless, left) = (reap(child).is_childless, tracker.scan(marker));
+        if is_childless && left.is_empty() && tracker.is_finished() {
+            return sweep.ended;
+        }
+        tokio::time::sleep(sweep.signal(&left)).await;
+    }
+}
+
+/// A failure means that the daemon is dead, which changes nothing for the supervisor.
 async fn tell(daemon: &mut OwnedWriteHalf, message: SupervisorMessage) {
     if let Ok(line) = json_lines::encode(&message) {
         daemon.write_all(&line).await.ok();

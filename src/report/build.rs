@@ -180,7 +180,11 @@ fn conclude(report: &mut ChildReport, child: &Child, contents: &dyn Contents) {
         current_tool: activity.tool.clone(),
     });
     report.cleanup = Some(Cleanup {
-        status: if cleanup.proof.is_some() { CleanupStatus::Confirmed } else { CleanupStatus::Unconfirmed },
+        status: match cleanup.proof {
+            Some(crate::events::Proof::Tracked) => CleanupStatus::Tracked,
+            Some(_) => CleanupStatus::Confirmed,
+            None => CleanupStatus::Unconfirmed,
+        },
         task_outcome: task_outcome(ending),
         proof: cleanup.proof.map(Into::into),
         leftovers: Some(phrases::leftovers(&cleanup.leftovers)).filter(|names| !names.is_empty()),

@@ -229,6 +229,7 @@ pub fn describe_proof(proof: Proof) -> &'static str {
         Proof::Receipt => "by its supervisor's receipt",
         Proof::Reboot => "the machine has restarted since",
         Proof::Repair => "by a repair",
+        Proof::Tracked => "every process that was seen has ended",
     }
 }
 

@@ -26,7 +26,7 @@ macro_rules! mirror {
 mirror!(Phase from Phase { Startup, Execution });
 mirror!(Activity from ActivityKind { Model, Thinking, Text, Tool, Retry, Compaction });
 mirror!(SteerStatus from SteerReceipt { Queued, Handled, Delivered, Undelivered, Unknown });
-mirror!(Proof from Proof { NeverStarted, Receipt, Reboot, Repair });
+mirror!(Proof from Proof { NeverStarted, Receipt, Reboot, Repair, Tracked });
 
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
@@ -204,6 +204,8 @@ pub struct Cleanup {
 #[serde(rename_all = "snake_case")]
 pub enum CleanupStatus {
     Confirmed,
+    /// Every process that was seen has ended, on a system that cannot show them all.
+    Tracked,
     Unconfirmed,
 }
 

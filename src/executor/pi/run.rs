@@ -12,11 +12,13 @@ use super::driver::{ANSWER_LIMIT, COLD_START_TURN, DRAIN_LIMIT, DriverCommand, D
 use super::progress::LastSeen;
 use super::rpc_client::RpcClient;
 use super::streams::Stderr;
-use crate::events::{ChildEvent, Doubt, Leftovers, Note, ProcessId, Proof, SteerReceipt};
+use crate::events::{ChildEvent, Doubt, Note, ProcessId, SteerReceipt};
 use crate::executor::lifeline::Lifeline;
 use crate::executor::{Observer, cleanup, off_thread};
+use crate::process::exit::Exit;
 use crate::process::grace_period::{self, GracePeriod};
 use crate::process::identity::{self, Liveness};
+use crate::process::receipt::Receipt;
 use crate::process::supervisor::SupervisorMessage;
 use crate::process::table;
 use crate::text::json_lines::{Line, LineReader};
@@ -61,7 +63,7 @@ enum Timer {
 
 /// How the supervisor's news ended.
 enum SupervisorEnd {
-    Done(Leftovers),
+    Done(Receipt),
     Lost,
     Overdue,
 }
@@ -73,7 +75,7 @@ struct Run {
     stdout: Option<LineReader<ChildStdout>>,
     turn: Option<OwnedSemaphorePermit>,
     process: Option<ProcessId>,
-    exit: Option<String>,
+    exit: Option<Exit>,
     timers: Vec<(Instant, Timer)>,
     /// How long the supervisor may still take, once it has been told to stop.
     cleanup: Option<GracePeriod>,
@@ -101,7 +103,7 @@ impl Run {
                         self.exit = Some(how);
                         self.stop();
                     }
-                    Some(SupervisorMessage::Done(leftovers)) => return SupervisorEnd::Done(leftovers),
+                    Some(SupervisorMessage::Done(receipt)) => return SupervisorEnd::Done(receipt),
                     Some(SupervisorMessage::Ready(_)) | None => return SupervisorEnd::Lost,
                 },
                 () = sleep_until(next.unwrap_or_else(Instant::now)), if next.is_some() => match self.timers.pop() {
@@ -208,8 +210,8 @@ impl Run {
             self.observer.saw(ChildEvent::StderrKept(self.observer.body(stderr).await)).await;
         }
         match end {
-            SupervisorEnd::Done(leftovers) => {
-                self.observer.saw(ChildEvent::CleanupConfirmed { proof: Proof::Receipt, leftovers }).await;
+            SupervisorEnd::Done(Receipt { proof, leftovers, .. }) => {
+                self.observer.saw(ChildEvent::CleanupConfirmed { proof, leftovers }).await;
             }
             SupervisorEnd::Overdue => self.observer.saw(ChildEvent::CleanupUnconfirmed(Doubt::Overdue)).await,
             SupervisorEnd::Lost => cleanup::confirm(self.observer, Some(supervisor)).await,

@@ -10,7 +10,7 @@ use tokio::time::{sleep, timeout};
 use crate::events::RunId;
 use crate::executor::cleanup::PATIENCE;
 use crate::executor::lifeline::{Lifeline, Streams};
-use crate::process::supervisor::{Go, SUCCESS, SupervisorMessage};
+use crate::process::supervisor::{Go, SupervisorMessage};
 use crate::text;
 
 const TIME_LIMIT: Duration = Duration::from_mins(10);
@@ -26,22 +26,22 @@ pub async fn run(receipts: &Path, go: &Go, is_called_off: impl Future) -> Result
     let exit = async {
         loop {
             match lifeline.next_message().await {
-                Some(SupervisorMessage::Exited(how)) => return how,
+                Some(SupervisorMessage::Exited(exit)) => {
+                    return if exit.is_success() { Ok(()) } else { Err(exit.to_string()) };
+                }
                 Some(_) => {}
-                None => return "lost its supervisor".to_owned(),
+                None => return Err("lost its supervisor".to_owned()),
             }
         }
     };
-    let how = tokio::select! {
-        how = exit => how,
-        () = sleep(TIME_LIMIT) => format!("did not finish in {}", text::duration(TIME_LIMIT.as_secs() * 1000)),
-        _ = is_called_off => "was stopped".to_owned(),
+    let outcome = tokio::select! {
+        outcome = exit => outcome,
+        () = sleep(TIME_LIMIT) => Err(format!("did not finish in {}", text::duration(TIME_LIMIT.as_secs() * 1000))),
+        _ = is_called_off => Err("was stopped".to_owned()),
     };
     lifeline.cut();
     timeout(PATIENCE, async { while lifeline.next_message().await.is_some() {} }).await.ok();
-    if how == SUCCESS {
-        return Ok(());
-    }
+    let Err(how) = outcome else { return Ok(()) };
     let mut failure = format!("it {how}");
     for stream in output {
         let said = timeout(Duration::from_secs(1), stream).await.ok().and_then(Result::ok).unwrap_or_default();

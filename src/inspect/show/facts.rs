@@ -73,6 +73,7 @@ pub fn ending(view: &View, child: &Child, report: &ChildReport, has_daemon: bool
     let budget = Budget::of(&view.budget_state).filter(|_| report.state.cause == Some(Cause::Budget));
     facts.extend(budget.map(|budget| ("budget now", cell(PLAIN, budget))));
     facts.push(match cleanup.proof {
+        Some(proof @ crate::events::Proof::Tracked) => ("cleanup", cell(PLAIN, describe::describe_proof(proof))),
         Some(proof) => ("cleanup", cell(PLAIN, format!("confirmed: {}", describe::describe_proof(proof)))),
         None => ("cleanup", cell(BAD, "unconfirmed: run `pi-sub-inspect audit --repair`")),
     });

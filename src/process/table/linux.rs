@@ -19,11 +19,11 @@ pub fn place() -> io::Result<Place> {
 }
 
 /// Makes orphaned descendants our children, wherever they have moved.
-pub fn adopt_orphans() -> io::Result<()> {
+pub fn become_subreaper() -> io::Result<()> {
     Ok(nix::sys::prctl::set_child_subreaper(true)?)
 }
 
-pub const ADOPTS_ORPHANS: bool = true;
+pub const HAS_SUBREAPER: bool = true;
 
 pub fn all() -> Vec<Entry> {
     let names = fs::read_dir("/proc").into_iter().flatten().flatten();
@@ -40,6 +40,7 @@ pub fn get(pid: i32) -> Option<Entry> {
         pid,
         parent: fields.get(1)?.parse().ok()?,
         group: fields.get(2)?.parse().ok()?,
+        session: fields.get(3)?.parse().ok()?,
         started: fields.get(19)?.parse().ok()?,
         uid: fs::metadata(format!("/proc/{pid}")).ok()?.uid(),
         name: name.to_owned(),

@@ -1,7 +1,7 @@
 use std::io;
 
 use nix::sys::signal::{Signal, kill};
-use nix::unistd::{Pid, getpgid};
+use nix::unistd::{Pid, getpgid, getsid};
 use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 use super::{Entry, Place};
@@ -19,12 +19,12 @@ pub fn place() -> io::Result<Place> {
     })
 }
 
-/// macOS has no subreaper. Orphans are found by their process group and their marker instead.
-pub fn adopt_orphans() -> io::Result<()> {
-    Ok(())
+/// macOS has no subreaper, so the supervisor uses a `Tracker` instead.
+pub fn become_subreaper() -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
 }
 
-pub const ADOPTS_ORPHANS: bool = false;
+pub const HAS_SUBREAPER: bool = false;
 
 fn snapshot(which: ProcessesToUpdate, detail: ProcessRefreshKind) -> System {
     let mut system = System::new();
@@ -39,6 +39,7 @@ fn entries(which: ProcessesToUpdate) -> Vec<Entry> {
             pid,
             parent: process.parent().map_or(0, |parent| parent.as_u32() as i32),
             group: getpgid(Some(Pid::from_raw(pid))).map_or(pid, Pid::as_raw),
+            session: getsid(Some(Pid::from_raw(pid))).map_or(0, Pid::as_raw),
             started: process.start_time(),
             uid: **process.user_id()?,
             name: process.name().to_string_lossy().into_owned(),

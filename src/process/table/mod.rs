@@ -17,6 +17,8 @@ pub struct Entry {
     pub pid: i32,
     pub parent: i32,
     pub group: i32,
+    /// This is 0 if it cannot be read.
+    pub session: i32,
     pub started: u64,
     pub uid: u32,
     pub name: String,
