@@ -77,7 +77,9 @@ impl Target {
     /// Writes the examples and the dictionary as the files that libFuzzer reads.
     fn export(&self, dir: &Path) {
         fs::create_dir_all(dir.join("corpus")).unwrap();
-        for (index, example) in self.examples.iter().enumerate() {
+        // libFuzzer knows no syntax, and would be slow to find these changes by itself.
+        let changed = (0..self.quick_runs).map(|seed| self.changed_example(seed));
+        for (index, example) in self.examples.iter().cloned().chain(changed).enumerate() {
             fs::write(dir.join(format!("corpus/example-{index}")), example).unwrap();
         }
         let escaped = |word: &[u8]| word.iter().map(|byte| format!("\\x{byte:02x}")).collect::<String>();
