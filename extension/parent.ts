@@ -5,6 +5,7 @@ import { registerAuditWarning } from "./commands/audit.ts";
 import { registerCommands } from "./commands/register.ts";
 import { registerCharging } from "./session/charging.ts";
 import { registerDelivery } from "./session/delivery.ts";
+import { registerFirstBuild } from "./session/first-build.ts";
 import { unsupportedHost } from "./session/host.ts";
 import { registerInput } from "./session/input.ts";
 import { Link } from "./session/session.ts";
@@ -36,4 +37,5 @@ export function registerParent(pi: ExtensionAPI): void {
   registerInput(pi, link);
   registerCommands(pi, link, ui);
   registerAuditWarning(pi, link);
+  registerFirstBuild(pi, () => link.toolset.tools);
 }

@@ -22,7 +22,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # Each platform is Node's `process.platform`-`process.arch`, which names its folder in prebuilt/.
+        # Each platform is Node's `process.platform`-`process.arch`, which ends its package's name.
         include:
           - { platform: linux-x64, runner: ubuntu-24.04 }
           - { platform: linux-arm64, runner: ubuntu-24.04-arm }
@@ -46,33 +46,35 @@ jobs:
       - run: tools/test
       - name: Build the release programs, and try them
         run: tools/demo
+      - name: Pack, and install the packages with npm and pnpm
+        # The check watches processes through /proc.
+        run: if [ "$RUNNER_OS" = Linux ]; then tools/check-install --no-git; else tools/pack target; fi
       - uses: actions/upload-artifact@v5
         with:
           name: ${{ matrix.platform }}
           if-no-files-found: error
-          path: |
-            target/release/pi-subd
-            target/release/pi-sub-inspect
+          path: target/*.tgz
 
-  package:
+  publish:
+    if: github.ref_type == 'tag'
     needs: test
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     steps:
-      - uses: actions/checkout@v5
-        with:
-          persist-credentials: false
       - uses: actions/setup-node@v5
         with:
           node-version: 24
+          registry-url: https://registry.npmjs.org
       - uses: actions/download-artifact@v6
-        with:
-          pattern: "{linux,darwin}-*"
-          path: prebuilt
-      # An artifact does not keep its mode.
-      - run: chmod +x prebuilt/*/* && prebuilt/linux-x64/pi-subd --version && npm pack
-      - uses: actions/upload-artifact@v5
-        with:
-          name: package
-          if-no-files-found: error
-          path: "*.tgz"
+      - name: Publish the platform packages, and then the main one that depends on them
+        env:
+          NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}
+        run: |
+          version=${GITHUB_REF_NAME#v}
+          main=./linux-x64/pi-subagents-journal-$version.tgz
+          test -f "$main" || { echo "the tag does not match the version in package.json"; exit 1; }
+          for tarball in ./*/pi-subagents-journal-*-*64-"$version".tgz "$main"; do
+            # A rerun skips what an earlier run has published.
+            name=$(basename "$tarball" "-$version.tgz")
+            [ -n "$(npm view "$name@$version" version 2>/dev/null)" ] || npm publish "$tarball"
+          done

@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { createConnection, type Socket } from "node:net";
 import type { Readable } from "node:stream";
 import type { Envelope, Inbox, Message, Reply, Request, Startup } from "../wire.ts";
-import { binaryPath } from "./binary.js";
+import { binaryPath, startFailure } from "./binary.js";
 
 /** Besides the first, what git needs to list a child's work after a crash, when the launch's environment is gone. */
 const DAEMON_VARIABLES = ["TMPDIR", "PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_EXEC_PATH"];
@@ -46,6 +46,8 @@ export class Connection {
         throw new Disconnected(`cannot reach the subagent daemon: ${error.message}`);
       });
       return new Connection(socket, onInbox);
+    } catch (error) {
+      throw startFailure("pi-subd") ?? error;
     } finally {
       // Until its stdin closes, the daemon stays for us.
       daemon.stdin?.destroy();

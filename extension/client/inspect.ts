@@ -2,7 +2,7 @@
 
 import { execFile, spawnSync } from "node:child_process";
 import { getAgentDir } from "@earendil-works/pi-coding-agent";
-import { binaryPath } from "./binary.js";
+import { binaryPath, startFailure } from "./binary.js";
 
 const HAS_FINDINGS = 1;
 
@@ -10,8 +10,9 @@ const HAS_FINDINGS = 1;
 export function inspect(args: string[], signal?: AbortSignal): Promise<string> {
   return new Promise((resolve, reject) => {
     execFile(binaryPath("pi-sub-inspect"), args, { ...options(), signal }, (error, stdout, stderr) => {
-      if (error && error.code !== HAS_FINDINGS) reject(new Error(stderr.trim() || error.message));
-      else resolve(stdout.trimEnd());
+      // The system's loader also exits with 1, but prints nothing to stdout.
+      if (!error || (error.code === HAS_FINDINGS && stdout)) resolve(stdout.trimEnd());
+      else reject((!signal?.aborted && startFailure("pi-sub-inspect")) || new Error(stderr.trim() || error.message));
     });
   });
 }
@@ -20,8 +21,10 @@ export function inspect(args: string[], signal?: AbortSignal): Promise<string> {
 export function inspectSync(args: string[], { findingsAreFine = false } = {}): string {
   const program = binaryPath("pi-sub-inspect");
   const { status, stdout, stderr, error } = spawnSync(program, args, { ...options(), timeout: 30_000 });
-  if (status === 0 || (status === HAS_FINDINGS && findingsAreFine)) return stdout;
-  throw new Error(error?.message ?? (stderr.trim() || `pi-sub-inspect ${args[0]} failed`));
+  if (status === 0 || (status === HAS_FINDINGS && findingsAreFine && stdout)) return stdout;
+  throw (
+    startFailure("pi-sub-inspect") ?? new Error(error?.message ?? (stderr.trim() || `pi-sub-inspect ${args[0]} failed`))
+  );
 }
 
 /** Pi does not put a package's programs on the PATH. */

@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { accessSync, constants, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { getAgentDir, VERSION } from "@earendil-works/pi-coding-agent";
-import { binaryPath, ROOT } from "../client/binary.js";
+import { binaryPath, howToGetPrograms, ROOT, startFailure } from "../client/binary.js";
 import { type Project, readConfig } from "../client/config.ts";
 
 const MAX_LISTED = 20;
@@ -51,10 +51,11 @@ function listed(items: string[]): string[] {
 }
 
 function binary(name: "pi-subd" | "pi-sub-inspect", wanted: string): string {
-  const path = binaryPath(name);
+  const [path, failure] = [binaryPath(name), startFailure(name)];
+  if (failure) throw failure;
   const found = execFileSync(path, ["--version"], { encoding: "utf8", stdio: "pipe", timeout: 10_000 }).trim();
   if (found === `${name} ${wanted}`) return path;
-  throw new Error(`${path} is ${found}, not ${wanted}\nhint: run ${join(ROOT, "tools/build")}`);
+  throw new Error(`${path} is ${found}, not ${wanted}\nhint: ${howToGetPrograms()}`);
 }
 
 function store(): string {

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { Parent } from "../../tools/rig/parent.ts";
 import { type Options, Sandbox } from "../../tools/rig/sandbox.ts";
+import { NoTmux } from "../../tools/rig/terminal.ts";
 
 const TIMEOUT_MS = 180_000;
 
@@ -21,7 +22,10 @@ export function inSandbox(name: string, body: (box: Sandbox) => Promise<void>, s
   test(name, { timeout: TIMEOUT_MS }, async (context) => {
     const box = await create(setup);
     context.after(() => box.close());
-    await body(box);
+    await body(box).catch((error: unknown) => {
+      if (!(error instanceof NoTmux)) throw error;
+      context.skip(error.message);
+    });
   });
 }
 

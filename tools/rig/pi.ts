@@ -73,6 +73,11 @@ export class Pi {
     return this.notifications.slice(shown).join("\n");
   }
 
+  /** Answers an extension's dialog, such as with `{ confirmed: true }`. */
+  answer({ id }: RpcRecord, fields: object): void {
+    this.process.stdin.write(`${JSON.stringify({ type: "extension_ui_response", id, ...fields })}\n`);
+  }
+
   async crash(): Promise<void> {
     this.process.kill("SIGKILL");
     await this.exited;

@@ -1,6 +1,6 @@
 // One real interactive Pi, in a tmux server of its own.
 
-import { execFile } from "node:child_process";
+import { execFile, spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -22,12 +22,16 @@ export interface Size {
   rows: number;
 }
 
+/** A test that meets this is skipped. */
+export class NoTmux extends Error {}
+
 export class Terminal {
   readonly #box: Sandbox;
   readonly #socket: string;
 
   /** Resolves once Pi takes input. */
   static async start(box: Sandbox, args: string[] = [], size: Size = { columns: 120, rows: 36 }): Promise<Terminal> {
+    if (spawnSync("tmux", ["-V"], { env: box.env }).error) throw new NoTmux("tmux is not installed");
     const terminal = new Terminal(box);
     const session = ["new-session", "-d", "-x", `${size.columns}`, "-y", `${size.rows}`, "-c", box.cwd];
     await terminal.#tmux("-f", box.write("tmux.conf", CONFIG), ...session, "env", "-u", "TMUX", box.pi, ...args);
