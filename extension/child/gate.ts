@@ -1,4 +1,4 @@
-// A gated role's only way to change files. The daemon checks every call and makes every change.
+// These tools are a gated role's only way to change files. The daemon checks every call and makes every change.
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import type { GateTool } from "../wire.ts";

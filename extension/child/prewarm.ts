@@ -6,7 +6,7 @@ import { type AddressInfo, createServer } from "node:net";
 import type { Api, Model, Tool } from "@earendil-works/pi-ai";
 import * as ai from "@earendil-works/pi-ai/compat";
 
-/** Pi's own clients, never an extension's, and only those that send everything through the `fetch` they are given. */
+/** Only Pi's own clients are prewarmed, and only those that send everything through the `fetch` they are given. */
 const CLIENTS = new Map([
   ["anthropic-messages", ai.anthropicMessagesApi],
   ["openai-completions", ai.openAICompletionsApi],

@@ -26,7 +26,7 @@ function lists(file: string, key: string): boolean {
   try {
     return JSON.parse(new TextDecoder().decode(readFileSync(file)))[key].length > 0;
   } catch {
-    // There is none, or it is as broken for the parent.
+    // The file is missing or broken, in which case the parent did not load it either.
     return false;
   }
 }

@@ -10,7 +10,7 @@ const ANOTHER_MODEL = "earlier-model";
 interface History {
   /** The timestamps of the replies that were made before the system prompt or the tools last changed. */
   outdated: Set<number>;
-  /** False for a fork of only the latest turns, which lacks the system prompt that they were made under. */
+  /** This is false for a fork of only the latest turns, which lacks the system prompt that they were made under. */
   hasFirstPrompt: boolean;
 }
 
@@ -18,7 +18,7 @@ interface History {
 export function dropOutdatedThinking(pi: ExtensionAPI): void {
   let history: History | undefined;
   pi.on("context_with_system", ({ messages }, ctx) => {
-    // It is read once, since providers insist on getting back the thinking of the task that is under way.
+    // The history is read only once, since providers insist on getting back the thinking of the task that is under way.
     history ??= readHistory(ctx.sessionManager.getBranch());
     const { outdated, hasFirstPrompt } = history;
     if (outdated.size === 0 || (hasFirstPrompt && appendsChanges(ctx.model))) return undefined;
@@ -43,7 +43,9 @@ function readHistory(branch: SessionEntry[]): History {
   };
 }
 
-/** Such a model is told of changes after the history, so its signatures hold, and so does its prompt cache. */
+/**
+ * Whether the model is told of changes after the history, in which case its signatures and its prompt cache stay valid.
+ */
 function appendsChanges(model: Model<Api> | undefined): boolean {
   const compat: Record<string, unknown> = { ...model?.compat };
   const appendsTools = compat.supportsMidConvoToolChanges || compat.supportsAdditionalTools;

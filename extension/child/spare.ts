@@ -1,4 +1,5 @@
-// What a spare does that a cold child need not: it waits, and it has a ceiling of tools wider than its allowlist.
+// A spare starts before its task is known. It waits, and it starts with every tool that it might be granted (its
+// ceiling), which is narrowed to the allowlist once it has a task.
 
 import { chmodSync } from "node:fs";
 import { type ExtensionAPI, ModelRuntime } from "@earendil-works/pi-coding-agent";
@@ -15,7 +16,7 @@ export function waitAsSpare(pi: ExtensionAPI, likelyModel: string): (tools: stri
 
   pi.on("session_start", (_event, ctx) => {
     const model = ctx.modelRegistry.getAvailable().find(({ provider, id }) => `${provider}/${id}` === likelyModel);
-    // Only its speed depends on this.
+    // Prewarming only saves time, so a failure is ignored.
     prewarm(model, pi.getAllTools()).catch(() => {});
   });
 
@@ -27,7 +28,7 @@ export function waitAsSpare(pi: ExtensionAPI, likelyModel: string): (tools: stri
   pi.on("turn_end", narrow);
   pi.on("before_agent_start", ({ systemPromptOptions: { toolSnippets, toolGuidelines } }) => {
     narrow();
-    // A later handler can widen them once more, and these are what the prompt would then say.
+    // A later handler can activate the tools again, and the system prompt would then describe them.
     for (const notes of [toolSnippets, toolGuidelines]) {
       for (const tool of Object.keys(notes ?? {})) if (!isAllowed(tool)) delete notes?.[tool];
     }
@@ -36,7 +37,7 @@ export function waitAsSpare(pi: ExtensionAPI, likelyModel: string): (tools: stri
   pi.on("context_with_system", async ({ messages }, ctx) => {
     // A run that another extension has begun must not reach a provider.
     if (!allowed) await Promise.race([adoption.promise, abortOf(ctx.signal)]);
-    // Pi has just created it, in a private folder.
+    // Pi has just created the session file with the user's umask. Until now only its folder kept it private.
     const file = isPrivate ? undefined : ctx.sessionManager.getSessionFile();
     if (file) chmodSync(file, 0o600);
     isPrivate = true;

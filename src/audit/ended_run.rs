@@ -14,11 +14,11 @@ use crate::projections::{Child, Spare};
 pub struct EndedRun {
     pub run: RunId,
     pub journal: Layout,
-    /// `None` for a spare, or if only a lock file knows of it.
+    /// This is `None` for a spare, or if only a lock file names the run.
     pub handle: Option<Handle>,
     pub supervisor: Option<ProcessId>,
     pub process: Option<ProcessId>,
-    /// Its journal already shows that nothing of it can be running.
+    /// Whether the journal already shows that none of the run's processes can be alive.
     pub is_cleared: bool,
 }
 
@@ -87,20 +87,21 @@ impl EndedRun {
         self.is_cleared || matches!(self.cleanup_status(), CleanupStatus::Gone(_))
     }
 
-    /// It ran on another machine or in another container, where nothing can be checked from here.
+    /// Whether the run was on another machine or in another container, where nothing can be checked from here.
     pub fn is_foreign(&self) -> bool {
         self.supervisor.as_ref().is_some_and(|id| identity::locate(id) == Liveness::Foreign)
     }
 
-    /// What is provably its own: the recorded processes, those with its marker, and their descendants.
+    /// Returns the live processes that provably belong to the run: the recorded ones, those with its marker, and their
+    /// descendants.
     pub fn survivors(&self, processes: &Processes) -> Vec<Entry> {
         self.survivors_with(processes, &[])
     }
 
-    /// `known` were found earlier, and count for as long as they live.
+    /// Like `survivors`, but the `known` processes from an earlier search also count for as long as they live.
     pub fn survivors_with(&self, processes: &Processes, known: &[Entry]) -> Vec<Entry> {
         let alive = |id| if let Liveness::Alive(entry) = identity::locate(id) { Some(entry.pid) } else { None };
-        // A supervisor that has written its receipt is on its way out.
+        // A supervisor that has written its receipt is about to exit, so it does not count.
         let recorded = [&self.supervisor, &self.process].into_iter().flatten().filter(|_| !self.is_proven_gone());
         let marked = processes.marked.get(&self.run).into_iter().flatten().copied();
         let roots: Vec<_> = recorded.filter_map(alive).chain(marked).collect();

@@ -1,4 +1,4 @@
-//! The view, with the bodies that its history cites.
+//! Folds a journal into the view, and also collects the bodies that its events cite.
 
 use std::collections::BTreeMap;
 
@@ -30,7 +30,7 @@ impl Fold for Examined {
 }
 
 impl Examined {
-    /// Bodies that are missing or altered, and not yet on record as lost; earliest first.
+    /// Returns the bodies that are missing or altered and not yet recorded as lost, earliest first.
     pub fn bad_bodies(&self, bodies: &Bodies) -> Vec<BadBody> {
         let unrecorded = self.cited.values().filter(|(_, body)| !self.view.losses.bodies.contains(&body.hash));
         let check =

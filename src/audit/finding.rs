@@ -1,4 +1,4 @@
-//! What a survey found, in words. The JSON is public: fields may be added, never changed.
+//! Puts what a scan found into words. The JSON is public: fields may be added, never changed.
 
 use std::path::Path;
 

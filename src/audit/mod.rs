@@ -1,4 +1,4 @@
-//! What crashes leave behind: finding it, and repairing it.
+//! Finds and repairs what crashes leave behind.
 
 mod ended_run;
 mod examine;
@@ -19,7 +19,7 @@ use crate::process::identity::{self, Liveness};
 use crate::projections::View;
 use crate::rules::Input;
 
-/// The input with which this process takes a journal over.
+/// Returns the input with which this process takes over a journal.
 pub fn takeover(view: &View) -> std::io::Result<Input> {
     let has_ended = |process| matches!(identity::locate(process), Liveness::Dead | Liveness::EarlierBoot);
     let gone = view.clients.iter().filter(|client| client.process.as_ref().is_some_and(has_ended));

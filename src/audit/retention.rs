@@ -16,17 +16,17 @@ use crate::journal::{self, Bodies, Guard, Head, Layout};
 use crate::process::{lock, receipt};
 use crate::settings::Settings;
 
-/// Nothing this young goes to meet the budget: a launch may be about to use it.
+/// Nothing younger than this is removed to meet the budget, since a launch may be about to use it.
 const GRACE: Duration = Duration::from_secs(60 * 60);
 pub const BACKGROUND_INTERVAL: Duration = Duration::from_secs(60 * 60);
-/// Between removals in the background, so that the disk stays free for the user.
+/// A background sweep pauses this long after each removal, to leave the disk free for the user.
 const BACKGROUND_PAUSE: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Manner {
     Now,
     DryRun,
-    /// Slowly, and not at all if another sweep began lately.
+    /// The sweep runs slowly, and not at all if another one began recently.
     Background,
 }
 
@@ -54,7 +54,7 @@ pub enum Reason {
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Item {
-    /// A child's conversation, and not a journal.
+    /// Whether this is a child's conversation rather than a journal.
     pub is_session: bool,
     pub path: PathBuf,
     pub bytes: u64,
@@ -64,11 +64,11 @@ pub struct Item {
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Sweep {
-    /// Before the sweep. Worktrees are not counted, since none is ever removed for its size.
+    /// The size before the sweep. Worktrees are not counted, since none is ever removed for its size.
     pub used_bytes: u64,
     pub freed_bytes: u64,
     pub removed: Vec<Item>,
-    /// Due by age or size, and left.
+    /// These were old or large enough to be removed, but were kept.
     pub spared: Vec<Item>,
 }
 
@@ -80,7 +80,7 @@ struct Candidate {
 }
 
 enum Kind {
-    /// With its anchor, as it was before anything else was read.
+    /// Holds the journal's anchor from before it was read, and the reason to keep it, if any.
     Journal(Option<Head>, Option<Reason>),
     Session,
 }
@@ -127,13 +127,13 @@ pub fn sweep(agent_dir: &Path, settings: &Settings, manner: Manner, read: Read) 
         }
     }
     if manner != Manner::DryRun {
-        // What a sweep that was killed had already moved there.
+        // This deletes what an earlier sweep had moved to the trash before it was killed.
         fs::remove_dir_all(trash).ok();
     }
     Ok(sweep)
 }
 
-/// The time of the stamp file is when the last background sweep began.
+/// Returns whether a background sweep is due. The modification time of `last-sweep` says when the last one began.
 fn take_turn(agent_dir: &Path) -> io::Result<bool> {
     let stamp = agent_dir.join("subagents/last-sweep");
     let is_due = !stamp.exists() || age_of(&stamp) > BACKGROUND_INTERVAL;
@@ -178,13 +178,13 @@ fn session(path: PathBuf) -> Option<Candidate> {
     metadata.is_file().then(|| Candidate { bytes: metadata.len(), age: age_of(&path), path, kind: Kind::Session })
 }
 
-/// False if a daemon has had it since it was judged.
+/// Returns false if a daemon has opened the journal since it was chosen for removal.
 fn remove_journal(layout: &Layout, anchor: Option<Head>, trash: &Path) -> Result<bool, journal::Error> {
     let Some(_guard) = Guard::try_take(layout)? else { return Ok(false) };
     if journal::read_anchor(layout)? != anchor {
         return Ok(false);
     }
-    // Moved first, so that a kill leaves no half of a journal to be taken for damage.
+    // The journal is moved first, so that a kill leaves no half-deleted journal that would look damaged.
     let doomed = trash.join(uuid::Uuid::new_v4().to_string());
     files::create_private_dir(trash)?;
     fs::rename(layout.dir(), &doomed)?;
@@ -196,7 +196,7 @@ fn remove_journal(layout: &Layout, anchor: Option<Head>, trash: &Path) -> Result
 struct Needed<'a> {
     journals: Vec<(Layout, Reason)>,
     read: Read<'a>,
-    /// Those that their children resumed. Finding them takes a replay, so it waits until it matters.
+    /// The sessions that those journals' children resumed. Finding them takes a replay, so it is done only when needed.
     resumed: Option<BTreeMap<PathBuf, Reason>>,
 }
 
@@ -210,7 +210,7 @@ impl<'a> Needed<'a> {
     }
 
     fn protection(&mut self, session: &Path) -> Option<Reason> {
-        // A session is named after its first run, and so is a receipt: this works on an unreadable journal too.
+        // A session and a receipt are both named after a run, so this works even if the journal is unreadable.
         let run = session.file_stem().and_then(|name| name.to_str()?.parse().ok()).map(RunId);
         let has_run = |layout: &Layout| run.is_some_and(|run| receipt::has_trace(&layout.receipts(), run));
         let owner = self.journals.iter().find(|(layout, _)| has_run(layout)).map(|(_, reason)| *reason);

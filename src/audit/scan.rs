@@ -17,18 +17,18 @@ use crate::workspace::lease;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Depth {
-    /// Trusts a clean exit, and reads no bodies.
+    /// A quick scan skips journals whose daemon exited cleanly, and reads no bodies.
     Quick,
     Full,
 }
 
-/// Reads a journal, live or closed. The daemon's socket is out of this layer's reach.
+/// Reads a journal, live or closed. The caller supplies it, since this layer may not use the daemon's socket.
 pub type Read<'a> = &'a dyn Fn(&Layout) -> Result<History<Examined>, journal::Error>;
 
 pub(super) enum JournalProblem {
     Store(Damage),
     Bodies(Vec<BadBody>),
-    /// It could not be read at all, so nothing is known to be wrong with it.
+    /// The journal could not be read at all, so it may or may not be damaged.
     Unreadable(journal::Error),
 }
 
@@ -37,19 +37,19 @@ pub struct Scan {
     pub journal_count: usize,
     pub(super) problems: Vec<(Layout, JournalProblem)>,
     pub(super) ended_runs: BTreeMap<RunId, EndedRun>,
-    /// With the run that holds each; `None` for a file that is no lock of ours.
+    /// Each lock file maps to the run that holds it, or to `None` if we did not write that file.
     pub(super) locks: BTreeMap<PathBuf, Option<RunId>>,
     pub(super) unintegrated: Vec<Unintegrated>,
     pub(super) stray_worktrees: BTreeMap<RunId, PathBuf>,
     /// Closed journals that a crash left with children to settle.
     pub(super) unsettled: BTreeSet<Layout>,
-    /// Runs that a live daemon is still seeing to.
+    /// Runs that a live daemon is still responsible for.
     attended: BTreeSet<RunId>,
 }
 
 impl Scan {
     pub fn take(agent_dir: &Path, depth: Depth, extra_locks: &[PathBuf], read: Read) -> io::Result<Self> {
-        // Before the journals, since a worktree is on record before it exists.
+        // Worktrees are listed before the journals are read, since a worktree is recorded before it is created.
         let stray_worktrees = unintegrated::worktrees(agent_dir).into_iter().collect();
         let journals = Layout::all(agent_dir)?;
         let mut scan = Self { journal_count: journals.len(), stray_worktrees, ..Self::default() };
@@ -88,7 +88,8 @@ impl Scan {
         depth: Depth,
         processes: &Processes,
     ) -> Vec<PathBuf> {
-        // Asked after reading: if no daemon has it now, every child that we have read of has lost its own.
+        // This is checked after reading. If no daemon has the journal now, every child in what we read has lost its
+        // daemon.
         let is_live = layout.is_live();
         let (view, bodies) = (&fold.view, Bodies::new(&layout));
         for child in view.handles.all() {
@@ -123,7 +124,7 @@ impl Scan {
     fn add_lock(&mut self, path: PathBuf, holder: Holder) {
         let (run, journal) = (holder.run_id, Layout::new(&holder.journal));
         if !self.ended_runs.contains_key(&run) {
-            // Its journal may lie elsewhere, or have admitted it since we read.
+            // The run's journal may be in another agent directory, or may have admitted the run since we read it.
             if self.attended.contains(&run)
                 || (holder.cleanup_status() == CleanupStatus::Supervised && journal.is_live())
             {

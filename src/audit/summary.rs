@@ -1,4 +1,4 @@
-//! `summary.json`: a cache written on a clean exit, so that only journals that ended badly are replayed.
+//! `summary.json` is a cache that is written on a clean exit, so that only journals that ended badly need a replay.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,7 @@ use crate::projections::View;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
-    /// The record it was made at.
+    /// The hash of the last record when the summary was made.
     head: String,
     pub session_id: Option<String>,
     pub project: Option<String>,
@@ -17,7 +17,7 @@ pub struct Summary {
     pub last_event_at: Option<i64>,
     pub children: usize,
     pub unread: usize,
-    /// Worktrees with work that has not reached the checkout.
+    /// The number of worktrees with work that has not reached the checkout.
     pub unintegrated: usize,
     pub cost: f64,
     /// Every child is proven gone, every lock released, and no workspace job is left.
@@ -52,7 +52,7 @@ impl Summary {
         files::write_durably(&layout.summary(), &serde_json::to_vec(self)?)
     }
 
-    /// `None` unless it describes the journal as it is now.
+    /// Returns `None` unless the summary describes the journal as it is now.
     pub fn load(layout: &Layout) -> Option<Self> {
         let summary: Self = serde_json::from_slice(&std::fs::read(layout.summary()).ok()?).ok()?;
         (journal::read_anchor(layout).ok()??.hash.to_string() == summary.head).then_some(summary)

@@ -54,7 +54,7 @@ pub async fn await_proof(observer: Observer, supervisor: Option<ProcessId>) {
 }
 
 pub async fn release_lock(observer: Observer, session_file: Option<Text>) {
-    // If the path itself is lost the lock cannot be found. Its proof still lets anyone take it over.
+    // If the body that holds the path is lost, the lock cannot be found. The receipt still lets anyone take it over.
     if let Some(Ok(file)) = session_file.map(|file| observer.context.bodies.get_text(&file)) {
         let (path, run) = (lock::path_for(Path::new(&file)), observer.run);
         let attempt = || {

@@ -1,5 +1,5 @@
-//! What children show and ask as they work. Display only: it bypasses the journal, and a child never waits for
-//! a viewer to read it.
+//! Holds what children show and ask as they work. This is for display only: it bypasses the journal, and a child never
+//! waits for a viewer to read it.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -12,10 +12,11 @@ use uuid::Uuid;
 use super::pi::Transcript;
 use crate::events::Handle;
 
-/// So that a conversation which is being watched does not vanish as it ends. Older ones are read from their files.
+/// This many ended conversations stay in memory, so that one does not vanish while it is watched. Older ones are read
+/// from their files.
 const KEPT_AFTER_ENDING: usize = 4;
 
-/// A question of one of a child's extensions.
+/// A question that one of a child's extensions asks the user.
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Dialog {
@@ -48,7 +49,7 @@ pub enum DialogAnswer {
     Cancelled,
 }
 
-/// Takes a dialog's answer, or `None` once nobody is left to give one.
+/// Receives a dialog's answer, or `None` once no terminal is left to give one.
 pub(super) type Asker = mpsc::UnboundedSender<(Uuid, Option<DialogAnswer>)>;
 
 #[derive(Clone, Default)]
@@ -65,7 +66,7 @@ struct State {
     terminals: usize,
 }
 
-/// While one exists, there is a user to ask.
+/// Stands for an attached terminal. While one exists, there is a user who can answer a dialog.
 pub struct Terminal(Display);
 
 /// Puts one child's conversation on display, until it is dropped.
@@ -84,7 +85,7 @@ impl Display {
         self.state().transcripts.get(&handle).cloned()
     }
 
-    /// Oldest first.
+    /// Returns the open dialogs, oldest first.
     pub fn dialogs(&self) -> Vec<Dialog> {
         self.state().dialogs.iter().map(|(dialog, _)| dialog.clone()).collect()
     }
@@ -94,7 +95,7 @@ impl Display {
         Terminal(self.clone())
     }
 
-    /// The first answer counts.
+    /// If two terminals answer, the first answer counts.
     pub fn answer(&self, id: Uuid, answer: DialogAnswer) {
         if let Some(asker) = self.withdraw(id) {
             asker.send((id, Some(answer))).ok();
@@ -138,7 +139,7 @@ impl Drop for Terminal {
 }
 
 impl Feed {
-    /// `line` is one of the child's stdout.
+    /// Takes one line of the child's stdout.
     pub fn show(&self, line: &str) {
         if self.transcript.follow(line) {
             self.display.changes.send_replace(());

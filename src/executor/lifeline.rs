@@ -1,4 +1,4 @@
-//! The daemon's end of a supervisor.
+//! The lifeline is the socket between the daemon and a supervisor. This is the daemon's end of it.
 
 use std::io;
 use std::path::Path;
@@ -15,14 +15,14 @@ use crate::files;
 use crate::process::supervisor::{self, Go, SupervisorMessage};
 use crate::text::json_lines::{self, Line, LineReader};
 
-/// The child's standard streams, which pass the supervisor by.
+/// The child's standard streams. The supervisor does not read them.
 pub struct Streams {
     pub stdin: ChildStdin,
     pub stdout: ChildStdout,
     pub stderr: ChildStderr,
 }
 
-/// Dropping it stops the child.
+/// Dropping the lifeline stops the child.
 pub struct Lifeline {
     messages: LineReader<OwnedReadHalf>,
     orders: Option<OwnedWriteHalf>,
@@ -51,14 +51,14 @@ impl Lifeline {
         ))
     }
 
-    /// A failure shows as the end of the news.
+    /// Tells the supervisor what to run. If that fails, `next_message` returns `None`.
     pub async fn go(&mut self, go: &Go) {
         if let (Some(orders), Ok(line)) = (&mut self.orders, json_lines::encode(go)) {
             orders.write_all(&line).await.ok();
         }
     }
 
-    /// Stops the child exactly as the daemon's death would, but stays to hear the result.
+    /// Stops the child exactly as the daemon's death would, but keeps listening for the result.
     pub fn cut(&mut self) {
         self.orders = None;
     }
@@ -67,7 +67,7 @@ impl Lifeline {
         self.orders.is_none()
     }
 
-    /// `None` once the supervisor is gone. Safe to cancel.
+    /// Returns `None` once the supervisor is gone. It is safe to cancel.
     pub async fn next_message(&mut self) -> Option<SupervisorMessage> {
         match self.messages.next().await {
             Ok(Some(Line::Text(line))) => serde_json::from_str(&line).ok(),

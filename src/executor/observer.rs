@@ -1,4 +1,4 @@
-//! How work for one child reports back.
+//! An observer is how the tasks that work for one child report to the daemon's loop.
 
 use std::io;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ pub enum Signal {
     Asked(Handle, String),
     ReleaseFailed(Handle),
     Spare(RunId, SpareEvent),
-    /// A body could not be written. That is a failed append: nothing more may be acknowledged.
+    /// A body could not be written. That counts as a failed append, so nothing more may be acknowledged.
     WriteFailed(io::Error),
 }
 
@@ -47,7 +47,7 @@ impl Observer {
         self.observe(Observation::Saw(fact)).await;
     }
 
-    /// `reason` is in our own words, so it may be written down for any child.
+    /// Reports a failure. `reason` is in our own words, so it may be written to disk even under `persist: false`.
     pub async fn failed(&self, reason: String) {
         let reason =
             if reason.len() <= Text::MAX_INLINE_BYTES { Text::Inline(reason) } else { self.text(&reason).await };
@@ -65,7 +65,7 @@ impl Observer {
         }
     }
 
-    /// A short text of the child's. It can quote the task, so it is kept as the task is.
+    /// Stores a short text from the child. It can quote the task, so it goes to disk only if the task does.
     pub async fn text(&self, content: &str) -> Text {
         if content.len() <= Text::MAX_INLINE_BYTES && self.keeping == Keeping::OnDisk {
             return Text::Inline(content.to_owned());
@@ -73,7 +73,7 @@ impl Observer {
         Text::Spilled(self.body(text::both_ends(content, 16 * 1024)).await)
     }
 
-    /// `kept` is the beginning of a text of `original_bytes`.
+    /// Stores what the child said. `kept` is the beginning of a text that was `original_bytes` long.
     pub async fn said(&self, mut kept: String, original_bytes: usize) -> Option<Said> {
         if kept.trim().is_empty() {
             return None;

@@ -30,14 +30,14 @@ pub struct Options {
     /// Also delete the work kept in this run's worktree, for when its session is gone
     #[arg(long, value_name = "RUN", requires = "repair")]
     discard: Vec<uuid::Uuid>,
-    /// For the warning at Pi's start.
+    /// Skips journals that closed cleanly. The warning at Pi's start uses this.
     #[arg(long, hide = true, conflicts_with = "repair")]
     quick: bool,
 }
 
 #[derive(Serialize)]
 struct Audited {
-    /// After a repair, what is left.
+    /// The findings. After a repair, these are the ones that remain.
     findings: Vec<Finding>,
     /// The findings, counted in words.
     summary: String,
@@ -85,7 +85,7 @@ fn forced(targets: &[String]) -> Result<Forced, Refusal> {
             forced.runs.push(RunId(run));
             continue;
         }
-        // Only the folder is resolved: the lock itself may be a dangling link.
+        // Only the folder is resolved, since the lock itself may be a dangling link.
         let path = std::path::absolute(target).ok().filter(|_| target.ends_with(lock::SUFFIX));
         let real = path.and_then(|path| Some(files::parent(&path).canonicalize().ok()?.join(path.file_name()?)));
         forced.locks.push(real.filter(|path| path.symlink_metadata().is_ok()).ok_or_else(|| {

@@ -13,7 +13,7 @@ use crate::text;
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Budget {
-    /// Weighted.
+    /// The tokens are weighted as the budget says.
     tokens: Option<Cap<u64>>,
     cost_usd: Option<Cap<f64>>,
 }
@@ -25,7 +25,7 @@ struct Cap<T> {
 }
 
 impl Budget {
-    /// `None` if nothing is capped.
+    /// Returns `None` if nothing is capped.
     pub fn of(budget_state: &BudgetState) -> Option<Self> {
         let tokens = budget_state.budget.tokens.map(|cap| Cap { spent: budget_state.tokens as u64, limit: cap.limit });
         let cost_usd = budget_state.budget.cost_usd.map(|limit| Cap { spent: budget_state.cost_usd, limit });

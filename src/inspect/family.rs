@@ -1,8 +1,8 @@
-//! Where a child stands among the others: under its lead, and in its batch.
+//! Shows a child's place among the others: under its lead, and in its batch.
 
 use crate::projections::{Child, View};
 
-/// Each child after the lines that join it to its lead, leads first.
+/// Returns each child with the tree lines that join it to its lead. A lead comes before its children.
 pub fn tree<'a>(view: &'a View, tops: impl IntoIterator<Item = &'a Child>) -> Vec<(String, &'a Child)> {
     let mut rows = Vec::new();
     for top in tops {
@@ -21,18 +21,18 @@ fn branch<'a>(view: &'a View, lead: &Child, stem: &str, rows: &mut Vec<(String, 
     }
 }
 
-/// The session's own children, and any whose lead was lost with damaged records.
+/// Returns the session's own children, and any child whose lead was lost with damaged records.
 pub fn tops(view: &View) -> impl Iterator<Item = &Child> {
     view.handles.all().filter(|child| view.handles.leads_of(child).next().is_none())
 }
 
-/// The handles launched with it, its own included, unless it was launched alone.
+/// Returns the handles of the child's batch, including its own, or `None` if it was launched alone.
 pub fn batch(view: &View, child: &Child) -> Option<Vec<String>> {
     let handles = view.handles.launched_by(child.request).filter(|handles| handles.len() > 1)?;
     Some(handles.iter().map(ToString::to_string).collect())
 }
 
-/// Such as "[2/3] scout: Find the parser."
+/// Returns a label such as "[2/3] scout: Find the parser."
 pub fn label(view: &View, child: &Child) -> String {
     let batch = view.handles.launched_by(child.request).filter(|handles| handles.len() > 1);
     let place = batch.map(|all| format!("[{}/{}] ", all.partition_point(|it| *it <= child.handle), all.len()));

@@ -1,4 +1,4 @@
-//! `gc`: retention, now.
+//! The `gc` command removes now what retention would remove.
 
 use std::collections::BTreeMap;
 use std::path::Path;

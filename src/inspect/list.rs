@@ -1,4 +1,4 @@
-//! `list`: every journal in a line.
+//! The `list` command prints one line for each journal.
 
 use std::path::Path;
 
@@ -30,9 +30,9 @@ struct Row {
     cost: f64,
     bytes: u64,
     live: bool,
-    /// No daemon has it, and not every child is proven gone.
+    /// Whether no daemon has the journal, although not every child is proven gone.
     crashed: bool,
-    /// Why it could not be read in full.
+    /// Says why the journal could not be read in full.
     #[serde(skip_serializing_if = "Option::is_none")]
     problem: Option<String>,
 }
@@ -119,7 +119,7 @@ fn print(layouts: &[Layout], journals: &[Row], out: &Output) {
     }
 }
 
-/// The shortest prefix of each key that names it alone.
+/// Returns the shortest prefix of each key that no other key has.
 fn short_names(keys: &[String]) -> Vec<String> {
     let mut sorted: Vec<_> = keys.iter().collect();
     sorted.sort();

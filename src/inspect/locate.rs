@@ -1,4 +1,4 @@
-//! Finding the agent directory, and the journal that a name stands for.
+//! Finds the agent directory, and the journal that a name stands for.
 
 use std::path::{Path, PathBuf};
 
@@ -17,7 +17,7 @@ pub fn agent_dir(given: Option<&Path>) -> Result<PathBuf, Refusal> {
     };
     match dir.canonicalize() {
         Ok(real) => Ok(real),
-        // Pi has not run here yet, which is no mistake.
+        // The default directory is missing because Pi has not run here yet, which is no mistake.
         Err(_) if given.is_none() => Ok(dir),
         Err(error) => Err(Refusal::not_found(format!("cannot use {}: {error}", dir.display()), "check --agent-dir")),
     }
@@ -30,7 +30,7 @@ pub fn unlistable(agent_dir: &Path, error: &std::io::Error) -> Refusal {
     )
 }
 
-/// Latest first.
+/// Returns the journals, latest first.
 pub fn journals(agent_dir: &Path) -> Result<Vec<Layout>, Refusal> {
     let mut all = Layout::all(agent_dir).map_err(|error| unlistable(agent_dir, &error))?;
     let written = |layout: &Layout| layout.head().metadata().and_then(|metadata| metadata.modified()).ok();
@@ -47,7 +47,7 @@ pub fn journal(name: Option<&str>, agent_dir: impl Fn() -> Result<PathBuf, Refus
     let all = journals(&agent_dir)?;
     let wanted = name.trim().to_lowercase();
     let matching: Vec<_> = all.iter().filter(|layout| layout.key().to_lowercase().starts_with(&wanted)).collect();
-    // Users can give two sessions one id, which then means the later.
+    // Users can give two sessions the same id, which then stands for the later one.
     let exact = matching.iter().find(|layout| layout.session_id().to_lowercase() == wanted);
     match (exact, &matching[..]) {
         (Some(layout), _) | (None, [layout]) => Ok((*layout).clone()),

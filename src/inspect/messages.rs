@@ -20,10 +20,10 @@ pub struct Message {
     /// `parent`, `user` or a handle.
     pub from: String,
     pub to: String,
-    /// The sender waited for an answer.
+    /// Whether the sender waited for an answer.
     pub asks: bool,
     pub status: SteerStatus,
-    /// Its beginning.
+    /// The beginning of the message.
     pub message: String,
 }
 
@@ -66,7 +66,7 @@ impl Sent {
         }
     }
 
-    /// What had become of it by the time of `view`.
+    /// Returns what had become of the message by the time of `view`.
     pub fn status(&self, view: &View) -> SteerStatus {
         match self.address {
             Address::Parent(id) if view.letters.is_unread(id) => SteerStatus::Queued,

@@ -1,4 +1,4 @@
-//! `pi-sub-inspect`: the same projections as the daemon's, aimed at any journal and any moment.
+//! `pi-sub-inspect` runs the daemon's projections on any journal, up to any moment.
 
 mod audit;
 mod budget;
@@ -23,7 +23,7 @@ mod verify;
 
 pub use cli::main;
 
-/// How a command that could run came out.
+/// The outcome of a command that was able to run.
 #[derive(Clone, Copy, PartialEq)]
 enum Verdict {
     Fine,
@@ -32,7 +32,7 @@ enum Verdict {
 
 type Done = Result<Verdict, crate::rules::Refusal>;
 
-/// Everything that is derived from records and not printed on the way, for the fuzzer.
+/// Builds every view, report and chart from the records, so that the fuzzer can look for a panic.
 #[cfg(test)]
 pub fn present_every_way(records: &[crate::journal::Record]) {
     use crate::journal::{Fold, Layout};

@@ -18,7 +18,7 @@ pub enum Moment {
 }
 
 impl Moment {
-    /// Where `record` stands against this moment.
+    /// Returns whether `record` is before, at or after this moment.
     pub fn place(self, record: &Record) -> std::cmp::Ordering {
         match self {
             Self::Seq(seq) => record.seq.cmp(&seq),
@@ -47,7 +47,7 @@ fn parse_time(text: &str, now: DateTime<Local>) -> Option<DateTime<Local>> {
     let naive = match text.split_once([' ', 'T', 't']) {
         Some((date, time)) => NaiveDateTime::new(date.parse().ok()?, time.parse().ok()?),
         None => match text.parse::<NaiveTime>() {
-            // The last time that the clock showed it.
+            // A time of day that has yet to come today means yesterday.
             Ok(time) if time > now.time() => now.date_naive().pred_opt()?.and_time(time),
             Ok(time) => now.date_naive().and_time(time),
             Err(_) => text.parse::<NaiveDate>().ok()?.into(),

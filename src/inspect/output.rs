@@ -1,4 +1,5 @@
-//! Standard output: coloured on a terminal only, plain whatever a child wrote, and quiet on a closed pipe.
+//! Writes to standard output. It uses colour only on a terminal, makes a child's text harmless, and ignores a closed
+//! pipe.
 
 use std::cell::RefCell;
 use std::fmt::Display;
@@ -43,7 +44,7 @@ pub fn outcome_style(outcome: Option<Outcome>) -> Style {
     }
 }
 
-/// A run of text in one style. It is the only way to the terminal, so nothing gets there unfiltered.
+/// A run of text in one style. All terminal output goes through spans, so none of it is unfiltered.
 #[derive(Clone)]
 pub struct Span {
     pub style: Style,
@@ -56,7 +57,7 @@ pub fn span(style: Style, text: impl Display) -> Span {
 
 pub struct Output {
     pub is_json: bool,
-    /// `None` unless this is a terminal.
+    /// The terminal's width, or `None` if the output is not a terminal.
     pub width: Option<usize>,
     is_coloured: bool,
     stream: RefCell<BufWriter<io::Stdout>>,
@@ -90,7 +91,7 @@ impl Output {
         self.line([]);
     }
 
-    /// On one line.
+    /// Prints the value as one line of JSON.
     pub fn json(&self, value: &impl Serialize) {
         self.write(|stream| {
             value.serialize(&mut serde_json::Serializer::with_formatter(&mut *stream, Inert))?;
@@ -114,7 +115,7 @@ impl Output {
     }
 }
 
-/// JSON lets C1 controls and direction marks through as they are, and a terminal would obey them.
+/// Escapes C1 controls and direction marks, which JSON allows and a terminal would obey.
 struct Inert;
 
 impl serde_json::ser::Formatter for Inert {

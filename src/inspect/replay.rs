@@ -1,4 +1,4 @@
-//! `replay`: the view at one point of the journal.
+//! The `replay` command shows the view at one point of the journal.
 
 use super::moment::{self, Moment};
 use super::output::{BOLD, DIM, NAME, Output, PLAIN, TIME, WARNING, span};
@@ -14,7 +14,8 @@ use crate::{clock, text};
 struct Until {
     view: View,
     end: Option<Moment>,
-    /// A clock can go back, and the view must still be that of a prefix.
+    /// Whether the moment has been passed. It stays set even if the clock goes back, so that the view is of a prefix of
+    /// the journal.
     is_past: bool,
 }
 

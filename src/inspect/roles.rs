@@ -99,7 +99,7 @@ struct Listing {
 struct Listed {
     name: String,
     aliases: Vec<String>,
-    /// Why it cannot be used. It then has no values.
+    /// Says why the role cannot be used. It then has no values.
     unusable: Option<Problem>,
     #[serde(flatten, serialize_with = "as_map")]
     values: Vec<(&'static str, Shown)>,
@@ -108,7 +108,7 @@ struct Listed {
 #[derive(Serialize)]
 struct Shown {
     value: Value,
-    /// `None` is built in.
+    /// This is `None` for a built-in value.
     source: Option<Source>,
 }
 
@@ -229,7 +229,7 @@ fn print(listing: &Listing, out: &Output) {
     }
 }
 
-/// Leaves out what is at its usual value and that no file mentions.
+/// Whether a value is worth showing, because it is unusual or a file sets it.
 fn is_notable(key: &str, Shown { value, source }: &Shown) -> bool {
     let usual = [json!(null), json!(""), json!([]), json!("inherit"), json!(matches!(key, "advertise" | "extensions"))];
     source.is_some() || matches!(key, "tools" | "model" | "thinking") || !usual.contains(value)

@@ -11,7 +11,7 @@ use crate::report::stored::Stored;
 use crate::rules::Refusal;
 use crate::server::socket;
 
-/// After this the daemon counts as frozen, and its store is copied instead.
+/// After this long without an answer the daemon counts as frozen, and its store is copied instead.
 const SILENCE_LIMIT: Duration = Duration::from_secs(2);
 const ATTEMPTS: usize = 5;
 const PROGRESS_AFTER: Duration = Duration::from_millis(400);
@@ -54,7 +54,7 @@ pub fn scan<F: Fold>(layout: &Layout, start: impl Fn() -> F) -> Result<History<F
     Ok(History { fold: history.fold.0, head: history.head, damage: history.damage })
 }
 
-/// The fold of what is intact. Damage is announced, so that a shorter history is never silent.
+/// Folds the intact records. Any damage is announced, so that history is never silently shorter.
 pub fn fold<F: Fold>(layout: &Layout, start: impl Fn() -> F) -> Result<(F, Verdict), Refusal> {
     let history = scan(layout, start)?;
     Ok((history.fold, judge(layout, history.damage.as_ref())))
@@ -78,7 +78,7 @@ pub fn unreadable(layout: &Layout, error: &journal::Error) -> Refusal {
     Refusal::failed(format!("cannot read the journal {}: {error}", layout.dir().display()), hint)
 }
 
-/// Shown on a terminal only, and only once the work has proved slow.
+/// A progress bar. It appears only on a terminal, and only once the work has proved slow.
 pub struct Progress {
     bar: ProgressBar,
     began: Instant,

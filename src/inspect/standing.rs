@@ -1,10 +1,10 @@
-//! Where a child stands, in the words that several commands share.
+//! Describes a child's state, in the words that several commands share.
 
 use super::output::{Span, WARNING, outcome_style};
 use super::table::cell;
 use crate::report::{ChildReport, phrases};
 
-/// Such as "running, in tool bash" or "cancelled (stop)". Without a daemon, nothing is still at work.
+/// Returns words such as "running, in tool bash" or "cancelled (stop)". Without a daemon, no child is still running.
 pub fn state(child: &ChildReport, has_daemon: bool) -> Span {
     let doing = child.activity.map(|activity| phrases::activity(activity, child.current_tool.as_deref()));
     let words = match (child.state.outcome, child.state.cause, doing) {

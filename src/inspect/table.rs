@@ -1,4 +1,4 @@
-//! Aligned columns, in any script.
+//! Prints aligned columns, allowing for wide characters.
 
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
@@ -15,12 +15,12 @@ pub enum Align {
     Right,
 }
 
-/// One line, whatever `content` holds.
+/// Makes a cell of one line, whatever `content` holds.
 pub fn cell(style: Style, content: impl ToString) -> Span {
     span(style, text::one_line(&content.to_string(), MAX_CELL_BYTES))
 }
 
-/// `text`, or its beginning with an ellipsis, in at most `width` columns.
+/// Cuts `text` to at most `width` columns, with an ellipsis if anything was cut.
 pub fn fit(text: &str, width: usize) -> String {
     if text.width() <= width {
         return text.to_owned();

@@ -1,4 +1,4 @@
-//! `verify`: chain, anchor and bodies.
+//! The `verify` command checks a journal's chain, anchor and bodies.
 
 use serde::Serialize;
 
@@ -21,7 +21,7 @@ struct Verified {
     bodies: usize,
     first_bad_record: Option<Seq>,
     problems: Vec<Problem>,
-    /// What earlier damage cost. It is on record, so the journal is whole again.
+    /// What was lost to earlier damage. The loss has been recorded, so the journal counts as whole again.
     recorded_losses: Vec<String>,
 }
 

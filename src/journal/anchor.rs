@@ -1,4 +1,5 @@
-//! The head anchor: the last acknowledged record, kept outside sled. A chain cannot see a lost tail.
+//! The anchor is a small file outside sled that names the last acknowledged record. The hash chain alone cannot show
+//! that records are missing from its end.
 
 use std::fs::File;
 use std::io;
@@ -16,8 +17,8 @@ impl Anchor {
         File::options().write(true).open(path).map(Self)
     }
 
-    /// One write of fixed length inside one sector. It needs no sync: after a power cut an older
-    /// anchor is still true, and the store already holds the newer records.
+    /// This is one write of fixed length inside one sector. It needs no sync: after a power cut an older anchor is
+    /// still true, and the store already holds the newer records.
     pub fn write(&mut self, head: Head) -> io::Result<()> {
         self.0.write_all_at(line(head).as_bytes(), 0)
     }
@@ -28,7 +29,7 @@ pub fn line(head: Head) -> String {
     format!("{facts} check {}\n", Hash::of(facts.as_bytes()))
 }
 
-/// `None` if the anchor is missing or altered.
+/// Returns `None` if the anchor is missing or altered.
 pub fn read(layout: &Layout) -> Result<Option<Head>, Error> {
     let bytes = files::if_present(std::fs::read(layout.current("head")))?.unwrap_or_default();
     let text = String::from_utf8_lossy(&bytes);

@@ -1,4 +1,4 @@
-//! Reading history: every record is checked against its predecessor, and the end against the anchor.
+//! Reads a journal's history. Every record is checked against its predecessor, and the last one against the anchor.
 
 use std::io::Read;
 
@@ -16,7 +16,7 @@ impl Fold for Vec<Record> {
 }
 
 pub struct History<F> {
-    /// With damage, the fold of every record that is still intact.
+    /// If there is damage, this is the fold of every record that is still intact.
     pub fold: F,
     pub head: Head,
     pub damage: Option<Damage>,

@@ -52,7 +52,7 @@ pub(super) fn feed(db: &Path, chain: &mut Chain, fold: &mut impl Fold) -> Result
         Err(Error::Io(error)) if error.kind() == io::ErrorKind::WouldBlock => unreadable("sled hangs on it"),
         Ok(None) if status.code() == Some(EXIT_DAMAGED) => unreadable(&reason),
         Ok(None) if crashed.contains(&status.signal()) => unreadable("sled crashes on it"),
-        // Killed from outside, or short of space: that says nothing about the store.
+        // The subprocess was killed from outside or ran out of space, which says nothing about the store.
         Ok(None) if !status.success() => {
             let reason = if reason.is_empty() { status.to_string() } else { text::one_line(&reason, 200) };
             Err(Error::Unreadable(format!("cannot read a temporary copy of the store: {reason}")))
@@ -61,7 +61,7 @@ pub(super) fn feed(db: &Path, chain: &mut Chain, fold: &mut impl Fold) -> Result
     }
 }
 
-/// The subprocess: writes the frames of `db` to standard output.
+/// Runs in the subprocess, and writes the frames of `db` to standard output.
 pub fn export(db: &Path, scratch: &Path) -> ! {
     let doomed = scratch.to_owned();
     let finish = move |code: i32, reason: &str| -> ! {
@@ -72,7 +72,7 @@ pub fn export(db: &Path, scratch: &Path) -> ! {
     let on_panic = finish.clone();
     // A panic on one of sled's threads would leave the others waiting for ever.
     std::panic::set_hook(Box::new(move |_| on_panic(EXIT_DAMAGED, "sled cannot make sense of it")));
-    // A file size limit is then a failed write with a reason, and the copy is removed.
+    // With this signal blocked, a file size limit gives a failed write with a reason, and the copy is removed.
     SigSet::from(Signal::SIGXFSZ).thread_block().ok();
     if let Err(error) = copy_dir(db, scratch) {
         finish(EXIT_UNAVAILABLE, &error.to_string());

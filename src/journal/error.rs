@@ -5,7 +5,7 @@ use std::io;
 use super::FORMAT;
 use crate::events::Seq;
 
-/// Nothing is known to be wrong with the stored history, so it is left as it is.
+/// The journal cannot be used now. Nothing is known to be wrong with its history, so that is left as it is.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]

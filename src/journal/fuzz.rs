@@ -39,7 +39,7 @@ fn journal() {
     });
 }
 
-/// What decodes once each frame's length and hash are put right. A fold must cope with any of it.
+/// Returns the records that decode once each frame's length and hash are corrected. A fold must cope with any of them.
 fn resealed(input: &[u8], starts: &[usize]) -> Vec<Record> {
     let reseal = |bounds: &[usize]| {
         let mut frame = input[bounds[0]..bounds[1]].to_vec();
@@ -52,7 +52,7 @@ fn resealed(input: &[u8], starts: &[usize]) -> Vec<Record> {
     numbered([starts, &[input.len()]].concat().windows(2).filter_map(reseal))
 }
 
-/// The lines that are events and fit in a record, each of which must read back as it was written.
+/// Returns the lines that are events and fit in a record, and checks that each reads back as it was written.
 fn stored(input: &[u8]) -> Vec<Record> {
     let store = |timed: (Timestamp, Event)| {
         let (frames, _) = record::encode_all(Head::default(), std::slice::from_ref(&timed)).ok()?;

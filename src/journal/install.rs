@@ -7,7 +7,7 @@ use super::{Error, Head, Layout, Store, anchor, record};
 use crate::events::{Event, Timestamp};
 use crate::files;
 
-/// Builds a store of `events`. The final rename commits to it.
+/// Builds a store that holds `events`. The final rename is the point at which it counts.
 pub fn begin(layout: &Layout, events: Vec<(Timestamp, Event)>) -> Result<(), Error> {
     let building = layout.dir().join("building");
     files::if_present(fs::remove_dir_all(&building))?;
@@ -30,7 +30,7 @@ pub fn begin(layout: &Layout, events: Vec<(Timestamp, Event)>) -> Result<(), Err
     Ok(files::sync_dir(files::parent(layout.dir()))?)
 }
 
-/// Swaps a staged store in, and keeps whatever it replaces. Safe to repeat.
+/// Swaps a staged store in, and keeps whatever it replaces. It is safe to repeat this after a kill.
 pub fn finish(layout: &Layout) -> Result<(), Error> {
     let staging = layout.staging();
     if !staging.exists() {

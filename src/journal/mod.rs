@@ -1,4 +1,4 @@
-//! The durable, hash-chained record of one session. Knows nothing of what events mean.
+//! The journal is the durable, hash-chained record of one session. This module does not know what events mean.
 //!
 //! sled can panic on damage, and opening a store changes it. History is therefore always read from
 //! a copy, in a subprocess, and the original is opened only once that copy has proved whole.
@@ -32,14 +32,14 @@ use store::Store;
 use crate::events::{Event, Timestamp};
 use crate::files;
 
-/// The journal's `flock`: the right to its store, socket, repair and removal.
+/// Holds the journal's `flock`, without which nobody may write, serve, repair or remove it.
 pub struct Guard {
     layout: Layout,
     _file: File,
 }
 
 impl Guard {
-    /// `None` while another process has it.
+    /// Returns `None` while another process holds the lock.
     pub fn try_take(layout: &Layout) -> Result<Option<Self>, Error> {
         files::create_private_dir(layout.dir())?;
         let file = File::options().create(true).append(true).mode(0o600).open(layout.lock())?;
@@ -55,7 +55,7 @@ pub struct Journal {
     store: Store,
     anchor: Anchor,
     head: Head,
-    // Last, so that it outlives the store.
+    // Fields are dropped in order, so the lock outlives the store.
     _guard: Guard,
 }
 
@@ -93,7 +93,7 @@ impl Journal {
     pub fn append(&mut self, events: &[(Timestamp, Event)]) -> Result<(), Error> {
         let (frames, head) = record::encode_all(self.head, events)?;
         self.store.append(frames)?;
-        // After the sync: an anchor ahead of the store would look like a lost tail.
+        // The anchor is written after the sync, since an anchor ahead of the store would look like lost records.
         self.anchor.write(head)?;
         self.head = head;
         Ok(())

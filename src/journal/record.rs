@@ -1,4 +1,4 @@
-//! The record frame. Each proves itself, so it can be picked out of a damaged store's raw bytes.
+//! A record is stored as a frame that carries its own hash, so it can be picked out of a damaged store's raw bytes.
 //!
 //! `magic[4] format[1] length[2] seq[8] at[8] previous[32] event[..] hash[32]`, big-endian.
 
@@ -19,7 +19,7 @@ const HEADER_BYTES: usize = PREFIX_BYTES + 8 + 8 + 32;
 const CODEC: Configuration<LittleEndian, Varint, Limit<{ 16 * MAX_FRAME_BYTES }>> =
     bincode::config::standard().with_limit();
 
-/// The last record of a chain; all zero for an empty one.
+/// Identifies the last record of a chain. It is all zeros for an empty chain.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Head {
     pub seq: Seq,
@@ -67,7 +67,7 @@ pub fn length(bytes: &[u8]) -> Option<usize> {
     Some(usize::from(u16::from_be_bytes([high, low]))).filter(|n| (HEADER_BYTES + 32..=MAX_FRAME_BYTES).contains(n))
 }
 
-/// `None` if the frame is altered. One that is whole and yet unknown was written by a later version.
+/// Returns `None` if the frame is altered. An intact frame that cannot be decoded was written by a later version.
 pub fn decode(frame: &[u8]) -> Result<Option<Record>, Error> {
     let fields = || {
         let (hashed, hash) = frame.split_last_chunk::<32>()?;
@@ -90,8 +90,8 @@ pub fn decode(frame: &[u8]) -> Result<Option<Record>, Error> {
     }
 }
 
-/// Reads the next frame of a stream into `frame`; `false` at the end. Bytes that are no frame are
-/// returned as they are, for `decode` to reject.
+/// Reads the next frame of a stream into `frame`, and returns false at the end. Bytes that are not a frame are returned
+/// as they are, for `decode` to reject.
 pub fn read_frame(stream: &mut impl Read, frame: &mut Vec<u8>) -> io::Result<bool> {
     frame.resize(PREFIX_BYTES, 0);
     let read = stream.read_exact(frame).and_then(|()| {

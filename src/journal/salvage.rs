@@ -6,7 +6,7 @@ use super::{Damage, Error, Head, Layout, Record, anchor, record};
 use crate::events::{Event, Seq, Timestamp};
 use crate::files;
 
-/// Every record that can still be read, in order. Their numbers show the gaps.
+/// Returns every record that can still be read, in order. Their numbers show the gaps.
 pub fn intact(layout: &Layout) -> Result<Vec<Record>, Error> {
     let file = layout.current("db").join("db");
     let bytes = if file.is_file() { files::if_present(std::fs::read(file))?.unwrap_or_default() } else { Vec::new() };
@@ -17,7 +17,7 @@ pub(super) fn pick(bytes: &[u8], anchor: Option<Head>) -> Result<Vec<Record>, Er
     Ok(choose(find(bytes)?, anchor))
 }
 
-/// The history for a new store: what is intact, with a marker for each gap and one for the rebuild.
+/// Returns the history for a new store: the intact events, with a marker for each gap and one for the rebuild.
 pub fn rebuilt(layout: &Layout, damage: &Damage, now: Timestamp) -> Result<Vec<(Timestamp, Event)>, Error> {
     let mut events = Vec::new();
     let mut last = 0;
@@ -54,7 +54,7 @@ fn find(bytes: &[u8]) -> Result<BTreeMap<Seq, Vec<Record>>, Error> {
 
 fn choose(found: BTreeMap<Seq, Vec<Record>>, anchor: Option<Head>) -> Vec<Record> {
     let mut chosen: Vec<Record> = Vec::new();
-    // From the end, since each record names the one before it.
+    // The choice starts from the end, since each record names the one before it.
     for (seq, mut rivals) in found.into_iter().rev() {
         let named = match chosen.last() {
             _ if anchor.is_some_and(|anchor| anchor.seq == seq) => anchor.map(|anchor| anchor.hash),
@@ -65,7 +65,7 @@ fn choose(found: BTreeMap<Seq, Vec<Record>>, anchor: Option<Head>) -> Vec<Record
         chosen.push(rivals.swap_remove(position));
     }
     chosen.reverse();
-    // Past the anchor, only what continues the chain is history.
+    // A record past the anchor counts only if it continues the chain.
     let stray = |pair: &[Record]| anchor.is_some_and(|a| pair[1].seq > a.seq) && pair[1].previous != pair[0].hash;
     if let Some(last) = chosen.windows(2).position(stray) {
         chosen.truncate(last + 1);

@@ -1,4 +1,4 @@
-//! The only file that knows sled.
+//! This is the only file that uses sled.
 
 use std::fs::{self, File};
 use std::io;
@@ -12,7 +12,7 @@ use crate::events::Seq;
 use crate::files;
 
 const CACHE_BYTES: u64 = 1 << 20;
-/// A dying daemon's locks are dropped one by one, so sled's can outlast ours for a moment.
+/// A dying daemon's locks are released one by one, so sled's lock can outlast ours for a moment.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
 impl From<sled::Error> for Error {
@@ -29,7 +29,7 @@ pub struct Store {
     data_file: File,
 }
 
-/// sled would read a snapshot that a kill left half-written, and call the store corrupt.
+/// Whether this is a snapshot that a kill left half-written. sled would read it and call the store corrupt.
 pub fn is_unfinished_snapshot(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "generating")
 }

@@ -18,7 +18,7 @@ fn locks() {
     let (path, receipts) = (dir.path().join("chat.subagent-lock"), dir.path().join("receipts"));
     fs::create_dir(&receipts).unwrap();
     let here = identity::own().unwrap().machine;
-    // Neither is of this boot, so no pid is ever looked up.
+    // Both holders are from an earlier boot, so no pid is ever looked up.
     let holder = |machine| {
         let supervisor = json!({ "machine": machine, "boot": "earlier", "namespace": "n", "pid": 7, "started": 5 });
         json!({ "journal": "<journal>", "runId": RUN, "parentPid": 6, "supervisor": supervisor })

@@ -24,7 +24,7 @@ impl GracePeriod {
         Self { agent_dir: agent_dir.map(Path::to_owned), limit, began: now, restarted: now }
     }
 
-    /// It sees a refresh only when asked, so ask at least every `POLL_INTERVAL`.
+    /// A refresh is noticed only during this call, so call it at least every `POLL_INTERVAL`.
     pub fn is_over(&mut self) -> bool {
         if self.began.elapsed() < REFRESH_LIMIT && self.agent_dir.as_deref().is_some_and(is_refreshing) {
             self.restarted = Instant::now();

@@ -1,4 +1,4 @@
-//! Telling one process from every other, across pid reuse, reboots, containers and machines.
+//! Tells one process from every other, across pid reuse, reboots, containers and machines.
 
 use std::io;
 use std::sync::OnceLock;
@@ -12,7 +12,7 @@ pub enum Liveness {
     Dead,
     /// This machine has restarted since, so nothing from then is running.
     EarlierBoot,
-    /// Another machine or PID namespace: we can neither see it nor signal it.
+    /// The process is on another machine or in another PID namespace, so we can neither see it nor signal it.
     Foreign,
 }
 
@@ -22,7 +22,7 @@ fn here() -> io::Result<&'static Place> {
         return Ok(place);
     }
     let mut place = table::place()?;
-    // A machine id is meant to stay private.
+    // A machine id is meant to stay private, so only a hash of it is kept.
     place.machine = Hash::of(place.machine.as_bytes()).to_string()[..16].to_owned();
     Ok(HERE.get_or_init(|| place))
 }

@@ -1,4 +1,5 @@
-//! Session locks. They span journals, so each is a file that names where its proof will appear.
+//! A session lock keeps two children from writing one conversation. It works across journals, so it is a file that
+//! names the journal in which its holder's receipt will appear.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -59,7 +60,7 @@ fn parse(file: &File) -> io::Result<State> {
     Ok(serde_json::from_slice(&json).map_or(State::Garbage, State::Held))
 }
 
-/// Passes if the lock is free, or its holder is proven gone; that one is returned.
+/// Succeeds if the lock is free or its holder is proven gone. In the second case it returns that holder.
 pub fn check(path: &Path) -> Result<Option<RunId>, Refusal> {
     let shown = path.display();
     match read(path).map_err(|error| unusable(path, &error))? {
@@ -96,7 +97,7 @@ pub fn acquire(path: &Path, holder: &Holder) -> Result<(), Refusal> {
         };
         match create() {
             Ok(_) => return Ok(()),
-            // Someone was quicker. Look again, to say who.
+            // Another process took the lock first. The next check says which one.
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
             Err(error) => return Err(unusable(path, &error)),
         }

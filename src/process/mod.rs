@@ -1,4 +1,4 @@
-//! Processes and the proof that they are gone. Of Pi it knows only how to see a login being refreshed.
+//! Supervises processes, and proves that they are gone. All that it knows of Pi is how to see a login being refreshed.
 
 pub mod exit;
 #[cfg(test)]
@@ -12,5 +12,5 @@ pub mod table;
 pub mod tracker;
 pub mod tree;
 
-/// Holds a child's run id. Descendants inherit it, so it finds them after their ancestry is lost.
+/// This variable holds a child's run id. Descendants inherit it, so they can be found by it after they are orphaned.
 pub const RUN_MARKER: &str = "PI_SUBAGENT_RUN_ID";

@@ -1,4 +1,4 @@
-//! Receipts: the proof, outside any daemon, that nothing of a run is left.
+//! A receipt is a file that proves, without any daemon, that none of a run's processes is left.
 
 use std::fs::File;
 use std::io;
@@ -20,14 +20,15 @@ pub struct Receipt {
 #[derive(Debug, PartialEq)]
 pub enum CleanupStatus {
     Gone(Receipt),
-    /// Its supervisor lives, and will write a receipt.
+    /// The run's supervisor is alive, and will write a receipt.
     Supervised,
-    /// Neither time nor a free lock is proof: a killed supervisor leaves its tree running.
+    /// There is no receipt and no supervisor. Waiting proves nothing, since a killed supervisor leaves its tree
+    /// running.
     Unproven,
 }
 
 impl CleanupStatus {
-    /// For when the supervisor has had its time.
+    /// Call this once the supervisor has had enough time, since a live supervisor counts as overdue.
     pub fn into_proof(self) -> Result<Receipt, Doubt> {
         match self {
             Self::Gone(receipt) => Ok(receipt),
@@ -45,7 +46,7 @@ fn liveness_lock_path(dir: &Path, run: RunId) -> PathBuf {
     dir.join(format!("{run}.live"))
 }
 
-/// The `flock` that shows, in any PID namespace, that a run's supervisor lives.
+/// Takes the `flock` that shows, in any PID namespace, that a run's supervisor is alive.
 pub fn hold_liveness_lock(dir: &Path, run: RunId) -> io::Result<File> {
     let file = File::create(liveness_lock_path(dir, run))?;
     file.lock()?;
@@ -64,7 +65,7 @@ pub fn has_trace(dir: &Path, run: RunId) -> bool {
 }
 
 pub fn cleanup_status(dir: &Path, run: RunId, supervisor: Option<&ProcessId>) -> CleanupStatus {
-    // Looked at first: a supervisor writes its receipt and only then dies.
+    // The supervisor is checked before the receipt, since it writes its receipt and only then exits.
     let is_locked = files::is_flocked(&liveness_lock_path(dir, run));
     let liveness = supervisor.map(identity::locate);
     let written = std::fs::read(receipt_path(dir, run)).ok().and_then(|json| serde_json::from_slice(&json).ok());

@@ -1,4 +1,4 @@
-//! Finding a tree of processes, and ending it.
+//! Finds a tree of processes, and ends it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -9,11 +9,11 @@ use super::table::{self, Entry};
 use crate::events::{Leftover, Leftovers};
 use crate::text;
 
-/// Between TERM and KILL.
+/// A process has this long between TERM and KILL.
 const GRACE: Duration = Duration::from_millis(500);
 const MAX_NAMED: usize = 16;
 
-/// The entries for which `is_root` holds, and their descendants. Never the caller itself.
+/// Returns the entries for which `is_root` holds and their descendants, but never the calling process.
 pub fn with_descendants(table: &[Entry], is_root: impl Fn(&Entry) -> bool) -> Vec<Entry> {
     let mut by_parent = BTreeMap::<i32, Vec<&Entry>>::new();
     table.iter().for_each(|entry| by_parent.entry(entry.parent).or_default().push(entry));
@@ -29,7 +29,7 @@ pub fn with_descendants(table: &[Entry], is_root: impl Fn(&Entry) -> bool) -> Ve
     tree
 }
 
-/// Ends a changing set of processes: TERM once each, then KILL until none is left.
+/// Ends a changing set of processes. Each gets TERM once, and then KILL until it is gone.
 pub struct Sweep {
     began: Instant,
     asked: BTreeSet<(i32, u64)>,
@@ -54,14 +54,14 @@ impl Sweep {
                     self.ended.named.push(Leftover { pid: entry.pid, name: text::one_line(&entry.name, 32) });
                 }
                 table::signal(entry, Signal::SIGTERM);
-                // A stopped process would sit on the TERM.
+                // A stopped process does not handle TERM until it is continued.
                 table::signal(entry, Signal::SIGCONT);
             }
             if self.is_past_grace() {
                 table::signal(entry, Signal::SIGKILL);
             }
         }
-        // Slower and slower, so that an unkillable process costs little.
+        // The pauses grow, so that an unkillable process costs little.
         (self.began.elapsed() / 10).clamp(Duration::from_millis(1), Duration::from_secs(1))
     }
 }

@@ -10,7 +10,7 @@ const COST_TOLERANCE: f64 = 1e-9;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct BudgetState {
     pub budget: Budget,
-    /// Weighted.
+    /// The tokens are weighted as the budget says.
     pub tokens: f64,
     pub cost_usd: f64,
 }

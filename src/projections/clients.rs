@@ -6,11 +6,11 @@ use crate::events::{ClientId, ProcessId, Timestamp};
 pub struct Client {
     pub id: ClientId,
     pub process: Option<ProcessId>,
-    /// Set while it has yet to reconnect to a daemon that started at this time.
+    /// This is set while the client has yet to reconnect to a new daemon, and says when that daemon started.
     pub awaited_since: Option<Timestamp>,
 }
 
-/// In order of arrival.
+/// The clients, in order of arrival.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Clients(Vec<Client>);
 
@@ -23,7 +23,8 @@ impl Clients {
         self.iter().any(|client| client.id == id)
     }
 
-    /// Who gets the notices, usage and letters meant for `owner`: once that is gone, the longest present.
+    /// Returns who gets the notices, usage and messages that are meant for `owner`. If it has left, the oldest client
+    /// does.
     pub fn recipient(&self, owner: ClientId) -> Option<ClientId> {
         if self.contains(owner) { Some(owner) } else { self.0.first().map(|client| client.id) }
     }

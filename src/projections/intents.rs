@@ -1,4 +1,4 @@
-//! What the executor owes: each intent is an event that asks, with none yet that answers.
+//! An intent is work that the executor owes: an event has asked for it, and no event has answered yet.
 
 use std::collections::BTreeSet;
 

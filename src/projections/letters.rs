@@ -16,7 +16,7 @@ impl Letters {
         &self.posted
     }
 
-    /// Oldest first.
+    /// Returns the unread messages, oldest first.
     pub fn unread(&self) -> impl Iterator<Item = &Letter> {
         self.unread.iter().filter_map(|position| self.posted.get(*position))
     }

@@ -1,4 +1,4 @@
-//! Session locks this journal may hold.
+//! Tracks the session locks that this journal's children may hold.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use crate::events::{ChildEvent, Handle, Text};
 pub struct Locks(BTreeMap<Handle, Text>);
 
 impl Locks {
-    /// Each holder with its session file.
+    /// Returns each holder with its session file.
     pub fn iter(&self) -> impl Iterator<Item = (Handle, &Text)> {
         self.0.iter().map(|(handle, file)| (*handle, file))
     }

@@ -16,7 +16,7 @@ pub struct Rebuild {
 pub struct Losses {
     pub rebuilds: Vec<Rebuild>,
     pub bodies: BTreeSet<Hash>,
-    /// Gaps come before the rebuild that marked them.
+    /// Counts the records lost since the last rebuild. Gaps are recorded before the rebuild that found them.
     unattributed: u64,
     reported: usize,
 }

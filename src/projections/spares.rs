@@ -52,7 +52,7 @@ impl Spare {
     }
 }
 
-/// Oldest first.
+/// The spares, oldest first.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Spares(Vec<Spare>);
 

@@ -1,10 +1,10 @@
-//! What the passing of time decides.
+//! Decides what happens when a deadline passes.
 
 use super::{about, messaging, settlement};
 use crate::events::*;
 use crate::projections::{Child, Deadline, View};
 
-/// How long a live Pi has to find a new daemon before its notices pass to another.
+/// A live Pi has this long to reconnect to a new daemon before its notices go to another Pi.
 const RECONNECT_GRACE_MS: u64 = 5000;
 
 pub(super) fn arm(phase: Phase, timeout_ms: u64, now: Timestamp) -> ChildEvent {
@@ -20,7 +20,7 @@ pub(super) fn expire(view: &View, now: Timestamp) -> Vec<Event> {
     absent.chain(late).collect()
 }
 
-/// When `advance` next has something to decide, if no input comes first.
+/// Returns when the rules next have something to decide, if no input comes first.
 pub fn next_due(view: &View) -> Option<Timestamp> {
     let waits = messaging::waits(view).map(|(_, wait)| wait.expires_at);
     let clients = awaited_clients(view).map(|(_, due)| due);

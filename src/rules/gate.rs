@@ -1,4 +1,4 @@
-//! Gated changes: a commit needs a fresh certificate, and uses it up.
+//! Decides on a gated role's changes. A commit needs a fresh certificate, and uses it up.
 
 use super::Refusal;
 use super::workspace::within;
@@ -12,7 +12,7 @@ const MAX_HYPOTHESES: usize = 256;
 #[derive(Clone, Debug)]
 pub enum GateStep {
     Hypothesize(Body),
-    /// `token` is the hash of the one that the child gets if the evidence holds.
+    /// `token` is the hash of the certificate that the child gets if the evidence holds.
     Verify {
         number: u32,
         token: Hash,
@@ -28,7 +28,7 @@ pub enum GateStep {
 }
 
 impl GateStep {
-    /// The hypothesis that it is about, unless it states a new one.
+    /// Returns the number of the hypothesis that the step is about, or `None` if it states a new one.
     pub fn number(&self) -> Option<u32> {
         match self {
             Self::Hypothesize(_) => None,

@@ -1,4 +1,4 @@
-//! Finding a child by the name a caller gave.
+//! Finds a child by the name that a caller gave.
 
 use super::{Refusal, naming};
 use crate::events::{Handle, RunId};

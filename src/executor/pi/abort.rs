@@ -31,12 +31,12 @@ enum State {
 pub struct Aborts {
     state: State,
     has_answered: bool,
-    /// It was told to carry on, and has finished no request since. Telling it again could go on for ever.
+    /// Whether the child was told to carry on and has finished no request since. Telling it again could loop for ever.
     is_stalled: bool,
 }
 
 impl Aborts {
-    /// If another extension has begun a run in the meantime, this joins that run.
+    /// Returns the command that resumes the task. If another extension has begun a run meanwhile, it joins that run.
     pub fn carry_on() -> Value {
         json!({ "type": "prompt", "message": CARRY_ON, "streamingBehavior": "steer" })
     }

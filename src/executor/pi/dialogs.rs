@@ -13,7 +13,7 @@ use crate::{clock, text};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 const MAX_OPEN: usize = 16;
-/// A larger one is cancelled rather than cut, since nobody should approve what they could not read.
+/// A larger dialog is cancelled rather than cut, since nobody should approve what they could not read.
 const MAX_BYTES: usize = 256 * 1024;
 
 /// A dialog as Pi sends it.
@@ -29,7 +29,7 @@ pub struct Question {
 }
 
 pub struct Closed {
-    /// For the child's stdin.
+    /// The response to write to the child's stdin.
     pub response: Value,
     /// The dialog's title, if nobody answered it.
     pub missed: Option<String>,
@@ -62,7 +62,7 @@ impl Question {
         Closed { response: json!({ "type": "extension_ui_response", "id": self.id, key: value }), missed }
     }
 
-    /// The child goes on by itself after its own timeout.
+    /// Returns how long the dialog stays open. Once the child's own timeout has passed, it goes on without an answer.
     fn patience(&self) -> Duration {
         let own = self.timeout_ms.filter(|ms| *ms > 0.0).map(|ms| Duration::from_millis(ms as u64));
         own.map_or(PATIENCE, |own| own.min(PATIENCE))
@@ -79,7 +79,7 @@ impl Dialogs {
         Self { display, open: Vec::new(), asker, answers }
     }
 
-    /// Closes at once a dialog that cannot be shown.
+    /// Shows the dialog, or returns it closed if it cannot be shown.
     pub fn open(&mut self, handle: Handle, question: Question) -> Option<Closed> {
         if self.open.len() >= MAX_OPEN || question.bytes() > MAX_BYTES {
             return Some(question.close(None));
@@ -100,7 +100,7 @@ impl Dialogs {
         None
     }
 
-    /// The next to be answered or to expire; `None` if none is open. Safe to cancel.
+    /// Waits for the next dialog to be answered or to expire, and returns `None` if none is open. It is safe to cancel.
     pub async fn next_closed(&mut self) -> Option<Closed> {
         loop {
             let soonest = self.open.iter().min_by_key(|open| open.expires)?;

@@ -52,7 +52,7 @@ fn examples() -> Vec<Vec<u8>> {
         json!({ "type": "tool_execution_end", "toolCallId": "1", "isError": false }),
         json!({ "type": "compaction_end", "result": { "usage": usage }, "errorMessage": "full" }),
     ];
-    // Pi puts `type` first, and a record behind noise is found by that.
+    // Pi puts `type` first, which is how a record is found behind other output.
     let written = |mut record: Value| {
         let kind = record.as_object_mut().unwrap().remove("type").unwrap();
         format!("{{\"type\":{kind},{}", &record.to_string()[1..]).into_bytes()

@@ -10,7 +10,7 @@ use crate::executor::Observer;
 use crate::{clock, text};
 
 const HEARTBEAT_MS: u64 = 10_000;
-/// A provider can alternate thinking and text with every token, and the journal must not follow.
+/// A provider can alternate thinking and text with every token, and the journal must not record each change.
 const MAX_SHIFTS_PER_REQUEST: u32 = 8;
 const MAX_TRACKED: usize = 1024;
 
@@ -27,7 +27,7 @@ impl LastSeen {
 /// The request that is streaming now.
 #[derive(Default)]
 struct Draft {
-    /// Each text block's kept beginning and whole length.
+    /// Each text block maps to the beginning that was kept and to its whole length.
     blocks: BTreeMap<u32, (String, usize)>,
     kept_bytes: usize,
     usage: Usage,
@@ -44,7 +44,7 @@ impl Draft {
             self.kept_bytes -= std::mem::take(kept).len();
             *length = 0;
         }
-        // After one cut, later deltas would not follow on.
+        // Once a block has been cut, later deltas would not join up with what was kept.
         let room = if kept.len() == *length { Said::MAX_STORED_BYTES - self.kept_bytes } else { 0 };
         let part = text::prefix(text, room);
         kept.push_str(part);
@@ -175,7 +175,7 @@ impl Tracker {
         }
     }
 
-    /// Records the last sign of life before the child is disturbed.
+    /// Records the last sign of life before a stop makes the child write more.
     pub async fn record_last_activity(&mut self) {
         if let Some(seen_at) = self.last_seen.last().filter(|&seen_at| seen_at > self.recorded_at) {
             self.record(seen_at).await;
@@ -195,7 +195,7 @@ impl Tracker {
         }
     }
 
-    /// Keeps what there is of a request that will never finish.
+    /// Records the text and usage so far of a request that will never finish.
     pub async fn salvage(&mut self) {
         let draft = std::mem::take(&mut self.draft);
         let usage = draft.usage;

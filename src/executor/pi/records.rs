@@ -1,4 +1,4 @@
-//! What a child writes to stdout. Anything unknown or malformed is ignored, field by field.
+//! Parses what a child writes to stdout. Anything unknown or malformed is ignored, field by field.
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -10,10 +10,10 @@ use crate::events::{Cost, StopReason, Usage};
 
 /// How many places in a polluted line are tried as the start of a record.
 const MAX_RESYNCS: usize = 8;
-/// The status key under which the child's extension asks the daemon. Unlike a socket, that keeps a
-/// question behind the events that came before it, and needs no proof of who is asking.
+/// The child's extension sends its requests under this status key. Unlike a socket, stdout keeps a request in order
+/// with the events before it, and needs no proof of who is asking.
 const ASK: &str = "pi-subagents-ask";
-/// The status key by which it says that it is pausing before a retry.
+/// The child's extension sets this status key when it pauses before a retry.
 const BACKOFF: &str = "pi-subagents-backoff";
 
 #[derive(Debug, PartialEq)]
@@ -55,7 +55,7 @@ pub enum Progress {
     ToolStarted {
         id: String,
         name: String,
-        /// The file that it is to change.
+        /// The file that the tool is about to change.
         target: Option<String>,
     },
     ToolEnded {
@@ -69,7 +69,7 @@ pub enum Progress {
         usage: Usage,
         error: Option<String>,
     },
-    /// A sign of life and nothing more.
+    /// The record shows only that the child is alive.
     Alive,
 }
 
@@ -89,7 +89,7 @@ pub enum Block {
     Other,
 }
 
-/// Fields stay unparsed until wanted: most of a large record is of no interest.
+/// Fields stay unparsed until they are needed, since most of a large record is of no interest.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default, bound = "'de: 'a")]
 struct Fields<'a> {
@@ -159,7 +159,7 @@ impl<'a> Field<'a> {
 
     fn usage(self) -> Usage {
         let usage: Value = self.get().unwrap_or_default();
-        // Bounded, so that no sum of nonsense can become infinite.
+        // Each amount is bounded, so that no sum of nonsensical amounts can become infinite.
         let amount = |value: &Value| value.as_f64().map(|amount| amount.clamp(0.0, 1e12));
         let tokens = |name: &str| amount(&usage[name]).map(|count| count as u64);
         let dollars = |name: &str| amount(&usage["cost"][name]).unwrap_or(0.0);

@@ -1,4 +1,4 @@
-//! One child's processes, from Pi's start to the confirmation of their cleanup.
+//! Drives one child from Pi's start until its cleanup is reported.
 
 use std::time::Duration;
 
@@ -61,7 +61,7 @@ enum Timer {
     CheckCleanup,
 }
 
-/// How the supervisor's news ended.
+/// Says how the supervisor's messages came to an end.
 enum SupervisorEnd {
     Done(Receipt),
     Lost,
@@ -91,7 +91,7 @@ impl Run {
         loop {
             let (stdout, next) = (self.stdout.as_mut(), self.timers.last().map(|&(due, _)| due));
             tokio::select! {
-                // In this order, so that a flood on stdout delays nothing else.
+                // The branches are polled in this order, so that a flood on stdout delays nothing else.
                 biased;
                 Some(command) = inbox.recv() => self.handle_command(command).await,
                 message = self.lifeline.next_message() => match message {
@@ -140,7 +140,7 @@ impl Run {
             Timer::NeverSpawned if self.process.is_none() => {
                 self.observer.failed("its supervisor did not start it".into()).await;
             }
-            // The rules drop this if a better receipt has come.
+            // The rules ignore this if the child has answered in the meantime.
             Timer::SteerUnanswered(number) => self.rpc.receipts([(number, SteerReceipt::Unknown)]).await,
             Timer::GraceOver if !self.lifeline.is_cut() => {
                 self.stop();
@@ -160,7 +160,7 @@ impl Run {
         if !self.rpc.is_starting() {
             self.turn = None;
         }
-        // Buffered lines are always ready, so without this a flood would keep the thread.
+        // Buffered lines are always ready, so without this a flood would never yield the thread.
         tokio::task::coop::consume_budget().await;
     }
 
@@ -202,7 +202,7 @@ impl Run {
             (Some(how), _) => format!("Pi {how} before finishing"),
             (None, _) => "its supervisor died".to_owned(),
         };
-        // Without effect if the child has already ended, as it usually has.
+        // The rules ignore this if the child has already ended, as it usually has.
         self.observer.failed(reason).await;
         self.rpc.conclude().await;
         let stderr = stderr.finish(DRAIN_LIMIT).await;

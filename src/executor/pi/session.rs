@@ -1,4 +1,5 @@
-//! A child's session file: locked, private, and begun with a copy if it continues another conversation.
+//! Prepares a child's session file. The file is locked and private, and begins with a copy if it continues another
+//! conversation.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -27,11 +28,12 @@ pub fn lock(file: &Path, holder: &lock::Holder) -> Result<(), Refusal> {
     lock::acquire(&lock::path_for(file), holder)
 }
 
-/// Pi obeys the directory in a session's header, so a copy is given `cwd`.
+/// Locks and creates the session file. Pi works in the directory that a session's header names, so a copy is given
+/// `cwd`.
 pub fn take(file: &Path, holder: &lock::Holder, seed: Option<&Seed>, cwd: &Path) -> Result<(), Refusal> {
     lock(file, holder)?;
     let unwritable = &unwritable(file);
-    // Pi fills in an empty file, and would otherwise create one that others can read.
+    // Pi accepts an empty file. If there were none, it would create one that others can read.
     let mut session = File::options().create(true).append(true).mode(0o600).open(file).map_err(unwritable)?;
     seed.map_or(Ok(()), |seed| write_seed(&mut session, seed, holder, cwd)).map_err(unwritable)
 }

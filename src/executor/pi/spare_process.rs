@@ -15,7 +15,7 @@ use crate::executor::spares::SpareObserver;
 use crate::process::supervisor::SupervisorMessage;
 use crate::text::json_lines::Line;
 
-/// No command of a child's has this id, so a late response is ignored.
+/// None of a child's commands has this id, so a response that comes after the handover is ignored.
 const READY_CHECK: &str = "spare";
 
 enum Call {
@@ -23,7 +23,7 @@ enum Call {
     HandOver(oneshot::Sender<(Started, ProcessId)>),
 }
 
-/// Dropping it closes the lifeline.
+/// Dropping a spare closes its lifeline, which stops it.
 pub struct SpareProcess(mpsc::UnboundedSender<Call>);
 
 impl SpareProcess {
@@ -41,7 +41,7 @@ impl SpareProcess {
         self.0.send(Call::Spawn).ok();
     }
 
-    /// The running Pi and its identity. `None` if it has just died.
+    /// Returns the running Pi and its identity, or `None` if it has just died.
     pub(super) async fn hand_over(self) -> Option<(Started, ProcessId)> {
         let (reply, handed) = oneshot::channel();
         self.0.send(Call::HandOver(reply)).ok()?;
@@ -102,13 +102,14 @@ async fn run_spare(
         let unfit = match if let Line::Text(line) = line { records::parse(&line) } else { None } {
             Some(Record::Response { id, .. }) if id == READY_CHECK => {
                 started.turn = None;
-                // The recipe is older than this Pi, and a file may have come and may yet go.
+                // The digest was taken before this Pi started, and a file that Pi read meanwhile could later be removed
+                // again.
                 let spec = spec.clone();
                 let is_current = off_thread(move || spec.is_current()).await;
                 observer.saw(if is_current { SpareEvent::Ready } else { SpareEvent::Retired(Retirement::Stale) }).await;
                 false
             }
-            // A cold start deals with these as the child's own, and reports them.
+            // Only a child can report these, so the spare is retired and the launch starts cold.
             Some(Record::Dialog { .. } | Record::UserMessage(_) | Record::Settled | Record::Aborted) => true,
             _ => false,
         };

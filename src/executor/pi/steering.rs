@@ -8,18 +8,18 @@ struct Sent {
     number: u32,
     /// The text as Pi queued it, which an input hook may have changed.
     text: Hash,
-    /// Its first line, as sent.
+    /// The message's first line, as it was sent.
     envelope: String,
     is_acknowledged: bool,
 }
 
 #[derive(Default)]
 pub struct Steers {
-    /// Not yet seen in the conversation, oldest first.
+    /// The messages that have not yet been seen in the conversation, oldest first.
     sent: Vec<Sent>,
-    /// Of the steering queue and of the follow-up queue.
+    /// The lengths of Pi's steering queue and follow-up queue.
     queue_lengths: [usize; 2],
-    /// An idle Pi still answers "queued", and never runs the message.
+    /// Whether Pi is idle. An idle Pi still answers "queued", but never runs the message.
     is_settled: bool,
 }
 
@@ -64,7 +64,7 @@ impl Steers {
         Some((self.sent.remove(at).number, SteerReceipt::Delivered))
     }
 
-    /// The child takes no more turns, so whatever is still in its queue has missed them all.
+    /// The child takes no more turns, so whatever is still in its queue will never be read.
     pub fn on_settled(&mut self) -> Vec<SteerUpdate> {
         self.is_settled = true;
         // If the queue is shorter than our list, something entered the conversation unrecognised.

@@ -1,4 +1,4 @@
-//! The child's stdin and stderr, each served by a task so that neither can block the driver.
+//! Writes the child's stdin and reads its stderr, each in a task of its own so that neither can block the driver.
 
 use std::collections::VecDeque;
 
@@ -11,10 +11,10 @@ use tokio::task::JoinHandle;
 use crate::text::{self, json_lines};
 
 const MAX_STDERR_BYTES: usize = 50 * 1024;
-/// Only a child that asks without ever reading can fill this, and then its answers are dropped.
+/// Only a child that keeps asking and never reads can fill this queue. Its further answers are then dropped.
 const MAX_UNWRITTEN: usize = 256;
 
-/// Dropping it closes the child's stdin, which asks Pi to shut down.
+/// Dropping the writer closes the child's stdin, which asks Pi to shut down.
 pub struct CommandWriter(mpsc::Sender<Value>);
 
 impl CommandWriter {
@@ -34,7 +34,7 @@ impl CommandWriter {
     }
 }
 
-/// Keeps both ends of stderr: the first error is at one, the last words at the other.
+/// Keeps both ends of stderr, since the first error is at the start and the reason for an exit is at the end.
 pub struct Stderr {
     enough: oneshot::Sender<()>,
     task: JoinHandle<String>,
@@ -63,7 +63,7 @@ impl Stderr {
         Self { enough, task }
     }
 
-    /// Waits for the stream's end, but no longer than `patience`: a survivor can hold it open.
+    /// Waits for the stream's end, but no longer than `patience`, since a surviving process can hold it open.
     pub async fn finish(mut self, patience: std::time::Duration) -> String {
         if let Ok(kept) = tokio::time::timeout(patience, &mut self.task).await {
             return kept.unwrap_or_default();

@@ -1,4 +1,4 @@
-//! `show`: one child's story.
+//! The `show` command tells one child's story.
 
 mod facts;
 mod story;
@@ -25,7 +25,7 @@ const MAX_PASSAGE_BYTES: usize = 4000;
 struct Shown {
     child: ChildReport,
     batch: Option<Vec<String>>,
-    /// The handles below it, leads first.
+    /// The handles of the child's descendants. A lead comes before its children.
     descendants: Vec<String>,
     messages: Vec<Message>,
     events: Vec<Entry>,
@@ -77,7 +77,7 @@ fn heading(out: &Output, title: &str) {
     out.text(BOLD, title);
 }
 
-/// Behind a bar, so that a child's words cannot pass for ours.
+/// Prints the text behind a bar, so that a child's words cannot pass for ours.
 fn passage(out: &Output, title: &str, content: &str) {
     if !content.trim().is_empty() {
         heading(out, title);
@@ -92,7 +92,7 @@ fn list(out: &Output, title: &str, facts: Vec<facts::Fact>) {
     }
 }
 
-/// The whole tree that it is part of, unless it is alone.
+/// Prints the whole tree that the child is part of, unless it is alone.
 fn print_team(view: &View, child: &Child, contents: &dyn Contents, has_daemon: bool, out: &Output) {
     let tree = family::tree(view, [view.handles.leads_of(child).last().unwrap_or(child)]);
     let row = |(branch, member): &(String, &Child)| -> Option<[Span; 4]> {

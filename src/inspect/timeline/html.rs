@@ -1,4 +1,4 @@
-//! The timeline as one page, with no script and nothing to fetch.
+//! Writes the timeline as one HTML page, with no script and nothing to fetch.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +12,7 @@ use crate::text;
 
 const STYLE: &str = include_str!("page.css");
 
-/// Safe in text and in a quoted attribute.
+/// Escapes text for use in an element or in a quoted attribute.
 fn escape(content: &str) -> String {
     html_escape::encode_quoted_attribute(&text::printable(content)).into_owned()
 }

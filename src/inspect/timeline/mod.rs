@@ -1,4 +1,4 @@
-//! `timeline`: children as bars over time, by activity.
+//! The `timeline` command draws children as bars over time, by activity.
 
 mod chart;
 mod html;

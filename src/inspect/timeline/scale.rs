@@ -1,21 +1,21 @@
-//! From time to position. A session is mostly idle, so long stretches without a child are drawn short.
+//! Maps a time to a position. A session is mostly idle, so long stretches without a child are drawn short.
 
 use super::chart::Chart;
 
-/// The most that one idle stretch takes, and that all take together, against the busy time.
+/// These limit the width of one idle stretch, and of all of them together, as a share of the busy time.
 const GAP_SHARE: f64 = 0.04;
 const ALL_GAPS_SHARE: f64 = 0.4;
 const SHORTEST_GAP_MS: i64 = 1000;
 
 pub struct Scale {
-    /// Times in order, each with its position from 0 to 1. Between them the scale is even.
+    /// Holds times in order, each with its position from 0 to 1. The scale is linear between them.
     knots: Vec<(i64, f64)>,
     /// The stretches that are drawn short.
     pub skipped: Vec<(i64, i64)>,
 }
 
 impl Scale {
-    /// `None` if there is nothing to draw.
+    /// Returns `None` if there is nothing to draw.
     pub fn of(chart: &Chart) -> Option<Self> {
         let mut spans: Vec<_> = chart.children.iter().flat_map(|bar| &bar.spans).map(|it| (it.from, it.to)).collect();
         spans.first()?;

@@ -1,4 +1,4 @@
-//! The timeline in characters. Each activity has its own, so it reads without colour too.
+//! Draws the timeline in a terminal. Each activity has its own character, so it can be read without colour.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -85,7 +85,7 @@ pub fn print(chart: &Chart, out: &Output) {
     }
 }
 
-/// Each column shows what took most of its time.
+/// Each column shows the activity that took most of its time.
 fn draw(bar: &Bar, scale: &Scale, mut row: Vec<(char, Style)>) -> Vec<(char, Style)> {
     let width = row.len() as f64;
     let mut shares = BTreeMap::<(usize, Doing), f64>::new();

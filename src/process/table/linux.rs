@@ -18,7 +18,7 @@ pub fn place() -> io::Result<Place> {
     })
 }
 
-/// Makes orphaned descendants our children, wherever they have moved.
+/// Makes every orphaned descendant a child of this process.
 pub fn become_subreaper() -> io::Result<()> {
     Ok(nix::sys::prctl::set_child_subreaper(true)?)
 }
@@ -53,7 +53,7 @@ pub fn marker(pid: i32) -> Option<RunId> {
     super::marker_among(fs::read(format!("/proc/{pid}/environ")).ok()?.split(|&byte| byte == 0))
 }
 
-/// Signals that very process: the descriptor pins it while its start time is compared.
+/// Signals exactly that process. The descriptor pins it while its start time is compared, so a reused pid is never hit.
 pub fn signal(entry: &Entry, signal: Signal) {
     let pinned = Pid::from_raw(entry.pid).map(|pid| pidfd_open(pid, PidfdFlags::empty()));
     if get(entry.pid).is_none_or(|now| now.started != entry.started) {

@@ -31,7 +31,7 @@ impl Entry {
     }
 }
 
-/// Where pids mean what they mean to us.
+/// Identifies the machine, boot and PID namespace within which a pid has its meaning.
 pub struct Place {
     pub machine: String,
     pub boot: String,

@@ -1,6 +1,6 @@
-//! The executor, and the truth about processes and lock files, which outlasts any daemon.
+//! Simulates the executor, and the real state of processes and lock files, which outlasts any daemon.
 //!
-//! It obeys every intent, however wrong, and fails on doing anything twice or too early.
+//! It carries out every intent, and fails the test if anything is done twice or too early.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -24,16 +24,16 @@ pub struct Machine {
 #[derive(Clone, Default)]
 pub struct Run {
     pub has_supervisor: bool,
-    /// Pi, or anything that it started, is alive.
+    /// Whether Pi, or anything that it started, is alive.
     pub has_tree: bool,
     pub was_spawned: bool,
     pub sent: BTreeSet<u32>,
-    /// Returned by its `message` tool.
+    /// The messages that the child's `message` tool has returned.
     pub handed: BTreeSet<u32>,
     pub delivered: BTreeSet<u32>,
     /// The calls of that tool that have yet to return.
     pub waits: Vec<RequestId>,
-    /// It got its task from this daemon.
+    /// Whether the child got its task from the present daemon, and so can send it requests.
     pub has_line: bool,
     /// Observations on their way to the daemon.
     pub news: VecDeque<Observation>,
@@ -124,7 +124,7 @@ impl Machine {
         }
     }
 
-    /// Ends what has lost its supervisor: `proof` says whether by a repair or a reboot.
+    /// Ends the processes that have lost their supervisor. `proof` says whether a repair or a reboot did it.
     pub fn end_orphans(&mut self, proof: Proof) {
         self.spares.end_orphans(proof);
         for run in self.runs.values_mut().filter(|run| !run.has_supervisor) {
@@ -187,12 +187,13 @@ impl Run {
         }
     }
 
-    /// One thing happens. A child that `lingers` seldom ends by itself.
+    /// Makes one thing happen to the child. A child that `lingers` seldom ends by itself.
     pub fn advance(&mut self, rng: &mut Rng, now: Timestamp, lingers: bool) {
         if self.is_cut && rng.u8(..4) > 0 {
             self.clean_up(rng);
         } else if self.has_tree && self.has_task {
-            // Also once it has been told to stop, or been reported as ended: the pipe may still hold more.
+            // This goes on after the child has been stopped or reported as ended, since the pipe may still hold
+            // records.
             self.work(rng, now, lingers);
         } else if self.has_tree && !self.is_ready {
             self.start_up(rng);
@@ -239,7 +240,7 @@ impl Run {
         }
     }
 
-    /// Receipts cross and repeat, but none is false.
+    /// Answers to steers can cross and repeat, but none is false.
     fn answer_a_steer(&mut self, rng: &mut Rng) {
         let Some(&number) = rng.choice(&self.sent) else { return };
         let receipt = rng.choice([SteerReceipt::Queued, SteerReceipt::Delivered, SteerReceipt::Unknown]).unwrap();

@@ -6,7 +6,7 @@ use ts_rs::TS;
 
 use crate::text;
 
-/// As much as Pi lets a tool return. A longer text keeps both of its ends.
+/// This is as much as Pi lets a tool return. A longer text keeps both of its ends.
 pub(super) const MAX_TEXT_BYTES: usize = 50 * 1024;
 const ITEM_OVERHEAD_BYTES: usize = 200;
 
@@ -84,7 +84,7 @@ pub(super) fn blocks(content: &Value, kind: &str) -> String {
     bounded(&texts.collect::<Vec<_>>().join("\n\n"))
 }
 
-/// Each of the first few arguments is bounded by itself, so that a path survives a huge content.
+/// Each of the first few arguments is cut separately, so that a huge `content` does not push out the `path`.
 pub(super) fn bounded_arguments(args: &Value) -> Value {
     let bound = |value: &Value| match value {
         Value::String(text) => bounded(text).into(),

@@ -17,7 +17,7 @@ use super::rpc_client::TASK_ENVELOPE;
 use crate::events::Timestamp;
 use crate::text::{self, json_lines};
 
-/// Past this, the oldest items go.
+/// Past this size, the oldest items are dropped.
 const MAX_BYTES: usize = 8 << 20;
 const MAX_CALLS_AT_ONCE: usize = 256;
 /// The arguments that say most about a call.
@@ -29,7 +29,7 @@ pub struct Transcript(Arc<Mutex<Items>>);
 
 pub struct Changes {
     pub revision: u64,
-    /// How many items have gone from the start. Positions count them.
+    /// How many items have been dropped from the start. Positions still count them.
     pub dropped: usize,
     pub items: Vec<(usize, Arc<Item>)>,
 }
@@ -47,7 +47,7 @@ struct Items {
 }
 
 struct Slot {
-    /// Shared, so that a viewer copies nothing while it holds the lock.
+    /// The item is shared, so that a viewer copies nothing while it holds the lock.
     item: Arc<Item>,
     revision: u64,
 }
@@ -61,7 +61,7 @@ impl Transcript {
         transcript
     }
 
-    /// The entries of a session file that were written `during` one child's run.
+    /// Reads the entries of a session file that were written `during` one child's run.
     pub fn read(file: &Path, during: RangeInclusive<Timestamp>) -> io::Result<Self> {
         // Opening a FIFO would never return.
         if !file.metadata()?.is_file() {
@@ -81,9 +81,9 @@ impl Transcript {
         Ok(transcript)
     }
 
-    /// Whether the line was one to show.
+    /// Takes a line of the child's stdout, and returns whether it changed the transcript.
     pub fn follow(&self, line: &str) -> bool {
-        // Pi names the type first, and the largest records are of no interest.
+        // Pi writes the type first, so the largest records, which are not shown, can be skipped without parsing.
         let start = text::prefix(line, 48);
         let kinds =
             ["message_update", "message_end", "tool_execution_start", "tool_execution_update", "compaction_end"];
@@ -91,7 +91,7 @@ impl Transcript {
         record.inspect(|record| self.items().on_record(record)).is_some()
     }
 
-    /// No call that is still open will get its result.
+    /// Marks the calls that are still open as cut off, since they will get no result.
     pub fn finish(&self) {
         let mut items = self.items();
         for position in std::mem::take(&mut items.calls) {
@@ -115,7 +115,7 @@ impl Transcript {
         Changes { revision: items.revision, dropped: items.dropped, items: changed }
     }
 
-    /// The call that is running, or the line that is being written.
+    /// Describes the call that is running, or returns the line that is being written.
     pub fn doing(&self) -> Option<String> {
         let items = self.items();
         let doing = match items.get(items.calls.first().copied().or(items.draft)?)? {
@@ -164,7 +164,8 @@ impl Items {
             if let Item::Assistant { thinking, text, .. } = item {
                 let written = if is_thinking { thinking } else { text };
                 written.push_str(string(&event["delta"]));
-                // With slack, or every delta would copy the whole.
+                // The text may grow a quarter past its limit, since cutting it on every delta would copy all of it each
+                // time.
                 if written.len() > MAX_TEXT_BYTES + MAX_TEXT_BYTES / 4 {
                     *written = bounded(written);
                 }

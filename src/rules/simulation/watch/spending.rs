@@ -1,4 +1,4 @@
-//! The session's budget and each child's limits. It lasts through crashes, as they must.
+//! Checks the session's budget and each child's limits. Its sums last through crashes, as the real ones must.
 
 use std::collections::BTreeMap;
 
@@ -18,9 +18,9 @@ struct Account {
     limits: TaskLimits,
     follows: Option<Handle>,
     requests: u32,
-    /// Of each request whose calls ran, or are about to.
+    /// The number of calls in each request whose calls ran or are about to.
     tool_calls: Vec<u32>,
-    /// With that of its descendants.
+    /// This includes the cost of the child's descendants.
     cost: f64,
 }
 
