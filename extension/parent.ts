@@ -8,6 +8,7 @@ import { registerDelivery } from "./session/delivery.ts";
 import { registerFirstBuild } from "./session/first-build.ts";
 import { unsupportedHost } from "./session/host.ts";
 import { registerInput } from "./session/input.ts";
+import { findProjectExtensions } from "./session/project-extensions.ts";
 import { Link } from "./session/session.ts";
 import { registerWarmStart } from "./session/warm-start.ts";
 import { disableStrictTools } from "./tools/strict.ts";
@@ -20,13 +21,16 @@ export function registerParent(pi: ExtensionAPI): void {
 
   const link = new Link(pi);
   pi.on("session_start", (_event, ctx) => link.start(ctx));
+  pi.on("session_start", (_event, ctx) => findProjectExtensions(ctx));
   pi.on("session_tree", () => link.stopOwned());
   pi.on("session_shutdown", () => link.close());
   // Before the others' handlers, which must not announce what this turn has collected.
   pi.on("turn_end", () => link.settleTurn());
   pi.on("tool_call", async (event, ctx) => {
-    const isWrite = event.toolName === "edit" || event.toolName === "write";
-    return isWrite ? (await import("./tools/write-guard.ts")).guardWrite(event, ctx.cwd) : undefined;
+    if (event.toolName !== "edit" && event.toolName !== "write") return undefined;
+    const guarded = import("./tools/write-guard.ts").then(({ guardWrite }) => guardWrite(event, ctx.cwd));
+    // Pi blocks a call whose hook throws, and a fault of ours must never stop the user's own edits.
+    return guarded.catch(() => undefined);
   });
   const ui = registerUi(pi, link);
   registerTool(pi, link, ui);

@@ -1,38 +1,42 @@
 // Generated from src/protocol. To refresh it: UPDATE_GENERATED=1 cargo test
 
-export const PROTOCOL = 1;
+export const PROTOCOL = 2;
 
 export type Startup = { "socket": string } | { "error": string };
 
-export type Envelope = { 
+export type Envelope<R> = { 
 /**
  * Minted by the client and kept across retries.
  */
-id: string, request: Request, };
+id: string, request: R, };
 
-export type Request = { "type": "hello", protocol: number, client: string, session: Session, handleFloor: number, ledger: Ledger, 
+export type Request = { "type": "hello", protocol: number, client: string, session: Session, handleFloor: number, 
+/**
+ * Sent on reconnecting, for the launches that were queued when the last daemon died.
+ */
+host?: Host, 
 /**
  * It can show the user a child's dialogs.
  */
 hasTerminal?: boolean, } | { "type": "call", args: unknown, host: Host | null, 
 /**
- * The caller's session entries as JSON lines, for a fork.
+ * The caller's session entries as JSON lines, once a reply has asked for them.
  */
-conversation?: string, } | { "type": "spelled" } & Spelled | { "type": "survey", survey: Survey, } | { "type": "tell", name: string, message: string, mode?: string, } | { "type": "post", message: string, } | { "type": "yield" } | { "type": "cancel", call: string, } | { "type": "record", seen: Ledger, } | { "type": "announce", ids: Array<string>, how: Announcement, } | { "type": "dispose", name: string, how: Disposal, env: Record<string, string>, } | { "type": "expectLaunches", count: number, host: Host, } | { "type": "expectNone" } | { "type": "lossReported" } | { "type": "clear" } | { "type": "stopOwned" } | { "type": "halt" } | { "type": "drain" } | { "type": "snapshot" } | { "type": "look", subscription: string, subject: Subject, } | { "type": "answer", dialog: string, answer: DialogAnswer, } | { "type": "export", follow: boolean, };
+conversation?: string, fieldNames?: FieldNames, toolset?: ToolsetLaunch, } | { "type": "reconcile", ledger: Ledger, } | { "type": "survey", survey: Survey, } | { "type": "tell", name: string, message: string, mode?: string, } | { "type": "post", message: string, } | { "type": "yield" } | { "type": "cancel", call: string, } | { "type": "record", seen: Ledger, } | { "type": "announce", ids: Array<string>, how: Announcement, } | { "type": "dispose", name: string, how: Disposal, env: Record<string, string>, } | { "type": "expectLaunches", count: number, host: Host, } | { "type": "expectNone" } | { "type": "lossReported" } | { "type": "clear" } | { "type": "stopOwned" } | { "type": "halt" } | { "type": "drain" } | { "type": "snapshot" } | { "type": "look", subscription: string, subject: Subject, } | { "type": "answer", dialog: string, answer: DialogAnswer, } | { "type": "export", follow: boolean, };
 
-export type Spelled = { 
+export type ToolsetLaunch = { 
 /**
  * The toolset that the caller has.
  */
-toolset: Toolset, args: unknown, host: Host, conversation?: string, taskName?: string, 
+toolset: Toolset, taskName?: string, 
 /**
  * If the child that `resume` names is still running, `prompt` is sent to it as a steer.
  */
 orSteer?: boolean, };
 
-export type Survey = { "of": "agents" } | { "of": "totals" } | { "of": "report", name: string, offset: number, };
+export type FieldNames = Record<string, string>;
 
-export type ChildEnvelope = { id: string, request: ChildRequest, };
+export type Survey = { "of": "agents" } | { "of": "totals" } | { "of": "report", name: string, offset: number, };
 
 export type ChildRequest = { "type": "call", args: unknown, conversation?: string, } | { "type": "message", args: unknown, } | { "type": "gate", tool: GateTool, args: unknown, } | { "type": "submitResult", value: unknown, } | { "type": "cancel", call: string, } | { "type": "yield" } | { "type": "collect", ids: Array<string>, } | { "type": "drain" } | { "type": "checkpoint", at: Checkpoint, };
 
@@ -50,21 +54,9 @@ model: string | null, thinking: string | null, pauseMs: number, };
 
 export type Orders = { 
 /**
- * The allowlist.
- */
-tools: Array<string>, 
-/**
  * No effort was asked for, so the model gets what it would have started with.
  */
-defaultThinking: boolean, 
-/**
- * Paragraphs for the system prompt.
- */
-instructions: Array<string>, 
-/**
- * The only skills to show, by path.
- */
-skills: Array<string> | null, resultSchema: Record<string, unknown> | null, spawn: Array<Spawnable>, messaging: boolean, 
+defaultThinking: boolean, resultSchema: Record<string, unknown> | null, messaging: boolean, 
 /**
  * Whether it must ask before it runs tools.
  */
@@ -72,7 +64,23 @@ countsTools: boolean,
 /**
  * Whether it has the schema tools.
  */
-gated: boolean, fence: Fence | null, };
+gated: boolean, 
+/**
+ * The allowlist.
+ */
+tools: Array<string>, 
+/**
+ * Paragraphs for the system prompt.
+ */
+instructions: Array<string>, 
+/**
+ * The only skills to show, by path. `None` leaves the child those of its own Pi.
+ */
+skills: Array<string> | null, 
+/**
+ * The roles that it may launch.
+ */
+spawn: Array<Spawnable>, fence: Fence | null, };
 
 export type Spawnable = { name: string, description: string, };
 
@@ -98,27 +106,63 @@ export type Session = { id: string, cwd: string, file: string | null, };
 
 export type Ledger = { collected: Array<string>, charged: Array<string>, letters?: Array<string>, };
 
-export type Host = { cwd: string, env: Record<string, string>, node: string, cli: string, probeExtension: string, extensions: Array<string>, sessionFile: string | null, model: string | null, thinking: string | null, models: Array<Model>, 
+export type Host = { cwd: string, env: Record<string, string>, node: string, cli: string, 
+/**
+ * Our extension for children.
+ */
+probeExtension: string, 
+/**
+ * The extensions given with `-e`.
+ */
+extensions: Array<string>, 
+/**
+ * The other words of the parent's command line that bind its children too.
+ */
+flags: Array<string>, 
+/**
+ * The value of `--api-key`.
+ */
+apiKey?: string | null, 
+/**
+ * `None` under `--no-session`.
+ */
+sessionFile?: string | null, model?: string | null, thinking?: string | null, models: Array<Model>, 
 /**
  * The models that the session is confined to, if it is.
  */
-scopedModels?: Array<string>, activeTools: Array<string>, callableTools: Array<string>, allTools: Array<string>, 
+scopedModels?: Array<string> | null, activeTools: Array<string>, 
 /**
- * The directories that the user has agreed to trust; `None` where the user cannot be asked.
+ * The tools that are not active, and that the parent can still reach through another tool.
  */
-trustedDirs: Array<string> | null, 
+callableTools: Array<string>, allTools: Array<string>, 
+/**
+ * The patterns of `--exclude-tools`.
+ */
+excludedTools: Array<string>, 
+/**
+ * The directories that the user has just agreed to trust; `None` where the user cannot be asked.
+ */
+trustedDirs?: Array<string> | null, 
 /**
  * The project whose settings and roles count.
  */
-trustedProject?: string, 
+trustedProject?: string | null, 
 /**
  * How far Pi trusts that project.
  */
 trust?: Trust, 
 /**
- * The toolset whose defaults hold, if the call was not spelled as in the configured one.
+ * The parent was started with `--no-approve`.
  */
-spelling?: Toolset, };
+refusesProjects: boolean, 
+/**
+ * The extensions that the parent has loaded from its project.
+ */
+projectExtensions: Array<string>, 
+/**
+ * The toolset whose defaults hold, if the call was not written for the configured one.
+ */
+defaults?: Toolset | null, };
 
 export type Model = { 
 /**
@@ -128,13 +172,13 @@ id: string, efforts: Array<string>, };
 
 export type Announcement = "boundary" | "toolResult" | "wake" | "return" | "notification";
 
-export type Message = { "type": "reply", id: string, reply: Reply, } | { "type": "inbox", inbox: Inbox, } | { "type": "fatal", message: string, };
+export type Message = { "type": "reply", id: string, reply: Reply, } | { "type": "inbox", changes: InboxChanges, } | { "type": "fatal", message: string, };
 
 export type Reply = { "type": "welcome", version: string, pid: number, } | { "type": "result", text: string, details: Details, isError: boolean, } | { "type": "refused", code: RefusalCode, 
 /**
  * The field at fault, by its name in the `subagent` tool.
  */
-field: string | null, message: string, } | { "type": "confirmTrust", dir: string, } | { "type": "cleared", count: number, } | { "type": "snapshot", snapshot: Snapshot, } | { "type": "sight", sight: Sight, 
+field: string | null, message: string, } | { "type": "confirmTrust", dir: string, } | { "type": "sendConversation" } | { "type": "cleared", count: number, } | { "type": "snapshot", snapshot: Snapshot, } | { "type": "sight", sight: Sight, 
 /**
  * It replaces all that the subscription has shown.
  */
@@ -142,7 +186,7 @@ isWhole: boolean, } | { "type": "text", text: string, } | { "type": "proceed", d
 
 export type RefusalCode = "invalid" | "not_found" | "denied" | "conflict" | "busy" | "exhausted" | "failed" | "unsupported";
 
-export type Command = "run" | "spawn" | "wait" | "status" | "stop" | "steer";
+export type Command = "run" | "spawn" | "wait" | "status" | "steer" | "stop";
 
 export type Details = { command: Command, results: Array<ChildReport>, waitExpired?: boolean, 
 /**
@@ -154,15 +198,21 @@ interruptedBy?: Interrupter,
  */
 omittedResults?: number, };
 
-export type Inbox = { unread: Array<Notice>, charges: Array<Charge>, letters: Array<Letter>, 
+export type InboxChanges = { unread: Changes<Notice>, charges: Changes<Charge>, letters: Changes<Letter>, 
 /**
- * Detached children that were running when this client arrived, and still are.
+ * All the detached children that were running when this client arrived, and still are.
  */
 stillRunning: Array<string>, 
 /**
- * Damage to the journal that the user has not been told of.
+ * All damage to the journal that the user has not been told of.
  */
 losses: Array<string>, };
+
+export type Changes<T> = { 
+/**
+ * Items that are new, or replace the one with their id.
+ */
+put: Array<T>, removed: Array<string>, };
 
 export type Notice = { id: string, handle: string, outcome: Outcome, 
 /**
@@ -176,7 +226,11 @@ tell: Tell,
 /**
  * What to do if the parent is idle.
  */
-whenIdle: WhenIdle, };
+whenIdle: WhenIdle, 
+/**
+ * Whether the model is given the report itself, rather than told how to collect it.
+ */
+carriesReport: boolean, };
 
 export type Tell = "atBoundary" | "onReturn" | "withPrompt" | "never";
 

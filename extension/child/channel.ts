@@ -2,11 +2,18 @@
 
 import { randomUUID } from "node:crypto";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { ChildEnvelope, ChildRequest, Message, Reply } from "../wire.ts";
+import type { ChildRequest, Envelope, Message, Reply } from "../wire.ts";
 
 const ASK = "pi-subagents-ask";
 const ANSWER = "pi-subagents-answer";
 const ENDED: Reply = { type: "ended" };
+const MAX_REQUEST_BYTES = 60 << 20;
+const TOO_LONG: Reply = {
+  type: "refused",
+  code: "invalid",
+  field: null,
+  message: "the call is larger than 60 MiB\nhint: put the material in a file, and name the file instead",
+};
 
 export class ChildChannel {
   readonly #pending = new Map<string, (reply: Reply) => void>();
@@ -29,6 +36,9 @@ export class ChildChannel {
   ask(ctx: ExtensionContext, request: ChildRequest, signal?: AbortSignal): Promise<Reply> {
     if (this.#isClosed) return Promise.resolve(ENDED);
     const id = randomUUID();
+    const json = JSON.stringify({ id, request } satisfies Envelope<ChildRequest>);
+    // The daemon skips a line that is far too long, and would never answer it.
+    if (Buffer.byteLength(json) > MAX_REQUEST_BYTES) return Promise.resolve(TOO_LONG);
     const cancel = () => void this.ask(ctx, { type: "cancel", call: id });
     signal?.addEventListener("abort", cancel);
     return new Promise((resolve) => {
@@ -37,7 +47,7 @@ export class ChildChannel {
         signal?.removeEventListener("abort", cancel);
         resolve(reply);
       });
-      ctx.ui.setStatus(ASK, JSON.stringify({ id, request } satisfies ChildEnvelope));
+      ctx.ui.setStatus(ASK, json);
     });
   }
 }

@@ -4,10 +4,11 @@ import type { AgentToolResult, ExtensionAPI, ToolDefinition } from "@earendil-wo
 import type { TUnsafe } from "typebox";
 import { outlastingCompaction } from "../session/compaction.ts";
 import { collectedBy, TOOL_NAME } from "../session/ledger.ts";
+import { prepareCall, restore, setAside } from "../tools/arguments.ts";
 import { describeRoles } from "../tools/description.ts";
-import { conversationFor } from "../tools/fork.ts";
-import { DESCRIPTION, parameters, withoutBlanks } from "../tools/schema.ts";
-import { type Fields, fromBare } from "../tools/toolsets/bare.ts";
+import { conversationOf } from "../tools/fork.ts";
+import { DESCRIPTION, parameters } from "../tools/schema.ts";
+import type { Fields } from "../tools/toolsets/bare.ts";
 import type { Details, Orders, Reply } from "../wire.ts";
 import type { ChildChannel } from "./channel.ts";
 
@@ -56,12 +57,16 @@ function subagent(channel: ChildChannel, orders: Orders): ChildTool {
     exposure: "model-only",
     prepareArguments(given) {
       // Its defaults are those that it was launched under.
-      const { spelledAs: _, ...args } = fromBare(withoutBlanks(given), true);
+      const { defaultsOf: _, ...args } = prepareCall(given, true);
       return args;
     },
     async execute(_id, args, signal, _onUpdate, ctx) {
-      const ask = (stop?: AbortSignal) =>
-        channel.ask(ctx, { type: "call", args, conversation: conversationFor(args, ctx) }, stop);
+      const ask = async (stop?: AbortSignal) => {
+        const request = { type: "call", args: restore(args) } as const;
+        const reply = await channel.ask(ctx, request, stop);
+        if (reply.type !== "sendConversation") return reply;
+        return channel.ask(ctx, { ...request, conversation: conversationOf(ctx) }, stop);
+      };
       const endWait = () => void channel.ask(ctx, { type: "yield" });
       const reply = await (args.command === "run" ? outlastingCompaction(signal, endWait, ask) : ask(signal));
       const ids = reply.type === "result" ? collectedBy(reply.details) : [];
@@ -72,21 +77,22 @@ function subagent(channel: ChildChannel, orders: Orders): ChildTool {
 }
 
 function message(channel: ChildChannel): ChildTool {
+  const fields = {
+    to: { type: "string", description: "parent (default) or a handle" },
+    text: { type: "string" },
+    wait: { type: "boolean" },
+    timeoutMs: { type: "integer", description: "For wait. Default 300000" },
+  };
   return {
     name: "message",
     label: "Message",
     description:
       "Write to your parent or another subagent, who reads it after its current turn. With wait, also block until the answer comes; wait without text only receives. Your final report needs no message.",
-    parameters: object({
-      to: { type: "string", description: "parent (default) or a handle" },
-      text: { type: "string" },
-      wait: { type: "boolean" },
-      timeoutMs: { type: "integer", description: "For wait. Default 300000" },
-    }),
+    parameters: object(fields),
     exposure: "model-only",
-    prepareArguments: withoutBlanks,
+    prepareArguments: (given) => setAside(Object(given), fields),
     execute: async (_id, args, signal, _onUpdate, ctx) =>
-      result(await channel.ask(ctx, { type: "message", args }, signal)),
+      result(await channel.ask(ctx, { type: "message", args: restore(args) }, signal)),
   };
 }
 

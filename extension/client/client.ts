@@ -1,17 +1,21 @@
 // Requests that outlast a daemon: if it dies, another is started and each is sent again under its id.
 
 import { randomUUID } from "node:crypto";
-import type { Inbox, Reply, Request } from "../wire.ts";
+import type { Reply, Request } from "../wire.ts";
 import { type Address, Connection, Disconnected } from "./connection.ts";
+import type { Inbox } from "./inbox.ts";
 
 const MAX_ATTEMPTS = 8;
 /** A daemon that lived this long before dying is not part of a crash loop. */
 const HEALTHY_MS = 2000;
 /** How long an aborted call waits for its answer. A stopped child may need 15 s to save a refreshed login. */
 const ABORT_PATIENCE_MS = 20_000;
+const OLDER_DAEMON =
+  "this session's subagent daemon is from an earlier version\nhint: let its subagents finish, close every Pi on this session, and retry";
 
 export interface Listener {
-  hello(): Request;
+  /** What is sent first on each connection: `hello`, and whatever must follow it at once. */
+  greeting(isReconnecting: boolean): Request[];
   onInbox(inbox: Inbox): void;
   onFailure(error: Error): void;
 }
@@ -78,14 +82,16 @@ export class Client {
   async #greet(): Promise<Connection> {
     if (this.#closedBy) throw this.#closedBy;
     const connection = await Connection.open(this.#address, (inbox) => this.#listener.onInbox(inbox));
+    const isReconnecting = this.#connection !== undefined;
     this.#connection = connection;
     try {
       if (this.#closedBy) throw this.#closedBy;
-      const reply = await connection.send(randomUUID(), this.#listener.hello());
-      if (reply.type === "refused") throw new Error(reply.message);
+      const sent = this.#listener.greeting(isReconnecting).map((request) => connection.send(randomUUID(), request));
+      for (const reply of await Promise.all(sent)) if (reply.type === "refused") throw new Error(reply.message);
     } catch (error) {
       connection.close(new Error("the greeting failed"));
-      throw error;
+      const isUnderstood = !(error instanceof Error && error.message.includes("cannot read a request"));
+      throw isUnderstood ? error : new Error(OLDER_DAEMON);
     }
     const since = Date.now();
     void connection.closed.then((reason) => this.#onClosed(reason, Date.now() - since));

@@ -4,8 +4,9 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createConnection, type Socket } from "node:net";
 import type { Readable } from "node:stream";
-import type { Envelope, Inbox, Message, Reply, Request, Startup } from "../wire.ts";
+import type { Envelope, Message, Reply, Request, Startup } from "../wire.ts";
 import { binaryPath, startFailure } from "./binary.js";
+import { Inbox } from "./inbox.ts";
 
 /** Besides the first, what git needs to list a child's work after a crash, when the launch's environment is gone. */
 const DAEMON_VARIABLES = ["TMPDIR", "PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_EXEC_PATH"];
@@ -66,10 +67,14 @@ export class Connection {
         resolve(this.#failure);
       });
     });
+    const inbox = new Inbox();
     onJsonLines(socket, (message: Message) => {
       if (message.type === "reply") this.#pending.get(message.id)?.(message.reply);
-      else if (message.type === "inbox") onInbox(message.inbox);
-      else this.close(new Error(message.message));
+      else if (message.type === "fatal") this.close(new Error(message.message));
+      else {
+        inbox.apply(message.changes);
+        onInbox(inbox);
+      }
     });
   }
 
@@ -81,7 +86,7 @@ export class Connection {
         if (reply instanceof Error) reject(reply);
         else resolve(reply);
       });
-      this.#socket.write(`${JSON.stringify({ id, request } satisfies Envelope)}\n`);
+      this.#socket.write(`${JSON.stringify({ id, request } satisfies Envelope<Request>)}\n`);
     });
   }
 

@@ -2,13 +2,10 @@
 
 import type { Link } from "../session/session.ts";
 import type { Session } from "../tools/tool.ts";
-import { reword } from "../tools/toolsets/shared.ts";
 import type { Request } from "../wire.ts";
 import { answer } from "./register.ts";
 import { open } from "./subcommands.ts";
 import { firstWord } from "./talk.ts";
-
-const WORDS = { "unknown subagent": "unknown task" };
 
 export function registerCommands({ pi, link, ui }: Session): void {
   pi.registerCommand("subagent-hub", {
@@ -56,7 +53,7 @@ function parse(args: string): Words {
 async function ask(link: Link, request: Request): Promise<string> {
   if (!link.hasJournal) return "This session has started no task yet.";
   const reply = await link.request(request);
-  if (reply.type === "refused") throw new Error(reword(reply.message, WORDS));
+  if (reply.type === "refused") throw new Error(reply.message);
   if (reply.type !== "result") throw new Error(`the subagent daemon answered with ${reply.type}`);
   if (reply.isError) throw new Error(reply.text);
   const [child, ...others] = reply.details.results;

@@ -1,5 +1,5 @@
-// Tells the model, or else the user, that children have ended or written. A notice names handles and collects nothing,
-// except with the other toolsets, whose users expect the reports to come by themselves.
+// Tells the model, or else the user, that children have ended or written. The daemon says of each notice whether it is
+// due, whether it wakes the parent and whether it carries the report. This file picks the moment in Pi's run.
 
 import type {
   AgentBeforeSettleEvent,
@@ -73,7 +73,7 @@ class Delivery {
     this.#hasMentionedRunning = true;
     const halted = this.#due().filter(({ tell }) => tell === "withPrompt");
     // A report that came while the parent was idle may be what this prompt is about.
-    const waiting = this.#carriesReports() ? this.#due().filter(({ tell }) => tell === "atBoundary") : [];
+    const waiting = this.#due().filter(({ tell, carriesReport }) => carriesReport && tell === "atBoundary");
     const lines = returned.length > 0 ? [this.#announce(returned, "return")] : [];
     if (running.length > 0) lines.push(`Detached subagents still running: ${running.join(", ")}.`);
     for (const group of [halted, waiting]) if (group.length > 0) lines.push(this.#announce(group, "boundary"));
@@ -82,9 +82,8 @@ class Delivery {
   }
 
   advertise(): string | undefined {
-    // The reports themselves follow when this turn ends.
-    if (this.#carriesReports()) return undefined;
-    const unread = this.#link.unread.filter(({ id }) => !this.#run.advertised.has(id));
+    // A report that is carried follows when this turn ends.
+    const unread = this.#link.unread.filter(({ id, carriesReport }) => !carriesReport && !this.#run.advertised.has(id));
     for (const { id } of unread) this.#run.advertised.add(id);
     return unread.length > 0 ? `${this.#announce(unread, "toolResult")} ${this.#pointer()}` : undefined;
   }
@@ -98,7 +97,7 @@ class Delivery {
     if (isCut) this.#run.isSuppressed = true;
     // Another request is certain, and until the model has read a letter, each wait of its would end at once.
     const goesOn = !isCut && event.type === "turn_end" && event.toolResults.length > 0;
-    const carried = this.#carriesReports() ? this.#due() : [];
+    const carried = this.#due().filter(({ carriesReport }) => carriesReport);
     if (goesOn && this.#run.isSuppressed && this.#link.letters.length + carried.length > 0) {
       return { entries: [...event.entries, { type: "custom_message", ...(await this.#news("boundary", carried)) }] };
     }
@@ -181,15 +180,16 @@ class Delivery {
   async #message(lines: string[], ended: Notice[]) {
     const { letters } = this.#link;
     for (const { id } of letters) this.#link.inNotices.add(id);
-    const reports = await this.#fetch(ended);
-    const news = lines.join("\n") + (reports ? `\n\n${reports.text}` : ended.length > 0 ? ` ${this.#pointer()}` : "");
+    const reports = await this.#fetch(ended.filter(({ carriesReport }) => carriesReport));
+    const pointer = ended.some(({ carriesReport }) => !(carriesReport && reports)) ? ` ${this.#pointer()}` : "";
+    const news = lines.join("\n") + pointer + (reports ? `\n\n${reports.text}` : "");
     const content = [news, ...letters.map(({ text }) => text)].filter(Boolean).join("\n");
     const details: NoticeDetails = { ...reports?.details, letters: letters.map(({ id }) => id) };
     return { customType: NOTICE, content, display: true, details };
   }
 
   async #fetch(ended: Notice[]): Promise<{ text: string; details: Details } | undefined> {
-    if (!this.#carriesReports() || ended.length === 0) return undefined;
+    if (ended.length === 0) return undefined;
     const args = { command: "wait", ids: ended.map(({ id }) => id), all: true };
     const asked = this.#link.request({ type: "call", args, host: null });
     const reply = await abandonable(asked, AbortSignal.timeout(RETURN_PATIENCE_MS), 0).catch(() => undefined);
@@ -199,10 +199,6 @@ class Delivery {
     // Those that did not fit go with the next notice.
     if (carried.length > 0) for (const id of args.ids) if (!carried.includes(id)) this.#run.announced.delete(id);
     return reply;
-  }
-
-  #carriesReports(): boolean {
-    return this.#link.toolset.name !== "native";
   }
 
   #pointer(): string {

@@ -1,7 +1,7 @@
 // The parent Pi, described for the daemon.
 
 import { existsSync, readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { getSupportedThinkingLevels } from "@earendil-works/pi-ai";
 import {
@@ -9,11 +9,13 @@ import {
   type ExtensionContext,
   type ExtensionToolContext,
   getPackageDir,
-  parseArgs,
+  type ToolInfo,
   VERSION,
 } from "@earendil-works/pi-coding-agent";
 import { trustOf } from "../client/trust.ts";
 import type { Host } from "../wire.ts";
+import { fromCommandLine } from "./flags.ts";
+import { projectExtensions } from "./project-extensions.ts";
 
 const PROBE_EXTENSION = fileURLToPath(new URL("../child/index.ts", import.meta.url));
 
@@ -38,7 +40,8 @@ export function describeHost(pi: ExtensionAPI, ctx: ExtensionContext | Extension
     node: process.execPath,
     cli: cliPath(),
     probeExtension: PROBE_EXTENSION,
-    extensions: commandLineExtensions(),
+    ...fromCommandLine(pi, ctx),
+    projectExtensions: projectExtensions(),
     sessionFile: ctx.sessionManager.getSessionFile() ?? null,
     model: ctx.model ? name(ctx.model) : null,
     thinking: pi.getThinkingLevel(),
@@ -47,12 +50,17 @@ export function describeHost(pi: ExtensionAPI, ctx: ExtensionContext | Extension
       .map((model) => ({ id: name(model), efforts: getSupportedThinkingLevels(model) })),
     scopedModels: ctx.scopedModels.length > 0 ? ctx.scopedModels.map(({ model }) => name(model)) : undefined,
     activeTools: pi.getActiveTools(),
-    callableTools: "tools" in ctx ? ctx.tools.map((tool) => tool.name) : [],
+    callableTools: ("tools" in ctx ? ctx.tools : pi.getAllTools().filter(isAlwaysCallable)).map((tool) => tool.name),
     allTools: pi.getAllTools().map((tool) => tool.name),
-    trustedDirs: ctx.mode !== "tui" ? null : ctx.isProjectTrusted() ? [ctx.cwd] : [],
+    trustedDirs: ctx.mode === "tui" ? [] : null,
     trustedProject: ctx.isProjectTrusted() ? ctx.cwd : undefined,
     trust: trustOf(ctx),
   };
+}
+
+/** Only a tool call is told what is callable. Elsewhere, these are the tools that need not be active for that. */
+function isAlwaysCallable({ exposure }: ToolInfo): boolean {
+  return exposure === "codemode" || exposure === "deferred";
 }
 
 /** From Pi's manifest, since `process.argv` names another program when Pi is embedded. */
@@ -61,10 +69,4 @@ function cliPath(): string {
   const cli = manifest.bin?.pi && join(getPackageDir(), manifest.bin.pi);
   if (!cli || !existsSync(cli)) throw new Error(`Subagents need the pi CLI, which is not in ${getPackageDir()}.`);
   return cli;
-}
-
-/** A child can run in another directory, so paths become absolute. Package sources stay as they are. */
-function commandLineExtensions(): string[] {
-  const given = parseArgs(process.argv.slice(2)).extensions ?? [];
-  return given.map((source) => (existsSync(source) ? resolve(source) : source));
 }

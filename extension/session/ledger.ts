@@ -21,7 +21,7 @@ export interface ChargedDetails {
 }
 
 /** Marks the result of a toolset's own tool, whatever its name. */
-export interface SpelledDetails {
+export interface ToolsetDetails {
   subagentToolset?: Toolset;
 }
 
@@ -102,7 +102,7 @@ export class Ledger {
       addIds(this.letters, details?.letters);
       addIds(this.collected, collectedBy(details));
     } else if (entry.type === "message" && entry.message.role === "toolResult") {
-      const details = entry.message.details as (Partial<Details> & ChargedDetails & SpelledDetails) | undefined;
+      const details = entry.message.details as (Partial<Details> & ChargedDetails & ToolsetDetails) | undefined;
       if (entry.message.toolName === TOOL_NAME || details?.subagentToolset)
         addIds(this.collected, collectedBy(details));
       addIds(this.charged, details?.subagentCharges);

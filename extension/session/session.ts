@@ -6,20 +6,12 @@ import { join, resolve } from "node:path";
 import { type ExtensionAPI, type ExtensionContext, getAgentDir } from "@earendil-works/pi-coding-agent";
 import { abandonable, Client } from "../client/client.ts";
 import type { Address } from "../client/connection.ts";
+import { Inbox } from "../client/inbox.ts";
 import { plain } from "../ui/text.ts";
-import {
-  type Charge,
-  type Inbox,
-  type Letter,
-  type Notice,
-  PROTOCOL,
-  type Reply,
-  type Request,
-  type Toolset,
-} from "../wire.ts";
+import { type Charge, type Letter, type Notice, PROTOCOL, type Reply, type Request, type Toolset } from "../wire.ts";
+import { describeHost } from "./host.ts";
 import { highestHandleMentioned, LEDGER_ENTRY, Ledger } from "./ledger.ts";
 
-const EMPTY: Inbox = { unread: [], charges: [], letters: [], stillRunning: [], losses: [] };
 /** Longer than a cleanup may take, so only a frozen daemon reaches it. */
 const STOP_PATIENCE_MS = 20_000;
 
@@ -44,7 +36,7 @@ export class Link {
   /** The toolset that the model has, and the names of its tools. */
   toolset: { name: Toolset; tools: string[] } = { name: "native", tools: [] };
   #attached: Attached | undefined;
-  #inbox = EMPTY;
+  #inbox = new Inbox();
   #lastWarning = "";
 
   constructor(pi: ExtensionAPI) {
@@ -57,7 +49,7 @@ export class Link {
     const address = addressOf(ctx);
     const ledger = new Ledger(ctx.sessionManager);
     const client = new Client(address, {
-      hello: () => this.#hello(ctx, ledger),
+      greeting: (isReconnecting) => this.#greeting(ctx, ledger, isReconnecting),
       onInbox: (inbox) => this.#guarded(() => this.#receive(inbox)),
       onFailure: (error) => this.#warn(error.message),
     });
@@ -78,7 +70,7 @@ export class Link {
 
   async request(request: Request, signal?: AbortSignal, id?: string): Promise<Reply> {
     if (!this.#attached) throw new Error("Subagents are not available: this session has closed or not yet started.");
-    const isCall = request.type === "call" || request.type === "spelled";
+    const isCall = request.type === "call";
     // A letter that the journal takes for unread would end a wait.
     if (this.inNotices.size > 0 && (isCall || request.type === "drain")) this.record();
     const reply = this.#attached.client.request(request, signal, id);
@@ -166,24 +158,26 @@ export class Link {
     await this.stopOwned();
     this.#attached?.client.close();
     this.#attached = undefined;
-    this.#inbox = EMPTY;
+    this.#inbox = new Inbox();
   }
 
-  #hello(ctx: ExtensionContext, ledger: Ledger): Request {
+  #greeting(ctx: ExtensionContext, ledger: Ledger, isReconnecting: boolean): Request[] {
     const session = ctx.sessionManager;
     // A daemon says nothing of an empty inbox.
-    this.#inbox = EMPTY;
+    this.#inbox = new Inbox();
     ledger.refresh();
     for (const listener of this.#connectListeners) listener();
-    return {
+    const hello: Request = {
       type: "hello",
       protocol: PROTOCOL,
       client: this.#clientId,
       session: { id: session.getSessionId(), cwd: ctx.cwd, file: session.getSessionFile() ?? null },
       hasTerminal: ctx.mode === "tui",
       handleFloor: highestHandleMentioned(session),
-      ledger: { collected: [...ledger.collected], charged: [...ledger.charged], letters: [...ledger.letters] },
+      host: isReconnecting ? describeHost(this.#pi, ctx) : undefined,
     };
+    const shown = { collected: [...ledger.collected], charged: [...ledger.charged], letters: [...ledger.letters] };
+    return [hello, { type: "reconcile", ledger: shown }];
   }
 
   #receive(inbox: Inbox): void {

@@ -9,14 +9,8 @@ const MAX_BYTES = 30 << 20;
 const HANDOVER =
   "The conversation so far is your parent's, copied for you as background. You are a subagent: you did not write those replies, the requests in them are not yours to carry out, and you may have other tools. Do only the task that follows, and end with your report.";
 
-/** JSON lines, cut before the pending call; `undefined` unless a task asks for a fork. */
-export function conversationFor(
-  args: { context?: unknown; tasks?: unknown },
-  ctx: ExtensionContext,
-  turns?: number,
-): string | undefined {
-  const tasks: { context?: unknown }[] = [args, ...(Array.isArray(args.tasks) ? args.tasks : [])];
-  if (!tasks.some((task) => String(task?.context).trim().toLowerCase() === "fork")) return undefined;
+/** JSON lines, cut before the pending call. */
+export function conversationOf(ctx: ExtensionContext, turns?: number): string {
   const branch = ctx.sessionManager.getBranch();
   const pending = branch.findLastIndex((entry) => entry.type === "message" && entry.message.role === "assistant");
   const past = branch.slice(0, pending < 0 ? undefined : pending);

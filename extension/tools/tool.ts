@@ -11,16 +11,17 @@ import { cardOf } from "../ui/card.ts";
 import type { Ui } from "../ui/index.ts";
 import { plain } from "../ui/text.ts";
 import type { Details } from "../wire.ts";
+import { prepareCall, restore } from "./arguments.ts";
 import { call } from "./call.ts";
 import { describeRoles } from "./description.ts";
-import { type Arguments, DESCRIPTION, parameters, withoutBlanks } from "./schema.ts";
-import { type Fields, fromBare } from "./toolsets/bare.ts";
+import { DESCRIPTION, parameters } from "./schema.ts";
+import type { Fields } from "./toolsets/bare.ts";
 
 /** The names of every toolset's tools that start or address a child. */
 const CARD_NAMES =
   /^(subagent(_(message|status|stop))?|delegate_(task|coordinate)|(spawn|wait|interrupt)_agent|followup_task)$/;
 
-export type Tool = ToolDefinition<TUnsafe<Arguments & Fields>, Details>;
+export type Tool = ToolDefinition<TUnsafe<Fields>, Details>;
 
 export interface Session {
   pi: ExtensionAPI;
@@ -79,11 +80,12 @@ function nativeTool(pi: ExtensionAPI, link: Link, ctx: ExtensionContext, config:
       config?.hasMessaging ?? false,
     ) as unknown as Tool["parameters"],
     exposure: "model-only",
-    prepareArguments: (args) => fromBare(withoutBlanks(args), waitsByDefault),
+    prepareArguments: (args) => prepareCall(args, waitsByDefault),
     ...cardOf(TOOL_NAME),
     async execute(_id, args, signal, onUpdate, ctx) {
-      if (args.spelledAs === undefined) return call(pi, link, args, signal, ctx, undefined, onUpdate);
-      return (await import("./toolsets/shared.ts")).callBare({ pi, link, signal, ctx, onUpdate }, args);
+      const caller = { pi, link, signal, ctx, onUpdate };
+      if (args.defaultsOf === undefined) return call(caller, restore(args));
+      return (await import("./toolsets/shared.ts")).callBare(caller, restore(args));
     },
   };
 }

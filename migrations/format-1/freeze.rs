@@ -18,6 +18,9 @@ use crate::report::stored::Stored;
 use crate::testing::assert_generated;
 
 const DIR: &str = "migrations/format-1";
+const STORED_AS_JSON: [&str; 2] = ["Lead", "Format1"];
+/// How many of the records the first release wrote. `view.json` is its view of them.
+const RELEASED: Seq = 421;
 
 fn write_journal(layout: &Layout) -> (Journal, Vec<Event>) {
     let (mut journal, _) = Journal::open(Guard::try_take(layout).unwrap().unwrap(), View::default, time_of(0)).unwrap();
@@ -43,12 +46,15 @@ fn it_holds_every_variant_inside_them() {
     let printed = format!("{:?}", write_journal(&Layout::new(dir.path())).1);
     let held: BTreeSet<_> = printed.split(|c: char| !c.is_alphanumeric()).collect();
     let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/events").read_dir().unwrap();
-    let source: String = sources.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    // What is stored as JSON goes by its name, and cannot move.
+    let sources = sources.map(|file| file.unwrap().path()).filter(|path| !path.ends_with("spec.rs"));
+    let source: String = sources.map(|path| fs::read_to_string(path).unwrap()).collect();
     let enums = source.split("\npub enum ").skip(1).filter_map(|rest| rest.split("\n}").next());
     let names = enums.flat_map(str::lines).filter_map(|line| line.strip_prefix("    ")?.split([' ', '(', ',']).next());
     let variants: Vec<_> = names.filter(|name| name.starts_with(char::is_uppercase)).collect();
     assert!(variants.len() > Event::kinds().count(), "src/events is no longer understood");
-    let missing: Vec<_> = variants.into_iter().filter(|name| !held.contains(name)).collect();
+    let missing: Vec<_> =
+        variants.into_iter().filter(|name| !held.contains(name) && !STORED_AS_JSON.contains(name)).collect();
     assert!(missing.is_empty(), "add {missing:?} to {DIR}/history.rs");
 }
 
@@ -66,8 +72,10 @@ fn its_bytes_and_its_view_are_as_frozen() {
         assert_eq!(chain.feed(&mut frame.as_slice(), &mut view).unwrap(), None);
     }
     assert_generated(&format!("{DIR}/records.txt"), golden.as_bytes());
-    let snapshot = Snapshot::of(&view, &Stored { bodies: Bodies::new(&layout), may_write: false });
-    assert_generated(&format!("{DIR}/view.json"), (serde_json::to_string_pretty(&snapshot).unwrap() + "\n").as_bytes());
+    let mut released = View::default();
+    events.iter().take(RELEASED as usize).enumerate().for_each(|(at, event)| released.apply(time_of(at), event));
+    let snapshot = Snapshot::of(&released, &Stored { bodies: Bodies::new(&layout), may_write: false });
+    assert_eq!(serde_json::to_string_pretty(&snapshot).unwrap() + "\n", include_str!("view.json"));
 
     // sled's own bytes differ from run to run, so the store is rewritten only when its records have changed.
     let frozen = Layout::new(Path::new(env!("CARGO_MANIFEST_DIR")).join(DIR).join("journal"));

@@ -8,6 +8,7 @@ mod workspaces;
 use uuid::Uuid;
 
 use crate::events::ChildEvent::*;
+use crate::events::format_1::{PositionalBriefing, PositionalLaunch, Team};
 use crate::events::*;
 
 const PARENT: ClientId = ClientId(Uuid::from_u128(0xc1));
@@ -50,7 +51,9 @@ impl<K: FnMut(&str) -> Body> History<K> {
         self.spares();
         self.damage_and_repair();
         self.work_in_progress();
+        // The first release wrote the events up to here.
         self.spare_without_subreaper();
+        self.launch_with_spec();
         self.events
     }
 
@@ -132,8 +135,8 @@ impl<K: FnMut(&str) -> Body> History<K> {
         self.admit(|launch| {
             (launch.role, launch.name, launch.origin) =
                 (Some("lead".into()), Some("config".into()), Origin::Summary(Handle(1)));
-            launch.spelling = Spelling::Codex;
-            launch.briefing = Briefing {
+            launch.toolset = Spelling::Codex;
+            launch.briefing = PositionalBriefing {
                 instructions: Some(instructions),
                 recap: Some(recap),
                 skills: Some(text("/skills/review")),
@@ -195,9 +198,9 @@ impl<K: FnMut(&str) -> Body> History<K> {
         let [first, second] = kinds.map(|(isolation, spelling)| {
             self.admit(|launch| {
                 (launch.role, launch.origin) = (Some("scout".into()), Origin::Session(None));
-                (launch.isolation, launch.spelling, launch.team.messaging) = (isolation, spelling, true);
+                (launch.isolation, launch.toolset, launch.team.messaging) = (isolation, spelling, true);
             });
-            if let Some(Event::Child(_, Admitted { request, .. })) = self.events.last_mut() {
+            if let Some(Event::Child(_, AdmittedInFormat1 { request, .. })) = self.events.last_mut() {
                 *request = id(0);
             }
             self.start();
@@ -266,7 +269,7 @@ impl<K: FnMut(&str) -> Body> History<K> {
         }
         let at = self.events.len();
         self.ordinary_child(0);
-        let Event::Child(handle, Admitted { run, .. }) = self.events[at] else { unreachable!("it begins so") };
+        let Event::Child(handle, AdmittedInFormat1 { run, .. }) = self.events[at] else { unreachable!("it begins so") };
         // Between `LaunchStarted` and `SupervisorStarted`.
         self.events.insert(at + 2, Event::Spare(run, SpareEvent::Adopted(handle)));
         self.events.splice(at..at, born().map(|event| Event::Spare(run, event)));
@@ -282,13 +285,35 @@ impl<K: FnMut(&str) -> Body> History<K> {
         self.add([LaunchStarted]);
     }
 
-    fn admit(&mut self, adjust: impl FnOnce(&mut Launch)) {
+    /// A launch that waits out a crash in the queue, and then nears its limit.
+    fn launch_with_spec(&mut self) {
         self.child.0 += 1;
-        let mut launch = plain_launch((self.keep)("Find where the configuration is parsed."));
+        let spec = (self.keep)(r#"{"version":1,"dir":"/project","trust":"approve","briefing":{"tools":["read"]}}"#);
+        let launch = Box::new(Launch {
+            spec: StoredSpec::Body(spec),
+            conversation: Conversation::New { file: text("/sessions/queued.jsonl") },
+            ..plain_launch((self.keep)("Find where the configuration is parsed."))
+        });
+        let id = |kind| Uuid::from_u64_pair(kind, self.child.0);
+        self.add([Admitted { run: RunId(id(1)), request: RequestId(id(2)), client: PARENT, launch }, Requeued]);
+        self.start();
+        self.add([Reminded(Reminder::Limit)]);
+        self.answer(StopReason::Stop, "It is in src/config.rs.");
+        self.end(Ending::Completed);
+    }
+
+    fn admit(&mut self, adjust: impl FnOnce(&mut PositionalLaunch)) {
+        self.child.0 += 1;
+        let mut launch = positional_launch((self.keep)("Find where the configuration is parsed."));
         launch.conversation = Conversation::New { file: text(&format!("/sessions/{}.jsonl", self.child)) };
         adjust(&mut launch);
         let id = |kind| Uuid::from_u64_pair(kind, self.child.0);
-        self.add([Admitted { run: RunId(id(1)), request: RequestId(id(2)), owner: PARENT, launch: Box::new(launch) }]);
+        self.add([AdmittedInFormat1 {
+            run: RunId(id(1)),
+            request: RequestId(id(2)),
+            client: PARENT,
+            launch: Box::new(launch),
+        }]);
     }
 
     fn start(&mut self) {
@@ -331,7 +356,11 @@ impl<K: FnMut(&str) -> Body> History<K> {
 }
 
 pub fn plain_launch(prompt: Body) -> Launch {
-    Launch {
+    positional_launch(prompt).into()
+}
+
+fn positional_launch(prompt: Body) -> PositionalLaunch {
+    PositionalLaunch {
         prompt,
         title: "Find where the configuration is parsed.".into(),
         cwd: text("/project"),
@@ -343,8 +372,8 @@ pub fn plain_launch(prompt: Body) -> Launch {
         origin: Origin::Fresh,
         role: None,
         name: None,
-        spelling: Spelling::Native,
-        briefing: Briefing::default(),
+        toolset: Spelling::Native,
+        briefing: PositionalBriefing::default(),
         limits: TaskLimits::default(),
         policy: Policy::default(),
         team: Team { lead: None, depth: 1, spawn: None, messaging: false },

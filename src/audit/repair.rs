@@ -8,7 +8,7 @@ use nix::sys::signal::Signal;
 use super::ended_run::{EndedRun, Processes};
 use super::scan::JournalProblem;
 use super::{Examined, Scan, Summary};
-use crate::events::{ChildEvent, Doubt, Handle, Leftovers, Proof, RunId};
+use crate::events::{Cause, ChildEvent, Doubt, Handle, Leftovers, Proof, RunId};
 use crate::executor::spare_verdict;
 use crate::executor::workspace::Job;
 use crate::journal::{self, Bodies, Guard, Journal, Layout};
@@ -156,7 +156,9 @@ fn settle(layout: &Layout, discards: &[Handle]) -> Result<Vec<String>, journal::
     done.extend((!lost.is_empty()).then(|| format!("recorded the loss of {}", text::count(lost.len(), "stored text"))));
     let interrupted = text::list(view.handles.unfinished().map(|child| child.handle));
     done.extend((!interrupted.is_empty()).then(|| format!("recorded the end of {interrupted}")));
-    let mut inputs = vec![super::takeover(&view)?, Input::BodiesLost(lost)];
+    // A queued child could wait for its Pi to reconnect, but there is no daemon for that Pi to reach.
+    let unfinished = Input::Stop(view.handles.unfinished().map(|child| child.handle).collect(), Cause::DaemonLost);
+    let mut inputs = vec![super::takeover(&view)?, unfinished, Input::BodiesLost(lost)];
     inputs.extend(discards.iter().map(|handle| Input::Dispose(*handle, Disposal::Discard)));
     // As in the daemon, nothing is done for an event before that is durable.
     let mut record = |view: &mut View, inputs: Vec<Input>| {

@@ -21,6 +21,8 @@ pub struct Reports {
     pub command: Command,
     pub children: Vec<Facts>,
     pub remark: Remark,
+    /// The fields of the call that had no effect.
+    pub ignored: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,7 +51,7 @@ impl Answer {
 
 impl Reports {
     fn render(self, contents: &dyn Contents) -> Reply {
-        let Self { command, mut children, remark } = self;
+        let Self { command, mut children, remark, ignored } = self;
         let collects = matches!(command, Command::Run | Command::Wait | Command::Stop);
         if children.len() > report::MAX_REPORTS {
             // Some will not fit, and those must not be the ones that the caller is waiting for.
@@ -96,6 +98,9 @@ impl Reports {
         if !omitted.is_empty() {
             let handles = text::clip(&text::list(omitted.iter().map(|facts| facts.child.handle)), 400);
             paragraphs.push(format!("{} more did not fit, and can be asked for by handle: {handles}", omitted.len()));
+        }
+        if !ignored.is_empty() {
+            paragraphs.push(format!("Ignored, since {command} has no use for them: {}.", text::list(ignored)));
         }
         paragraphs.retain(|paragraph| !paragraph.is_empty());
         let details = Details {

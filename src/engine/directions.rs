@@ -16,6 +16,9 @@ pub fn reply(view: &View, handle: Handle, decided: &[Event], contents: &dyn Cont
         match event {
             ChildEvent::Reminded(Reminder::Budget) => directions.notes.push(guidance::BUDGET_REMINDER.into()),
             ChildEvent::Reminded(Reminder::Time) => directions.notes.push(guidance::time_reminder(child, now)),
+            ChildEvent::Reminded(Reminder::Limit) => {
+                directions.notes.push(guidance::limit_warning(crate::rules::remaining(view, child)));
+            }
             ChildEvent::Retried => {
                 directions.notes.push(guidance::CARRY_ON.into());
                 directions.pause_ms = (FIRST_PAUSE_MS << child.retries.saturating_sub(1).min(16)).min(MAX_PAUSE_MS);

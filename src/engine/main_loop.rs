@@ -7,30 +7,29 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot, watch};
 
-use super::notices::{self, Reader};
-use super::requests::Mail;
+use super::answers::Answer;
+use super::inbox::SentInbox;
+use super::mail::{ChildChannel, ConnectionId, Mail, Outbox, Outgoing, Shared};
 use super::spares::Demands;
-use super::waiters::{Caller, Goal, State, Waiters};
+use super::waiters::{Goal, State, Waiters};
 use crate::audit::{self, Summary};
-use crate::events::{ClientId, Event, Handle, Seq, Timestamp};
+use crate::base::Refusal;
+use crate::clock;
+use crate::events::{ClientId, Event, Handle, RequestId, Seq, Timestamp};
 use crate::executor::{Executor, Signal};
 use crate::journal::{self, Bodies, Journal, Layout};
 use crate::projections::View;
-use crate::protocol::Host;
-use crate::rules::{self, Input, Refusal, SpareInput};
-use crate::server::child_channel::Tether;
-use crate::server::connection;
-use crate::server::connection::{ConnectionId, Outbox, Outgoing, Shared};
-use crate::server::socket::Listener;
-use crate::{clock, files};
+use crate::protocol::{Host, envelope};
+use crate::rules::{self, Caller, Changed, Input, Reader, SpareInput};
 
 /// How many inputs of one kind may share a sync, and wait for one.
 const BATCH: usize = 256;
 
 struct Connection {
     outbox: Outbox,
-    reader: Option<Reader>,
-    /// Set if this is a child's tether.
+    /// Set once a client has said hello.
+    inbox: Option<SentInbox>,
+    /// Set if this is a child's channel.
     child: Option<Handle>,
 }
 
@@ -41,22 +40,31 @@ pub struct Engine {
     pub(super) waiters: Waiters,
     /// For each running child that may launch its own: the Pi that launched it. It holds the environment.
     pub(super) hosts: BTreeMap<Handle, Arc<Host>>,
-    pub(super) shared: Shared,
+    pub shared: Shared,
     pub(super) demands: Demands,
-    tethers: BTreeMap<Handle, Tether>,
+    /// Where each child's requests go. Dropping one closes its channel.
+    child_requests: BTreeMap<Handle, (ConnectionId, mpsc::Sender<String>)>,
+    new_channels: mpsc::UnboundedSender<ChildChannel>,
+    changed: Changed,
     layout: Layout,
     journal: Journal,
     unsynced: Vec<(Timestamp, Event)>,
     durable: watch::Sender<Seq>,
     connections: BTreeMap<ConnectionId, Connection>,
-    accepted: u64,
     awaits_starter: bool,
     mail: mpsc::Receiver<Mail>,
     signals: mpsc::Receiver<Signal>,
 }
 
 impl Engine {
-    pub fn new(agent_dir: PathBuf, layout: Layout, journal: Journal, view: View, umask: u32) -> Self {
+    pub fn new(
+        agent_dir: PathBuf,
+        layout: Layout,
+        journal: Journal,
+        view: View,
+        umask: u32,
+        new_channels: mpsc::UnboundedSender<ChildChannel>,
+    ) -> Self {
         let bodies = Bodies::new(&layout);
         let ((post, mail), (signal, signals)) = (mpsc::channel(BATCH), mpsc::channel(BATCH));
         let (durable, watched) = watch::channel(journal.head().seq);
@@ -68,14 +76,15 @@ impl Engine {
             waiters: Waiters::default(),
             hosts: BTreeMap::new(),
             demands: Demands::default(),
-            tethers: BTreeMap::new(),
+            child_requests: BTreeMap::new(),
+            new_channels,
+            changed: Changed::default(),
             shared: Shared { agent_dir, bodies, mail: post, store: journal.reader(), display, durable: watched },
             layout,
             journal,
             unsynced: Vec::new(),
             durable,
             connections: BTreeMap::new(),
-            accepted: 0,
             awaits_starter: true,
             mail,
             signals,
@@ -87,18 +96,14 @@ impl Engine {
         self.finish_step()
     }
 
-    /// Returns the exit code.
-    pub async fn run(&mut self, listener: Listener) -> i32 {
-        self.watch_starter();
-        let served = self.serve(&listener).await;
-        // First, so that a client which comes now starts a new daemon instead of meeting this one.
-        drop(listener);
+    /// Closes the journal after `serve`, or tells every client why it cannot be. Returns the exit code.
+    pub async fn finish(&mut self, served: Result<(), journal::Error>) -> i32 {
         let Err(error) = served.and_then(|()| self.close()) else { return 0 };
         let message = format!("cannot write to the subagent journal {}: {error}", self.layout.dir().display());
         crate::log(format_args!("{message}"));
         let tell = |connection: &Connection| {
             let (notify, written) = oneshot::channel();
-            connection.outbox.outgoing.send(Outgoing::Fatal(message.clone(), notify)).ok();
+            connection.outbox.send(Outgoing::Fatal(message.clone(), notify)).ok();
             written
         };
         for written in self.connections.values().map(tell).collect::<Vec<_>>() {
@@ -107,17 +112,8 @@ impl Engine {
         1
     }
 
-    /// The starter closes our stdin once it has connected, or by dying.
-    fn watch_starter(&self) {
-        let mail = self.shared.mail.clone();
-        std::thread::spawn(move || {
-            std::io::copy(&mut std::io::stdin(), &mut std::io::sink()).ok();
-            files::detach(nix::unistd::dup2_stdin).ok();
-            mail.blocking_send(Mail::StarterLeft).ok();
-        });
-    }
-
-    async fn serve(&mut self, listener: &Listener) -> Result<(), journal::Error> {
+    /// Runs until there is nothing left to do, or the journal cannot be written.
+    pub async fn serve(&mut self) -> Result<(), journal::Error> {
         while !self.is_idle() {
             let due = rules::next_due(&self.view)
                 .into_iter()
@@ -127,11 +123,6 @@ impl Engine {
             let timer = tokio::time::sleep(Duration::from_millis(due.unwrap_or_default().since(clock::now())));
             tokio::select! {
                 biased;
-                accepted = listener.accept() => match accepted {
-                    Ok((stream, pid)) => self.accept(stream, pid),
-                    // Out of descriptors, most likely. That passes as children end.
-                    Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
-                },
                 Some(mail) = self.mail.recv() => self.on_mail(mail),
                 Some(signal) = self.signals.recv() => self.on_signal(signal)?,
                 () = timer, if due.is_some() => {}
@@ -163,25 +154,31 @@ impl Engine {
         Ok(())
     }
 
-    fn accept(&mut self, stream: tokio::net::UnixStream, pid: Option<i32>) {
-        self.accepted += 1;
-        let id = ConnectionId(self.accepted);
-        let outbox = connection::open(id, stream, pid, self.shared.clone());
-        self.connections.insert(id, Connection { outbox, reader: None, child: None });
+    fn on_ask(&mut self, handle: Handle, request: String) {
+        if !self.child_requests.contains_key(&handle) {
+            self.open_channel(handle);
+        }
+        let Some((id, requests)) = self.child_requests.get(&handle) else { return };
+        if let Err(mpsc::error::TrySendError::Full(request)) = requests.try_send(request)
+            && let Some(request) = envelope::leading_id(&request)
+        {
+            let refusal = Refusal::busy("too many of your calls are waiting", "make fewer calls at once");
+            self.answer(*id, request, Answer::Ready(refusal.into()));
+        }
     }
 
-    fn on_ask(&mut self, handle: Handle, request: String) {
-        if !self.tethers.contains_key(&handle)
-            && let Some(answer) = self.executor.answerer(handle)
-        {
-            self.accepted += 1;
-            let id = ConnectionId(self.accepted);
-            let (tether, outbox) = Tether::open(id, handle, self.hosts.remove(&handle), answer, self.shared.clone());
-            self.connections.insert(id, Connection { outbox, reader: None, child: Some(handle) });
-            self.tethers.insert(handle, tether);
-        }
-        if let Some(tether) = self.tethers.get(&handle) {
-            tether.pass(request);
+    fn open_channel(&mut self, handle: Handle) {
+        let Some(answer) = self.executor.answerer(handle) else { return };
+        let ((ask, requests), (outbox, outgoing)) = (mpsc::channel(BATCH), mpsc::unbounded_channel());
+        let (id, host) = (ConnectionId::next(), self.hosts.remove(&handle));
+        self.new_channels.send(ChildChannel { id, handle, host, requests, outgoing, answer: Box::new(answer) }).ok();
+        self.connections.insert(id, Connection { outbox, inbox: None, child: Some(handle) });
+        self.child_requests.insert(handle, (id, ask));
+    }
+
+    fn answer(&self, to: ConnectionId, request: RequestId, answer: Answer) {
+        if let Some(connection) = self.connections.get(&to) {
+            connection.outbox.send(Outgoing::Answer(request, answer)).ok();
         }
     }
 
@@ -191,20 +188,27 @@ impl Engine {
     }
 
     fn client_on(&self, connection: ConnectionId) -> Option<ClientId> {
-        Some(self.connections.get(&connection)?.reader?.client)
+        Some(self.connections.get(&connection)?.inbox.as_ref()?.reader.client)
     }
 
     pub(super) fn greet(&mut self, connection: ConnectionId, client: ClientId, now: Timestamp) {
-        self.connections.entry(connection).and_modify(|it| it.reader = Some(Reader { client, since: now }));
+        self.connections
+            .entry(connection)
+            .and_modify(|it| it.inbox = Some(SentInbox::new(Reader { client, since: now })));
     }
 
     fn on_mail(&mut self, mail: Mail) {
         let now = clock::now();
         match mail {
-            Mail::Request { from, id, action } => {
+            Mail::Opened(id, outbox) => {
+                drop(self.connections.insert(id, Connection { outbox, inbox: None, child: None }))
+            }
+            Mail::Cancel(from, call) => self.cancel(from, call, now),
+            Mail::Yield(from) => self.waiters.yield_to_input(from),
+            Mail::Request { from, id, action, ignored } => {
                 let refused = |refusal: Refusal| Goal::Reply(refusal.into());
                 let goal = self.act(from, id, action, now).unwrap_or_else(refused);
-                self.waiters.add(from, self.caller_on(from), id, goal);
+                self.waiters.add(from, self.caller_on(from), id, goal, ignored);
             }
             Mail::Peek(look) => look(&self.view),
             Mail::Closed(id) => {
@@ -228,7 +232,10 @@ impl Engine {
             }
             Signal::Asked(handle, request) => self.on_ask(handle, request),
             Signal::Spare(run, fact) => self.decide_on_spares(SpareInput::Saw(run, fact), clock::now()),
-            Signal::ReleaseFailed(handle) => self.executor.mark_stuck(handle),
+            Signal::ReleaseFailed(handle) => {
+                self.executor.mark_stuck(handle);
+                self.changed.note_child(handle);
+            }
             Signal::WriteFailed(error) => return Err(error.into()),
         }
         Ok(())
@@ -244,6 +251,7 @@ impl Engine {
     fn sync(&mut self) -> Result<(), journal::Error> {
         if !self.unsynced.is_empty() {
             // This thread runs nothing but the loop, so children are still read while it waits.
+            self.unsynced.iter().for_each(|(_, event)| self.changed.note(event));
             self.journal.append(&std::mem::take(&mut self.unsynced))?;
             self.durable.send_replace(self.journal.head().seq);
         }
@@ -258,20 +266,16 @@ impl Engine {
         self.executor.catch_up(&self.view);
         let is_unfinished = |handle: &Handle| self.view.handles.get(*handle).is_some_and(|child| !child.is_terminal());
         self.hosts.retain(|handle, _| is_unfinished(handle));
-        self.tethers.retain(|handle, _| is_unfinished(handle));
+        self.child_requests.retain(|handle, _| is_unfinished(handle));
         let state = State { view: &self.view, executor: &self.executor, now };
-        let contents = self.shared.contents();
-        for Connection { outbox, reader, .. } in self.connections.values() {
-            if let Some(inbox) = reader.map(|reader| notices::inbox(&state, reader, &contents))
-                && *outbox.inbox.borrow() != inbox
-            {
-                outbox.inbox.send_replace(inbox);
+        let (contents, affected) = (self.shared.contents(), std::mem::take(&mut self.changed).affected(&self.view));
+        for Connection { outbox, inbox, .. } in self.connections.values_mut() {
+            if let Some(update) = inbox.as_mut().and_then(|inbox| inbox.update(&state.moment(), &affected, &contents)) {
+                outbox.send(Outgoing::Inbox(update)).ok();
             }
         }
         for (to, request, answer) in self.waiters.take_ready(&state) {
-            if let Some(connection) = self.connections.get(&to) {
-                connection.outbox.outgoing.send(Outgoing::Answer(request, answer)).ok();
-            }
+            self.answer(to, request, answer);
         }
         Ok(())
     }

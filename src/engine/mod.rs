@@ -2,8 +2,9 @@
 
 pub mod answers;
 mod directions;
+mod inbox;
+pub mod mail;
 pub mod main_loop;
-pub mod notices;
 pub mod requests;
 mod spares;
 pub mod sweeper;

@@ -1,39 +1,55 @@
 //! Turns each request into an input for the rules, and a goal to answer at.
 
-use super::main_loop::Engine;
-use super::waiters::{Caller, Goal, Join, Until};
-use super::{directions, workspace};
-use crate::events::*;
-use crate::launch::{Resolved, Warmth};
-use crate::projections::{Child, View};
-use crate::protocol::{Command, Reply};
-use crate::rules::{self, Admission, Arrival, Checkpoint, Input, Ledger, Observation, Refusal, Talk};
-use crate::server::connection::ConnectionId;
+use std::sync::Arc;
 
-pub enum Mail {
-    Request {
-        from: ConnectionId,
-        id: RequestId,
-        action: Action,
-    },
-    Peek(Box<dyn FnOnce(&View) + Send>),
-    Closed(ConnectionId),
-    /// Whoever started the daemon has connected, or never will.
-    StarterLeft,
+use super::mail::ConnectionId;
+use super::main_loop::Engine;
+use super::waiters::Goal;
+use super::{directions, workspace};
+use crate::base::Refusal;
+use crate::events::*;
+use crate::executor::Plan;
+use crate::launch::{Resolved, Warmth};
+use crate::projections::View;
+use crate::protocol::{Command, Host, Reply};
+use crate::rules::{self, Admission, Arrival, Caller, Checkpoint, Input, Join, Ledger, Observation, Talk, Until};
+
+/// A batch that is ready to be admitted, with a plan for each task.
+pub struct Prepared {
+    pub resolved: Resolved,
+    pub plans: Vec<Plan>,
 }
 
 /// A request with its slow part done.
 pub enum Action {
     Reply(Reply),
-    Hello(Box<Arrival>),
-    Launch { resolved: Box<Resolved>, join_ms: Option<u64> },
-    Rejoin { join_ms: Option<u64> },
+    /// `plans` are those of `arrival.startable`.
+    Hello {
+        arrival: Box<Arrival>,
+        plans: Vec<Plan>,
+        host: Option<Arc<Host>>,
+    },
+    Reconcile(Ledger),
+    Launch {
+        prepared: Box<Prepared>,
+        join_ms: Option<u64>,
+    },
+    Rejoin {
+        join_ms: Option<u64>,
+    },
     ExpectLaunches(Option<Warmth>, usize),
     ExpectNone,
-    Wait { names: Vec<String>, all: bool, timeout_ms: u64 },
+    Wait {
+        names: Vec<String>,
+        all: bool,
+        timeout_ms: u64,
+    },
     Status(Option<String>),
     Stop(String),
-    Steer { handle: Handle, message: Missive },
+    Steer {
+        handle: Handle,
+        message: Missive,
+    },
     Talk(Talk),
     Post(Body),
     Yield,
@@ -66,7 +82,11 @@ impl Engine {
         match action {
             Action::Reply(reply) => Ok(Goal::Reply(reply)),
             Action::Snapshot => Ok(Goal::Snapshot),
-            Action::Hello(arrival) => {
+            Action::Reconcile(ledger) => done(self, Input::Reconcile(ledger)),
+            Action::Hello { arrival, plans, host } => {
+                if let Some(host) = host {
+                    self.hold_plans(&arrival.startable, plans, &host);
+                }
                 self.greet(from, arrival.client, now);
                 self.submit(Input::Connect(arrival), now)?;
                 let ending = self
@@ -78,26 +98,26 @@ impl Engine {
                 let welcome = Reply::Welcome { version: env!("CARGO_PKG_VERSION"), pid: std::process::id() };
                 Ok(Goal::Quiet(ending.map(|child| child.handle).collect(), welcome))
             }
-            Action::Launch { resolved, join_ms } => {
+            Action::Launch { prepared, join_ms } => {
                 // A retry can overtake its original while that is resolved. Only the admitted plan may run.
                 if self.view.handles.launched_by(id).is_none() {
-                    self.admit(id, self.owner(caller?)?, *resolved, now)?;
+                    self.admit(id, caller?.client(&self.view)?, *prepared, now)?;
                 }
                 Ok(launched(&self.view, id, join_ms, now))
             }
             Action::ExpectLaunches(warmth, count) => {
-                self.expect_launches(self.owner(caller?)?, warmth, count, now);
+                self.expect_launches(caller?.client(&self.view)?, warmth, count, now);
                 Ok(Goal::Reply(Reply::Done))
             }
             Action::ExpectNone => {
-                self.set_expected(self.owner(caller?)?, 0);
+                self.set_expected(caller?.client(&self.view)?, 0);
                 Ok(Goal::Reply(Reply::Done))
             }
             Action::Rejoin { join_ms } => Ok(launched(&self.view, id, join_ms, now)),
             Action::Wait { names, all, timeout_ms } => {
                 let handles = select(&self.view, &names, caller?)?;
                 let until = if all { Until::All } else { Until::Any };
-                Ok(Goal::Join(Join::new(Command::Wait, handles, until, Some(now.plus(timeout_ms)))))
+                Ok(Goal::Join(Command::Wait, Join::new(handles, until, Some(now.plus(timeout_ms)))))
             }
             Action::Status(None) => Ok(Goal::Listing),
             Action::Status(Some(name)) => {
@@ -106,7 +126,7 @@ impl Engine {
             Action::Stop(name) => {
                 let handle = rules::find(&self.view, lead, &name)?.handle;
                 self.submit(Input::Stop(vec![handle], Cause::Stop), now)?;
-                Ok(Goal::Join(Join::new(Command::Stop, vec![handle], Until::All, None)))
+                Ok(Goal::Join(Command::Stop, Join::new(vec![handle], Until::All, None)))
             }
             Action::Steer { handle, message } => {
                 self.submit(Input::Steer { handle, request: id, message }, now)?;
@@ -121,7 +141,7 @@ impl Engine {
                 self.submit(Input::Talk(talk), now).map(|_| goal)
             }
             Action::Post(body) => {
-                let to = self.owner(caller?)?;
+                let to = caller?.client(&self.view)?;
                 done(self, Input::Post(Letter { id, to, from: Party::User, body, asks: false }))
             }
             Action::Yield => {
@@ -136,10 +156,10 @@ impl Engine {
                 done(self, Input::Observed(handle, Observation::Saw(ChildEvent::ResultSubmitted(body))))
             }
             Action::Collect(lead, runs) => done(self, Input::Collect(lead, runs)),
-            Action::Cancel(call) => match self.waiters.cancel(from, call) {
-                Some(input) => done(self, input),
-                None => Ok(Goal::Reply(Reply::Done)),
-            },
+            Action::Cancel(call) => {
+                self.cancel(from, call, now);
+                Ok(Goal::Reply(Reply::Done))
+            }
             Action::Record(seen) => done(self, Input::Record(seen)),
             Action::Announce(runs, how) => done(self, Input::Announce(runs, how)),
             Action::Workspace(action) => self.act_on_workspace(action, now).map(Goal::Workspace),
@@ -150,43 +170,46 @@ impl Engine {
             }
             Action::StopOwned => {
                 let caller = caller?;
-                let owned = attached(&self.view, caller);
-                self.submit(Input::StopOwned(self.owner(caller)?, Cause::Shutdown), now)?;
+                let owned = caller.attached(&self.view);
+                self.submit(Input::StopOwned(caller.client(&self.view)?, Cause::Shutdown), now)?;
                 Ok(Goal::Quiet(owned, Reply::Done))
             }
-            Action::Halt => done(self, Input::StopOwned(self.owner(caller?)?, Cause::Abort)),
-            Action::Drain => Ok(Goal::Drained(attached(&self.view, caller?))),
+            Action::Halt => done(self, Input::StopOwned(caller?.client(&self.view)?, Cause::Abort)),
+            Action::Drain => Ok(Goal::Drained(caller?.attached(&self.view))),
         }
     }
 
-    /// A lead's children belong to the Pi that the lead belongs to.
-    fn owner(&self, caller: Caller) -> Result<ClientId, Refusal> {
-        match caller {
-            Caller::Session(client) => Ok(client),
-            Caller::Child(lead) => Ok(rules::find(&self.view, None, &lead.to_string())?.owner),
+    pub(super) fn cancel(&mut self, from: ConnectionId, call: RequestId, now: Timestamp) {
+        if let Some(input) = self.waiters.cancel(from, call) {
+            self.submit(input, now).ok();
         }
     }
 
     fn admit(
         &mut self,
         request: RequestId,
-        owner: ClientId,
-        resolved: Resolved,
+        client: ClientId,
+        prepared: Prepared,
         now: Timestamp,
     ) -> Result<(), Refusal> {
-        let Resolved { tasks, placements, limits, budget, rejects_duplicates, warmth, host } = resolved;
-        let (tasks, mut plans): (_, Vec<_>) =
-            tasks.into_iter().map(|(run, launch, plan)| ((run, launch), plan)).unzip();
-        let mut admission = Admission { request, owner, tasks, placements, limits, budget, rejects_duplicates };
+        let Prepared { resolved: Resolved { tasks, limits, budget, rejects_duplicates, warmth, host }, mut plans } =
+            prepared;
+        let (tasks, placements) = tasks.into_iter().map(|task| ((task.run, task.launch), task.placement)).unzip();
+        let mut admission = Admission { request, client, tasks, placements, limits, budget, rejects_duplicates };
         self.offer_spares(&mut admission, &mut plans, warmth, now)?;
         self.submit(Input::Launch(Box::new(admission)), now)?;
-        for (&handle, plan) in self.view.handles.launched_by(request).unwrap_or_default().iter().zip(plans) {
-            if !plan.orders.spawn.is_empty() {
+        let handles = self.view.handles.launched_by(request).unwrap_or_default().to_vec();
+        self.hold_plans(&handles, plans, &host);
+        Ok(())
+    }
+
+    fn hold_plans(&mut self, handles: &[Handle], plans: Vec<Plan>, host: &Arc<Host>) {
+        for (&handle, plan) in handles.iter().zip(plans) {
+            if !plan.orders.briefing.spawn.is_empty() {
                 self.hosts.insert(handle, host.clone());
             }
             self.executor.hold_plan(handle, plan);
         }
-        Ok(())
     }
 }
 
@@ -194,41 +217,16 @@ fn launched(view: &View, request: RequestId, join_ms: Option<u64>, now: Timestam
     let handles = view.handles.launched_by(request).unwrap_or_default().to_vec();
     match join_ms.map(|ms| now.plus(ms)) {
         None => Goal::Show(Command::Spawn, handles),
-        expires => Goal::Join(Join::new(Command::Run, handles, Until::All, expires)),
+        expires => Goal::Join(Command::Run, Join::new(handles, Until::All, expires)),
     }
 }
 
 /// Without names: the caller's running and unread children.
 fn select(view: &View, names: &[String], caller: Caller) -> Result<Vec<Handle>, Refusal> {
-    let mut handles = Vec::new();
-    for name in names {
-        let handle = rules::find(view, caller.lead(), name)?.handle;
-        if !handles.contains(&handle) {
-            handles.push(handle);
-        }
+    if names.is_empty() {
+        return Ok(caller.uncollected(view));
     }
-    match caller {
-        _ if !names.is_empty() => {}
-        Caller::Session(client) => {
-            let is_ours = |child: &&Child| {
-                view.clients.recipient(child.owner) == Some(client) && child.launch.team.lead.is_none()
-            };
-            handles.extend(view.unread().chain(view.handles.unfinished()).filter(is_ours).map(|child| child.handle));
-            handles.sort_unstable();
-        }
-        Caller::Child(lead) => {
-            let open = view.handles.led_by(lead).filter(|child| !child.is_terminal() || view.is_unread(child));
-            handles.extend(open.map(|child| child.handle));
-        }
-    }
-    Ok(handles)
-}
-
-/// The unfinished children that end with the caller.
-fn attached(view: &View, caller: Caller) -> Vec<Handle> {
-    let owned = view.handles.unfinished().filter(|child| match caller {
-        Caller::Session(client) => child.owner == client && !child.launch.detach,
-        Caller::Child(lead) => child.launch.team.lead == Some(lead),
-    });
-    owned.map(|child| child.handle).collect()
+    let mut seen = std::collections::BTreeSet::new();
+    let found = names.iter().map(|name| rules::find(view, caller.lead(), name).map(|child| child.handle));
+    found.filter(|handle| handle.as_ref().ok().is_none_or(|handle| seen.insert(*handle))).collect()
 }

@@ -63,11 +63,11 @@ impl Engine {
         now: Timestamp,
     ) -> Result<(), Refusal> {
         // A child's own launches are deeper than any spare, and say nothing of what the session will want.
-        if admission.tasks.iter().any(|(_, launch)| launch.team.lead.is_some()) {
+        if admission.tasks.iter().any(|(_, launch)| launch.lead().is_some()) {
             return Ok(());
         }
-        self.revise(admission.owner, warmth, now);
-        let Some(demand) = self.demands.0.get_mut(&admission.owner) else { return Ok(()) };
+        self.revise(admission.client, warmth, now);
+        let Some(demand) = self.demands.0.get_mut(&admission.client) else { return Ok(()) };
         demand.expected = demand.expected.saturating_sub(plans.len());
         (demand.keep_until, demand.refill) = (Some(now.plus(KEEP_MS)), Refill::Owed);
         let fits = |index: usize| {

@@ -1,26 +1,14 @@
 //! Requests that have been decided, and are waiting for something durable to answer with.
 
 use super::answers::{Answer, Remark, Reports, Talked};
-use super::{notices, workspace};
-use crate::events::{Cause, ClientId, Handle, Party, RequestId, Timestamp};
+use super::mail::ConnectionId;
+use super::workspace;
+use crate::events::{Cause, Handle, Party, RequestId, Timestamp};
 use crate::executor::Executor;
 use crate::projections::{Child, Route, View};
-use crate::protocol::{Command, Interrupter, Reply};
+use crate::protocol::{Command, Reply};
 use crate::report::Facts;
-use crate::rules::{self, Input};
-use crate::server::connection::ConnectionId;
-
-#[derive(Clone, Copy)]
-pub enum Caller {
-    Session(ClientId),
-    Child(Handle),
-}
-
-impl Caller {
-    pub fn lead(self) -> Option<Handle> {
-        if let Self::Child(handle) = self { Some(handle) } else { None }
-    }
-}
+use crate::rules::{Caller, Input, Join, JoinEnd, Moment};
 
 pub enum Goal {
     Reply(Reply),
@@ -30,7 +18,7 @@ pub enum Goal {
     Drained(Vec<Handle>),
     Show(Command, Vec<Handle>),
     Listing,
-    Join(Join),
+    Join(Command, Join),
     AbandonedWait(Vec<Handle>),
     Steered {
         is_abandoned: bool,
@@ -44,45 +32,33 @@ pub enum Goal {
     Snapshot,
 }
 
-pub struct Join {
-    command: Command,
-    handles: Vec<Handle>,
-    until: Until,
-    /// `None` joins a cleanup, which nothing interrupts.
-    expires: Option<Timestamp>,
-    has_input: bool,
-}
-
-impl Join {
-    pub fn new(command: Command, handles: Vec<Handle>, until: Until, expires: Option<Timestamp>) -> Self {
-        Self { command, handles, until, expires, has_input: false }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Until {
-    Any,
-    All,
-}
-
 struct Waiter {
     connection: ConnectionId,
     caller: Option<Caller>,
     request: RequestId,
     goal: Goal,
+    /// The fields of the call that had no effect.
+    ignored: Vec<String>,
 }
 
 #[derive(Default)]
 pub struct Waiters(Vec<Waiter>);
 
 impl Waiters {
-    pub fn add(&mut self, connection: ConnectionId, caller: Option<Caller>, request: RequestId, goal: Goal) {
-        self.0.push(Waiter { connection, caller, request, goal });
+    pub fn add(
+        &mut self,
+        connection: ConnectionId,
+        caller: Option<Caller>,
+        request: RequestId,
+        goal: Goal,
+        ignored: Vec<String>,
+    ) {
+        self.0.push(Waiter { connection, caller, request, goal, ignored });
     }
 
     pub fn yield_to_input(&mut self, connection: ConnectionId) {
         for waiter in self.0.iter_mut().filter(|waiter| waiter.connection == connection) {
-            if let Goal::Join(join) = &mut waiter.goal {
+            if let Goal::Join(_, join) = &mut waiter.goal {
                 join.has_input = true;
             }
         }
@@ -96,12 +72,12 @@ impl Waiters {
     pub fn cancel(&mut self, connection: ConnectionId, request: RequestId) -> Option<Input> {
         let goal = &mut self.0.iter_mut().find(|it| it.connection == connection && it.request == request)?.goal;
         match goal {
-            Goal::Join(Join { command: Command::Run, handles, expires, .. }) => {
+            Goal::Join(Command::Run, Join { handles, expires, .. }) => {
                 // The cleanup is joined, however long the join budget was.
                 *expires = None;
                 Some(Input::Stop(handles.clone(), Cause::Abort))
             }
-            Goal::Join(Join { command: Command::Wait, handles, .. }) => {
+            Goal::Join(Command::Wait, Join { handles, .. }) => {
                 *goal = Goal::AbandonedWait(std::mem::take(handles));
                 None
             }
@@ -114,7 +90,10 @@ impl Waiters {
     }
 
     pub fn next_due(&self) -> Option<Timestamp> {
-        self.0.iter().filter_map(|waiter| if let Goal::Join(join) = &waiter.goal { join.expires } else { None }).min()
+        self.0
+            .iter()
+            .filter_map(|waiter| if let Goal::Join(_, join) = &waiter.goal { join.expires } else { None })
+            .min()
     }
 
     /// Removes and answers those whose goal is met.
@@ -132,58 +111,15 @@ pub struct State<'a> {
 }
 
 impl State<'_> {
-    /// Terminal with all its descendants, and with its session free to be resumed.
-    pub fn has_ended(&self, handle: Handle) -> bool {
-        self.view.handles.get(handle).is_none_or(Child::is_terminal)
-            && !self.executor.is_releasing(handle)
-            && self.view.handles.led_by(handle).all(|child| self.has_ended(child.handle))
-    }
-
-    /// Whether a message will reach the caller's model as soon as its call returns.
-    fn has_message(&self, caller: Option<Caller>) -> bool {
-        caller.is_some_and(|caller| match caller {
-            Caller::Session(client) => notices::letters_for(self.view, client).next().is_some(),
-            Caller::Child(handle) => {
-                self.view.handles.get(handle).is_some_and(|child| child.mailbox.has_queued_steer())
-            }
-        })
-    }
-
-    /// Why the join is over, if it is.
-    fn end_of(&self, join: &Join, caller: Option<Caller>) -> Option<Remark> {
-        match join.expires {
-            _ if self.is_joined(join) => Some(Remark::None),
-            None => None,
-            Some(_) if join.has_input => Some(Remark::Interrupted(Interrupter::Input)),
-            Some(_) if self.has_message(caller) => Some(Remark::Interrupted(Interrupter::Message)),
-            Some(expires) => self.cycle(join, caller).or((expires <= self.now).then_some(Remark::Expired)),
-        }
-    }
-
-    /// The join could end only after the caller has answered a question.
-    fn cycle(&self, join: &Join, caller: Option<Caller>) -> Option<Remark> {
-        let joiner = caller?.lead().map_or(Party::Root, Party::Child);
-        let askers: Vec<_> =
-            join.handles.iter().filter_map(|it| rules::owed_an_answer(self.view, *it, joiner)).collect();
-        let is_stuck = join.until == Until::All || askers.len() == join.handles.len();
-        askers.first().filter(|_| is_stuck).map(|asker| Remark::Awaited(*asker))
-    }
-
-    fn is_joined(&self, join: &Join) -> bool {
-        let mut ended = join.handles.iter().map(|handle| self.has_ended(*handle));
-        if join.until == Until::Any && !join.handles.is_empty() { ended.any(|it| it) } else { ended.all(|it| it) }
+    pub fn moment(&self) -> Moment<'_> {
+        Moment { view: self.view, stuck: self.executor.stuck(), now: self.now }
     }
 
     fn meets(&self, waiter: &Waiter) -> bool {
         match &waiter.goal {
-            Goal::Quiet(handles, _) => handles.iter().all(|handle| self.has_ended(*handle)),
-            Goal::Drained(handles) => {
-                let is_stalled = self.view.handles.unfinished().all(Child::is_queued);
-                let is_queued = |handle| self.view.handles.get(handle).is_some_and(Child::is_queued);
-                self.has_message(waiter.caller)
-                    || handles.iter().all(|&handle| self.has_ended(handle) || (is_stalled && is_queued(handle)))
-            }
-            Goal::Join(join) => self.end_of(join, waiter.caller).is_some(),
+            Goal::Quiet(handles, _) => handles.iter().all(|handle| self.moment().has_ended(*handle)),
+            Goal::Drained(handles) => self.moment().is_drained(handles, waiter.caller),
+            Goal::Join(_, join) => self.moment().end_of(join, waiter.caller).is_some(),
             Goal::Workspace(goal) => goal.is_met(self),
             Goal::Talked { speaker, .. } => self
                 .view
@@ -208,10 +144,15 @@ impl State<'_> {
         Some((self.view.handles.get(handle)?, number))
     }
 
-    fn answer(&self, Waiter { caller, request, goal, .. }: Waiter) -> Answer {
+    fn answer(&self, Waiter { caller, request, goal, ignored, .. }: Waiter) -> Answer {
         let reports = |command, handles: &[Handle], remark| {
             let children = handles.iter().filter_map(|handle| self.view.handles.get(*handle));
-            Answer::Reports(Reports { command, children: children.map(|child| self.facts(child)).collect(), remark })
+            Answer::Reports(Reports {
+                command,
+                children: children.map(|child| self.facts(child)).collect(),
+                remark,
+                ignored: ignored.clone(),
+            })
         };
         match goal {
             Goal::Reply(reply) | Goal::Quiet(_, reply) => Answer::Ready(reply),
@@ -224,8 +165,14 @@ impl State<'_> {
                 };
                 reports(Command::Status, &Vec::from_iter(listed.iter().map(|child| child.handle)), Remark::Listing)
             }
-            Goal::Join(join) => {
-                reports(join.command, &join.handles, self.end_of(&join, caller).unwrap_or(Remark::None))
+            Goal::Join(command, join) => {
+                let remark = match self.moment().end_of(&join, caller) {
+                    None | Some(JoinEnd::Joined) => Remark::None,
+                    Some(JoinEnd::Expired) => Remark::Expired,
+                    Some(JoinEnd::Interrupted(by)) => Remark::Interrupted(by),
+                    Some(JoinEnd::Cycle(asker)) => Remark::Awaited(asker),
+                };
+                reports(command, &join.handles, remark)
             }
             Goal::Talked { speaker, to, waits } => {
                 match self.view.handles.get(speaker).filter(|child| child.ended.is_none()) {

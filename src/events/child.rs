@@ -8,12 +8,13 @@ use super::*;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr, VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum ChildEvent {
-    /// The children of a batch share one `request`.
-    Admitted {
+    /// `Admitted` as the first release wrote it. Read either through `ChildEvent::admission`.
+    #[strum(serialize = "admitted")]
+    AdmittedInFormat1 {
         run: RunId,
         request: RequestId,
-        owner: ClientId,
-        launch: Box<Launch>,
+        client: ClientId,
+        launch: Box<format_1::PositionalLaunch>,
     },
     /// It has a slot. Asks for a supervisor.
     LaunchStarted,
@@ -106,6 +107,24 @@ pub enum ChildEvent {
     Charged,
     ChargeRevoked,
     Workspace(WorkspaceEvent),
+    /// The children of a batch share one `request`. `client` is the Pi that is told of the child and pays for it.
+    Admitted {
+        run: RunId,
+        request: RequestId,
+        client: ClientId,
+        #[serde(with = "launch::as_json")]
+        launch: Box<Launch>,
+    },
+    /// It was queued when its daemon died, and its client has supplied the environment again.
+    Requeued,
+}
+
+/// What either kind of admission says.
+pub struct AdmittedChild {
+    pub run: RunId,
+    pub request: RequestId,
+    pub client: ClientId,
+    pub launch: Launch,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
@@ -166,6 +185,8 @@ pub enum SwitchReason {
 pub enum Reminder {
     Budget,
     Time,
+    /// It is close to one of its own limits.
+    Limit,
 }
 
 /// Something the reader of a report should know, which did not end the child.
@@ -281,6 +302,21 @@ pub enum Announcement {
 }
 
 impl ChildEvent {
+    pub fn admission(&self) -> Option<AdmittedChild> {
+        let (run, request, client, launch) = match self {
+            Self::Admitted { run, request, client, launch } => (run, request, client, (**launch).clone()),
+            Self::AdmittedInFormat1 { run, request, client, launch } => {
+                (run, request, client, (**launch).clone().into())
+            }
+            _ => return None,
+        };
+        Some(AdmittedChild { run: *run, request: *request, client: *client, launch })
+    }
+
+    pub fn is_admission(&self) -> bool {
+        matches!(self, Self::Admitted { .. } | Self::AdmittedInFormat1 { .. })
+    }
+
     pub fn usage(&self) -> Option<Usage> {
         match self {
             Self::RequestFinished { usage, .. } | Self::RequestCut { usage, .. } | Self::UsageReported(usage) => {
@@ -293,6 +329,7 @@ impl ChildEvent {
     pub(super) fn bodies(&self) -> Vec<Body> {
         match self {
             Self::Admitted { launch, .. } => launch.bodies(),
+            Self::AdmittedInFormat1 { launch, .. } => launch.bodies(),
             Self::Workspace(event) => event.bodies(),
             Self::RequestFinished { text, error, .. } => {
                 text.iter().map(|said| said.body).chain(cited(error)).collect()
@@ -308,6 +345,7 @@ impl ChildEvent {
                 cited([text])
             }
             Self::LaunchStarted
+            | Self::Requeued
             | Self::SupervisorStarted(_)
             | Self::LockAcquired
             | Self::ProcessSpawned(_)

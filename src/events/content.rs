@@ -19,15 +19,16 @@ impl fmt::Display for Hash {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Keeping {
+    #[default]
     OnDisk,
     /// Deliberately absent from the disk: it lasts as long as the daemon.
     InMemory,
 }
 
 /// UTF-8 text kept outside the store and named by its hash.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Body {
     pub hash: Hash,
     pub bytes: u64,
@@ -41,8 +42,14 @@ pub enum Text {
     Spilled(Body),
 }
 
+impl Default for Text {
+    fn default() -> Self {
+        Self::Inline(String::new())
+    }
+}
+
 impl Text {
-    /// A launch holds ten texts, and its record must stay under 4 KiB.
+    /// A launch holds several texts, and its record must stay under 4 KiB.
     pub const MAX_INLINE_BYTES: usize = 300;
 }
 

@@ -20,3 +20,11 @@ pub struct TaskLimits {
     pub tool_calls: Option<u32>,
     pub cost_usd: Option<f64>,
 }
+
+/// Pi's own, then those of common research extensions.
+pub const READ_ONLY_TOOLS: [&str; 9] =
+    ["read", "grep", "find", "ls", "web_search", "web_fetch", "web_research", "resolve-library-id", "query-docs"];
+
+pub fn is_read_only(tool: &str) -> bool {
+    READ_ONLY_TOOLS.contains(&tool)
+}

@@ -5,16 +5,22 @@ use strum::{Display, EnumString, VariantNames};
 
 use super::{Body, Handle, Hash, Isolation, TaskLimits, Text, cited};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// What the rules need to know about a launch. The rest is in its `LaunchSpec`.
+///
+/// Unlike the other events it is stored as JSON, so it can gain a field without a new event. The field's default must
+/// mean what launches did before it. The structs inside it are shared with format 1, and stay frozen.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Launch {
+    pub owner: Owner,
     pub prompt: Body,
     /// The prompt's first words; empty when the prompt must stay off the disk.
     pub title: String,
+    pub spec: StoredSpec,
+    /// What the child starts from besides its prompt: a summary, or the session entries of a copied conversation.
+    pub background: Option<Body>,
+    pub result_schema: Option<Body>,
     pub cwd: Text,
-    /// The allowlist, one name a line.
-    pub tools: Text,
-    /// The parent's `-e` extensions, one a line.
-    pub extensions: Text,
     /// `provider/model-id`.
     pub model: Text,
     /// `None` leaves the choice to the child's own Pi settings.
@@ -24,26 +30,70 @@ pub struct Launch {
     pub role: Option<String>,
     /// What the caller calls it, where a toolset has names.
     pub name: Option<String>,
-    pub spelling: Spelling,
-    pub briefing: Briefing,
+    /// The tools that its caller has, in whose words it is reported.
+    pub toolset: Spelling,
     pub limits: TaskLimits,
+    /// The limits that its role sets, which no call can raise.
+    pub role_limits: TaskLimits,
     pub policy: Policy,
-    pub team: Team,
+    /// 1 for the session's own children.
+    pub depth: u32,
+    pub messaging: bool,
     pub isolation: Isolation,
     pub gated: bool,
     /// Equal for launches with the same task, role, model and directory.
     pub fingerprint: Hash,
     /// How much of its report a tool result may hold.
     pub inline_bytes: u32,
-    pub trust_project: bool,
     pub wake: bool,
+    /// Whether the notice of its end carries its report, rather than only its handle.
+    pub delivers_report: bool,
     pub detach: bool,
     pub startup_timeout_ms: u64,
     pub execution_timeout_ms: Option<u64>,
 }
 
+/// Who launched a child. The owner decides how long it lives, whether it may be queued, and who collects its report.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Owner {
+    /// The client that its `Admitted` event names.
+    #[default]
+    Client,
+    Lead(Handle),
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum StoredSpec {
+    /// A `LaunchSpec` as JSON.
+    Body(Body),
+    /// The first release stored no spec. These texts, with one item a line, are what reports still need of it.
+    Format1 { tools: Text, spawn: Option<Text>, notes: Option<Text> },
+}
+
+impl Default for StoredSpec {
+    fn default() -> Self {
+        Self::Body(Body::default())
+    }
+}
+
+/// Stores a launch as one JSON string inside a bincode event.
+pub(super) mod as_json {
+    use serde::{Deserialize, Deserializer, Serializer, de, ser};
+
+    use super::Launch;
+
+    pub fn serialize<S: Serializer>(launch: &Launch, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&serde_json::to_string(launch).map_err(ser::Error::custom)?)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Box<Launch>, D::Error> {
+        serde_json::from_str(&String::deserialize(from)?).map_err(de::Error::custom)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Conversation {
+    #[default]
     Unsaved,
     New {
         file: Text,
@@ -68,27 +118,15 @@ pub enum Spelling {
 }
 
 /// What the child knows besides its task.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Origin {
+    #[default]
     Fresh,
     /// A saved conversation, and the child that last had it if that is one of this journal's.
     Session(Option<Handle>),
     Summary(Handle),
     /// The parent's conversation.
     Fork,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Briefing {
-    /// Added to the child's system prompt.
-    pub instructions: Option<Body>,
-    /// Sent ahead of the task.
-    pub recap: Option<Body>,
-    /// The only skills it is shown, one path a line. `None` leaves it those of its own Pi.
-    pub skills: Option<Text>,
-    pub result_schema: Option<Body>,
-    /// What the caller should know of how the launch was resolved, one a line.
-    pub remarks: Option<Text>,
 }
 
 /// What is done for a running child without anyone asking.
@@ -106,18 +144,23 @@ pub struct ModelChoice {
     pub effort: Option<Effort>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Team {
-    /// The child that launched it; `None` if the session did.
-    pub lead: Option<Handle>,
-    /// 1 for the session's own children.
-    pub depth: u32,
-    /// The roles it may launch, one a line.
-    pub spawn: Option<Text>,
-    pub messaging: bool,
-}
-
 impl Launch {
+    /// A record's 4 KiB, less its frame and the rest of the `Admitted` event.
+    const MAX_JSON_BYTES: usize = 3900;
+
+    /// The child that launched it, if the session did not.
+    pub fn lead(&self) -> Option<Handle> {
+        match self.owner {
+            Owner::Client => None,
+            Owner::Lead(lead) => Some(lead),
+        }
+    }
+
+    /// Its texts are bounded, so only a great many characters that JSON escapes can make it too large.
+    pub fn fits_in_event(&self) -> bool {
+        serde_json::to_vec(self).is_ok_and(|json| json.len() <= Self::MAX_JSON_BYTES)
+    }
+
     /// The child that this one continues.
     pub fn follows(&self) -> Option<Handle> {
         match self.origin {
@@ -129,16 +172,18 @@ impl Launch {
 
     /// The child whose counters this one goes on with. A delegated follow-up is a new assignment, and has its own.
     pub fn counts_from(&self) -> Option<Handle> {
-        self.follows().filter(|_| !matches!((self.spelling, self.origin), (Spelling::Delegate, Origin::Summary(_))))
+        self.follows().filter(|_| !matches!((self.toolset, self.origin), (Spelling::Delegate, Origin::Summary(_))))
     }
 
     pub(super) fn bodies(&self) -> Vec<Body> {
-        let Briefing { instructions, recap, skills, result_schema, remarks } = &self.briefing;
         let models = [&self.policy.fallback, &self.policy.prewalk].into_iter().flatten().map(|model| &model.id);
-        let texts = [&self.cwd, &self.tools, &self.extensions, &self.model].into_iter().chain(models);
-        let texts =
-            texts.chain(self.conversation.file()).chain([skills, remarks, &self.team.spawn].into_iter().flatten());
-        [Some(self.prompt), *instructions, *recap, *result_schema].into_iter().flatten().chain(cited(texts)).collect()
+        let texts = [&self.cwd, &self.model].into_iter().chain(models).chain(self.conversation.file());
+        let spec = match &self.spec {
+            StoredSpec::Body(spec) => vec![*spec],
+            StoredSpec::Format1 { tools, spawn, notes } => cited([tools].into_iter().chain(spawn).chain(notes)),
+        };
+        let own = [Some(self.prompt), self.background, self.result_schema].into_iter().flatten();
+        own.chain(spec).chain(cited(texts)).collect()
     }
 }
 

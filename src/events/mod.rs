@@ -2,14 +2,17 @@
 //!
 //! bincode writes positions, not names. A released shape is therefore frozen: add a variant at the
 //! end of its enum, and never add, remove or reorder a field. `migrations/` pins the bytes.
+//! `Launch` and `LaunchSpec` are stored as JSON, and can gain fields.
 
 mod child;
 mod content;
+pub mod format_1;
 mod grant;
 mod ids;
 mod launch;
 mod limits;
 mod spare;
+mod spec;
 mod talk;
 mod usage;
 mod workspace;
@@ -22,6 +25,7 @@ pub use launch::*;
 pub use limits::*;
 use serde::{Deserialize, Serialize};
 pub use spare::*;
+pub use spec::*;
 use strum::{IntoStaticStr, VariantNames};
 pub use talk::*;
 pub use usage::*;

@@ -15,16 +15,16 @@ pub use display::{Dialog, DialogAnswer, Display, Terminal};
 use observer::Observer;
 pub use observer::Signal;
 use pi::{Driver, DriverCommand, SpareProcess};
-pub use pi::{Fence, Invocation, Item, Orders, Plan, Seed, SpareSpec, Spawnable, Transcript};
+pub use pi::{Invocation, Item, Parent, Plan, SpareSpec, Transcript};
 use spares::SpareProcesses;
 pub use spares::verdict as spare_verdict;
 use tokio::sync::{Semaphore, mpsc};
 use workspace::WorkspaceRunner;
 #[cfg(test)]
-pub use {display::DialogKind, pi::ToolState};
+pub use {display::DialogKind, pi::Orders, pi::ToolState};
 
 pub use crate::base::off_thread;
-use crate::events::{Ending, Handle, Timestamp};
+use crate::events::{Ending, Handle, Origin, Timestamp};
 use crate::journal::{Bodies, Layout};
 use crate::projections::{Child, Intent, View, WorkspaceIntent, intents};
 use crate::report::guidance;
@@ -110,7 +110,7 @@ impl Executor {
 
     fn start_driver(&mut self, view: &View, child: &Child, spare: Option<SpareProcess>) {
         if let Some(mut plan) = self.plans.remove(&child.handle) {
-            plan.orders.instructions.extend(guidance::roster(view, child));
+            plan.orders.briefing.instructions.extend(guidance::roster(view, child));
             self.drivers.insert(child.handle, Driver::start(plan, spare, Observer::new(self.context.clone(), child)));
         }
     }
@@ -122,7 +122,10 @@ impl Executor {
             (Intent::Supervise, _) => self.start_driver(view, child, None),
             (Intent::Spawn, Some(driver)) => driver.send(DriverCommand::Spawn),
             (Intent::Submit, Some(driver)) => {
-                driver.send(DriverCommand::Submit { prompt: child.launch.prompt, recap: child.launch.briefing.recap });
+                driver.send(DriverCommand::Submit {
+                    prompt: child.launch.prompt,
+                    recap: child.launch.background.filter(|_| matches!(child.launch.origin, Origin::Summary(_))),
+                });
             }
             (Intent::Steer(number), Some(driver)) => {
                 if let Some(steer) = child.mailbox.get(number) {
@@ -158,14 +161,8 @@ impl Executor {
         self.stuck.insert(handle);
     }
 
-    /// Whether the child's lock or lease is about to go, or its work is being listed. Callers hear of its end after that.
-    pub fn is_releasing(&self, handle: Handle) -> bool {
-        self.owed_to(handle).any(|intent| {
-            matches!(
-                intent,
-                Intent::ReleaseLock | Intent::Workspace(WorkspaceIntent::ReleaseLease | WorkspaceIntent::KeepWork(_))
-            )
-        })
+    pub fn stuck(&self) -> &BTreeSet<Handle> {
+        &self.stuck
     }
 
     pub fn has_workspace_intents(&self, handle: Handle) -> bool {

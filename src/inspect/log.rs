@@ -98,7 +98,10 @@ impl Fold for &Printer<'_> {
 impl Printer<'_> {
     fn admits(&self, record: &Record) -> bool {
         let Filter { child, kind, since } = self.filter;
-        if let (Some(name), Event::Child(handle, ChildEvent::Admitted { run, .. })) = (child, &record.event)
+        if let (
+            Some(name),
+            Event::Child(handle, ChildEvent::Admitted { run, .. } | ChildEvent::AdmittedInFormat1 { run, .. }),
+        ) = (child, &record.event)
             && describe::is_named(name, *handle, *run)
         {
             self.child.set(Some(*handle));

@@ -101,7 +101,7 @@ impl Stats {
             by_model,
             by_role: grouped(view, |child| child.launch.role.clone().unwrap_or_else(|| NO_ROLE.into())),
             batches: view.handles.all().filter(opens_batch).count(),
-            nested: view.handles.all().filter(|child| child.launch.team.lead.is_some()).count(),
+            nested: view.handles.all().filter(|child| child.launch.lead().is_some()).count(),
             messages,
             budget: Budget::of(&view.budget_state),
         }

@@ -1,6 +1,6 @@
 //! Bodies: text too long or too private for an event, in files named by their hash.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::PathBuf;
@@ -24,21 +24,42 @@ pub enum BodyFault {
 pub struct Bodies {
     dir: PathBuf,
     in_memory: Arc<Mutex<HashMap<Hash, Arc<str>>>>,
+    /// The bodies that this process has made durable.
+    synced: Arc<Mutex<HashSet<Hash>>>,
 }
 
 impl Bodies {
     pub fn new(layout: &Layout) -> Self {
-        Self { dir: layout.bodies(), in_memory: Arc::default() }
+        Self { dir: layout.bodies(), in_memory: Arc::default(), synced: Arc::default() }
     }
 
     /// Returns once the body is durable, so that no event can cite one that a crash would lose.
     pub fn put(&self, content: &str, keeping: Keeping) -> io::Result<Body> {
-        let body = Body { hash: Hash::of(content.as_bytes()), bytes: content.len() as u64, keeping };
-        match keeping {
-            Keeping::OnDisk => files::write_durably(&self.path(body.hash), content.as_bytes())?,
-            Keeping::InMemory => drop(self.memory().insert(body.hash, content.into())),
+        self.put_all([(content, keeping)]).map(|[body]| body)
+    }
+
+    /// As `put` for each, with one sync of the folder for all.
+    pub fn put_all<const N: usize>(&self, contents: [(&str, Keeping); N]) -> io::Result<[Body; N]> {
+        let bodies =
+            contents.map(|(text, keeping)| Body { hash: Hash::of(text.as_bytes()), bytes: text.len() as u64, keeping });
+        let mut written = Vec::new();
+        for (body, (content, keeping)) in bodies.iter().zip(contents) {
+            match keeping {
+                Keeping::InMemory => drop(self.memory().insert(body.hash, content.into())),
+                // Launches often share their spec, which then costs no further sync.
+                Keeping::OnDisk if self.synced().contains(&body.hash) && self.get(body).is_ok() => {}
+                Keeping::OnDisk => {
+                    let path = self.path(body.hash);
+                    files::stage(&path, content.as_bytes())?.persist(path)?;
+                    written.push(body.hash);
+                }
+            }
         }
-        Ok(body)
+        if !written.is_empty() {
+            files::sync_dir(&self.dir)?;
+            self.synced().extend(written);
+        }
+        Ok(bodies)
     }
 
     /// A detail that may always be written to disk.
@@ -71,6 +92,10 @@ impl Bodies {
 
     pub fn path(&self, hash: Hash) -> PathBuf {
         self.dir.join(hash.to_string())
+    }
+
+    fn synced(&self) -> MutexGuard<'_, HashSet<Hash>> {
+        self.synced.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn memory(&self) -> MutexGuard<'_, HashMap<Hash, Arc<str>>> {

@@ -1,107 +1,140 @@
-//! Resolves a launch against the parent, the settings and the disk, ahead of any decision.
+//! Turns a `LaunchRequest` into a `Launch` and its `LaunchSpec`, by the parent, the settings and the disk.
+//! Whether the launch is then admitted is for the rules to decide.
 
 mod context;
+mod limits;
 mod models;
 mod nesting;
 mod paths;
 mod placement;
 pub mod result_schema;
 mod resume;
+mod session_file;
 mod task;
 mod tools;
+mod trust;
 mod warm;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use nesting::no_nesting;
-pub use resume::names_a_child;
+pub use limits::default_join_ms;
+pub use resume::resumed_child;
 pub use warm::Warmth;
 
-use crate::events::{Budget, Launch, Limits, RunId, TokenBudget};
-use crate::executor::Plan;
+use crate::base::Refusal;
+use crate::events::{Budget, Launch, LaunchSpec, Limits, RunId, Spelling, TokenBudget};
 use crate::projections::Child;
-use crate::protocol::Host;
+use crate::protocol::{FieldNames, Host, LaunchRequest};
+use crate::report::Contents;
 use crate::report::stored::Stored;
 use crate::roles::{self, Config};
-use crate::rules::{Placement, Refusal};
+use crate::rules::Placement;
 use crate::settings::Settings;
-use crate::toolcall::LaunchArguments;
+
+/// One call's launches, with all that they are resolved against besides the disk.
+pub struct Batch {
+    /// Each with the child that its `resume` names, if it names one, and then those that this one continued.
+    pub tasks: Vec<(LaunchRequest, Vec<Child>)>,
+    pub host: Arc<Host>,
+    /// The child that asks, if the session does not.
+    pub lead: Option<Child>,
+    /// The caller's session entries, for a fork.
+    pub conversation: Option<String>,
+    /// The toolset that the caller has, if the call came through one of the others.
+    pub toolset: Option<Spelling>,
+    pub field_names: FieldNames,
+}
 
 pub struct Resolved {
-    pub tasks: Vec<(RunId, Launch, Plan)>,
-    pub placements: Vec<Placement>,
+    pub tasks: Vec<ResolvedTask>,
     pub limits: Limits,
     pub budget: Budget,
     pub rejects_duplicates: bool,
     pub warmth: Option<Warmth>,
-    /// Kept for those of the children that may launch their own.
+    /// The caller. For a lead, this is its parent cut down to what the lead was granted.
     pub host: Arc<Host>,
 }
 
-pub enum Halt {
-    Refused(Refusal),
-    /// The user must first agree to trust this directory.
-    Untrusted(PathBuf),
+pub struct ResolvedTask {
+    pub run: RunId,
+    pub launch: Launch,
+    pub spec: LaunchSpec,
+    pub placement: Placement,
 }
 
-impl From<Refusal> for Halt {
+/// Why a batch was not resolved.
+pub enum Unresolved {
+    Refused(Refusal),
+    /// The user must first agree to trust this directory.
+    NeedsTrust(PathBuf),
+    /// A task forks the caller's conversation, which the caller has not sent.
+    NeedsConversation,
+}
+
+impl From<Refusal> for Unresolved {
     fn from(refusal: Refusal) -> Self {
         Self::Refused(refusal)
     }
 }
 
-pub struct Order {
-    /// Each with the child that its `resume` names, if it names one, and then those that this one continued.
-    pub tasks: Vec<(LaunchArguments, Vec<Child>)>,
-    pub host: Arc<Host>,
-    /// The child that asks, if the session does not.
-    pub lead: Option<Child>,
-    /// The caller's, for a fork.
-    pub conversation: Option<Arc<str>>,
-    pub parent_pid: Option<i32>,
-}
-
 /// What one task is resolved against.
+#[derive(Clone, Copy)]
 struct Resolver<'a> {
     agent_dir: &'a Path,
     contents: &'a Stored,
     config: &'a Config,
     host: &'a Host,
     lead: Option<&'a Child>,
+    lead_spec: Option<&'a LaunchSpec>,
+    /// The child that the task resumes.
     earlier: Option<&'a Child>,
     /// `earlier` and those that it continued, latest first.
     chain: &'a [Child],
-    conversation: Option<&'a Arc<str>>,
-    parent_pid: Option<i32>,
+    conversation: Option<&'a str>,
+    toolset: Option<Spelling>,
+    names: &'a FieldNames,
 }
 
-pub fn resolve(order: Order, agent_dir: &Path, contents: &Stored) -> Result<Resolved, Halt> {
-    let Order { tasks, host, lead, conversation, parent_pid } = order;
-    let host = lead.as_ref().map(|lead| Arc::new(nesting::host_of(lead, &host, contents))).unwrap_or(host);
+pub fn resolve(batch: Batch, agent_dir: &Path, contents: &Stored) -> Result<Resolved, Unresolved> {
+    let Batch { tasks, mut host, lead, conversation, toolset, field_names } = batch;
+    // A lead whose spec is lost has no tools and no roles to pass on.
+    let lead_spec = lead.as_ref().map(|lead| contents.spec(&lead.launch).unwrap_or_default());
+    if let Some((lead, spec)) = lead.as_ref().zip(lead_spec.as_ref()) {
+        host = Arc::new(nesting::host_of(lead, spec, &host, contents));
+    }
     let config = roles::load(agent_dir, host.project());
     let mut config = config.map_err(|error| Refusal::invalid(error.to_string(), "correct that file"))?;
-    if let Some(toolset) = host.spelling {
+    if let Some(toolset) = host.defaults {
         config.settings = config.settings.as_spelled(toolset);
     }
-    let (lead, conversation, count) = (lead.as_ref(), conversation.as_ref(), tasks.len());
-    let one = |(index, (args, chain)): (usize, (LaunchArguments, Vec<Child>))| {
-        let (earlier, chain, config, host) = (chain.first(), &chain, &config, &*host);
-        let resolver = Resolver { agent_dir, contents, config, host, lead, earlier, chain, conversation, parent_pid };
-        resolver.resolve(args).map_err(|halt| match halt {
-            Halt::Refused(refusal) => refusal.about_task(index, count).into(),
-            untrusted => untrusted,
+    let resolver = Resolver {
+        agent_dir,
+        contents,
+        config: &config,
+        host: &host,
+        lead: lead.as_ref(),
+        lead_spec: lead_spec.as_ref(),
+        earlier: None,
+        chain: &[],
+        conversation: conversation.as_deref(),
+        toolset,
+        names: &field_names,
+    };
+    let count = tasks.len();
+    let one = |(index, (request, chain)): (usize, (LaunchRequest, Vec<Child>))| {
+        Resolver { earlier: chain.first(), chain: &chain, ..resolver }.resolve(request).map_err(|why| match why {
+            Unresolved::Refused(refusal) => refusal.about_task(index, count).into(),
+            other => other,
         })
     };
-    let (tasks, placements) = tasks.into_iter().enumerate().map(one).collect::<Result<_, _>>()?;
-    let settings = config.settings;
+    let tasks = tasks.into_iter().enumerate().map(one).collect::<Result<_, _>>()?;
     Ok(Resolved {
         tasks,
-        placements,
-        budget: budget(&settings),
-        warmth: lead.is_none().then(|| Warmth::of(&host, agent_dir, &settings)).flatten(),
-        rejects_duplicates: settings.reject_duplicates,
-        limits: settings.limits,
+        budget: budget(&config.settings),
+        warmth: lead.is_none().then(|| Warmth::of(&host, agent_dir, &config.settings)).flatten(),
+        rejects_duplicates: config.settings.reject_duplicates,
+        limits: config.settings.limits,
         host,
     })
 }

@@ -2,13 +2,13 @@
 
 use strum::VariantNames;
 
+use super::Resolver;
 use crate::events::Effort;
-use crate::protocol::Host;
+use crate::protocol::{Host, LaunchRequest};
 use crate::roles::Role;
 use crate::rules::Refusal;
-use crate::settings::{ModelChoice, Settings};
+use crate::settings::{ModelChoice, ModelName, Settings};
 use crate::text;
-use crate::toolcall::quoted;
 
 const CORRECT_IT: &str = "give model, or ask the user to correct it (/subagents doctor)";
 
@@ -19,8 +19,11 @@ pub struct Chosen {
     pub note: Option<String>,
 }
 
-fn catalog(host: &Host) -> Vec<String> {
-    host.models.iter().map(|model| model.id.clone()).collect()
+/// The models that a child can run on. The parent's own counts even if Pi's catalogue lacks it.
+pub fn catalog(host: &Host) -> Vec<String> {
+    let mut ids: Vec<_> = host.models.iter().map(|model| model.id.clone()).collect();
+    ids.extend(host.model.clone().filter(|own| !ids.contains(own)));
+    ids
 }
 
 /// What the role, or without one the settings, would have.
@@ -36,40 +39,38 @@ pub fn preference(role: Option<&Role>, settings: &Settings, host: &Host) -> Resu
     role.map_or_else(by_settings, |role| role.model_for(&offered)).map_err(|fact| Refusal::not_found(fact, CORRECT_IT))
 }
 
-/// The call's own fields win, and must be exact. A preference for an effort is clamped.
-pub fn choose(
-    asked: Option<&str>,
-    effort: Option<Effort>,
-    role: Option<&Role>,
-    settings: &Settings,
-    host: &Host,
-) -> Result<Chosen, Refusal> {
-    let preferred = match asked {
-        Some(id) => ModelChoice {
-            model: Some(id.trim().to_owned()),
-            effort: role.map_or(settings.default_child_reasoning, |role| role.effort.value),
-            note: None,
-        },
-        None => preference(role, settings, host)?,
-    };
-    let choices = |wanted: &str| {
-        let choices = text::nearest(wanted, host.models.iter().map(|model| model.id.as_str()), 12);
-        format!("give an exact provider/model-id, or leave model out; available: {choices}")
-    };
-    let id = preferred.model.or_else(|| host.model.clone());
-    let id = id.ok_or_else(|| Refusal::invalid("this session has no model to pass on", choices("")))?;
-    let is_parents = host.model.as_ref() == Some(&id);
-    match (host.models.iter().find(|model| model.id == id), effort) {
-        (None, _) if !is_parents => Err(Refusal::not_found(format!("unknown model {}", quoted(&id)), choices(&id))),
-        (Some(model), Some(effort)) if !model.efforts.contains(&effort.to_string()) => Err(Refusal::invalid(
-            format!("{id} does not support thinking {effort}"),
-            format!("use one of {}, or leave thinking out", text::list(&model.efforts)),
-        )),
-        _ => {
-            let inherited = || parents(host).filter(|_| is_parents)?.effort;
-            let effort = effort.or_else(|| Some(clamp(preferred.effort?, &id, host))).or_else(inherited);
-            Ok(Chosen { id, effort, note: preferred.note })
+impl Resolver<'_> {
+    /// The request's own fields win, and an effort that it names must be supported. Any other effort is clamped.
+    pub(super) fn model(&self, request: &LaunchRequest, role: Option<&Role>) -> Result<Chosen, Refusal> {
+        let (host, settings, field) = (self.host, &self.config.settings, self.names.of("model"));
+        let preferred = match &request.model {
+            Some(written) => {
+                let named = ModelName { written: written.trim().to_owned(), is_optional: false }.choose(&catalog(host));
+                let hint = format!("give one of those as {field}, or leave {field} out");
+                let named = named.map_err(|fact| Refusal::not_found(fact, hint).about_field("model"))?;
+                // A resume that keeps its role keeps its effort too.
+                let kept = self.earlier.filter(|it| it.launch.role.as_ref() == role.map(|role| &role.name));
+                let usual = role.map_or(settings.default_child_reasoning, |role| role.effort.value);
+                ModelChoice { effort: named.effort.or(kept.and_then(|it| it.launch.effort)).or(usual), ..named }
+            }
+            None => preference(role, settings, host)?,
+        };
+        let id = preferred.model.or_else(|| host.model.clone()).ok_or_else(|| {
+            let choices = text::nearest("", host.models.iter().map(|model| model.id.as_str()), 12);
+            Refusal::not_found("this session has no model to pass on", format!("set {field} to one of {choices}"))
+        })?;
+        if let Some((model, effort)) = host.models.iter().find(|model| model.id == id).zip(request.effort)
+            && !model.efforts.contains(&effort.to_string())
+        {
+            let field = self.names.of("thinking");
+            let hint = format!("use one of {}, or leave {field} out", text::list(&model.efforts));
+            return Err(
+                Refusal::invalid(format!("{id} does not support {field} {effort}"), hint).about_field("thinking")
+            );
         }
+        let inherited = || parents(host).filter(|parents| parents.id == id)?.effort;
+        let effort = request.effort.or_else(|| Some(clamp(preferred.effort?, &id, host))).or_else(inherited);
+        Ok(Chosen { id, effort, note: preferred.note })
     }
 }
 

@@ -4,10 +4,9 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
-use crate::protocol::Host;
+use crate::protocol::{Host, MAX_TEXT_BYTES};
 use crate::rules::Refusal;
 use crate::text;
-use crate::toolcall::MAX_TEXT_BYTES;
 
 pub fn absolute(path: &str, host: &Host) -> PathBuf {
     match (Path::new(path).strip_prefix("~"), host.env.get("HOME")) {

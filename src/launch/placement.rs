@@ -4,15 +4,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::Resolver;
-use crate::events::{Handle, Isolation, RunId, WorkspaceEvent, Worktree};
-use crate::executor::{Fence, Orders};
+use crate::events::{Briefing, Fence, Handle, Isolation, RunId, WorkspaceEvent, Worktree};
 use crate::journal::Bodies;
 use crate::projections::{Child, Parting};
+use crate::protocol::LaunchRequest;
 use crate::report::Contents;
 use crate::roles::{READ_ONLY_TOOLS, Role};
 use crate::rules::{Placement, Refusal};
 use crate::text;
-use crate::toolcall::LaunchArguments;
 use crate::workspace::{Checkout, CheckoutLock, Git, Place, lease};
 
 /// Git only reads here.
@@ -38,7 +37,7 @@ impl Resolver<'_> {
     /// Takes from a gated role's `tools` those that could change files.
     pub(super) fn site(
         &self,
-        args: &LaunchArguments,
+        request: &LaunchRequest,
         role: Option<&Role>,
         tools: &mut Vec<String>,
         run: RunId,
@@ -57,9 +56,7 @@ impl Resolver<'_> {
                 "choose another role",
             ));
         }
-        let before =
-            self.earlier.filter(|earlier| earlier.workspace.work.is_some()).map(|earlier| earlier.launch.isolation);
-        let isolation = args.isolation.or(before).or(role.map(|role| role.isolation.value)).unwrap_or_default();
+        let isolation = request.isolation.or(role.map(|role| role.isolation.value)).unwrap_or_default();
         let mut site = Site {
             isolation,
             dir: cwd.into(),
@@ -136,34 +133,33 @@ impl Resolver<'_> {
         self.lead.filter(|_| own.is_some_and(|own| Path::new(&self.contents.text(own)) == root)).map(|lead| lead.run)
     }
 
-    pub(super) fn instruct(&self, site: &Site, orders: &mut Orders) {
+    pub(super) fn instruct(&self, site: &Site, briefing: &mut Briefing) {
         if let Some((place, checkout)) = &site.worktree {
             let (worktree, checkout) = (place.path().display().to_string(), checkout.root.display().to_string());
-            orders.instructions.push(format!(
+            briefing.instructions.push(format!(
                 "You work in the Git worktree {worktree}, a copy of the checkout {checkout} without its ignored files \
                  and submodules. Read paths in your task that point into the checkout as the same paths in the worktree, \
                  and change nothing in the checkout itself. When you complete, your changes are applied to it, \
                  committed or not. Branches and the stash are shared with it: leave them alone, and do not reset or amend. \
                  Give paths relative to the worktree in your report."
             ));
-            orders.fence = Some(Fence { checkout, worktree });
+            briefing.fence = Some(Fence { checkout, worktree });
         }
         if site.heir_of.is_none()
             && self.earlier.is_some_and(|it| site.worktree.is_some() || it.workspace.work.is_some())
         {
             let dir = site.dir.display();
-            orders
+            briefing
                 .instructions
                 .push(format!("Your directory is now {dir}. Read files there again before you edit them."));
         }
         if site.gate_folder.is_some() {
             let names: Vec<_> = self.config.settings.trusted_commands.keys().cloned().collect();
             let trusted = if names.is_empty() { "none".into() } else { text::list(names) };
-            orders.instructions.push(format!(
+            briefing.instructions.push(format!(
                 "You change files only through schema_hypothesize, then schema_verify, then schema_commit. \
                  Trusted commands: {trusted}."
             ));
-            orders.gated = true;
         }
     }
 }

@@ -1,86 +1,72 @@
-//! Whether a saved conversation may be continued.
+//! What a `resume` keeps of the earlier launch. This is decided here alone, for the tool, the toolsets and the Hub.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
+use super::{Resolver, models, tools};
+use crate::base::Refusal;
+use crate::events::{Handle, Hash, TaskLimits, Text};
+use crate::projections::{Child, View};
+use crate::protocol::{LaunchRequest, ResultSchema};
+use crate::report::Contents;
+use crate::{rules, text};
 
-use serde::Deserialize;
-
-use crate::events::{Conversation, Handle};
-use crate::executor::Seed;
-use crate::journal::Bodies;
-use crate::process::lock;
-use crate::projections::{Child, Stage};
-use crate::rules::Refusal;
-use crate::text;
-
-const MAX_HEADER_BYTES: u64 = 64 * 1024;
-const START_AFRESH: &str = "use context summary with a handle, or start a new subagent";
-
-pub fn session_of(child: &Child, bodies: &Bodies) -> Result<PathBuf, Refusal> {
-    let cannot = |why: String| Refusal::conflict(format!("cannot resume {}: {why}", child.handle), START_AFRESH);
-    let file = child.launch.conversation.file().ok_or_else(|| cannot("it ran with persist: false".into()))?;
-    // Pi writes a header at startup, so the file alone would pass for a conversation.
-    let is_new = matches!(child.launch.conversation, Conversation::New { .. });
-    if is_new && child.stage < Stage::Submitted && !child.has_gaps {
-        return Err(cannot("it ended before it got its task, so no conversation was saved".into()));
+/// The child that `resume` names. `None` for a session file that no child of this journal has had.
+pub fn resumed_child<'a>(view: &'a View, lead: Option<Handle>, resume: &str) -> Result<Option<&'a Child>, Refusal> {
+    let name = resume.rsplit_once('@').map_or(resume, |(name, _generation)| name).trim();
+    let is_handle = name.parse::<Handle>().is_ok() || name.parse::<uuid::Uuid>().is_ok();
+    let found = rules::find(view, lead, resume);
+    if is_handle || found.is_ok() || resume.ends_with("@latest") {
+        return found.map(Some).map_err(|refusal| refusal.about_field("resume"));
     }
-    Ok(bodies.get_text(file).map_err(|fault| cannot(format!("the record of its paths is {fault}")))?.into())
+    let is_that_file = |file: &Text| match file {
+        Text::Inline(path) => path == resume,
+        Text::Spilled(body) => body.hash == Hash::of(resume.as_bytes()),
+    };
+    let had_it = view.handles.all().rfind(|child| child.launch.conversation.file().is_some_and(is_that_file));
+    Ok(had_it.filter(|_| lead.is_none()))
 }
 
-pub fn is_saved(file: &Path) -> bool {
-    header_cwd(file).is_ok()
-}
-
-/// Whether `resume` names a child rather than a file.
-pub fn names_a_child(resume: &str) -> bool {
-    let resume = resume.split_once('@').map_or(resume, |(name, _generation)| name);
-    resume.parse::<Handle>().is_ok() || resume.trim().parse::<uuid::Uuid>().is_ok()
-}
-
-#[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "lowercase")]
-enum FirstLine {
-    Session { cwd: PathBuf },
-}
-
-/// Returns the file's real path, which is the one its lock goes by. Without `cwd` it may be from any directory.
-pub fn check(file: &Path, cwd: Option<&Path>, parent_session: Option<&str>) -> Result<PathBuf, Refusal> {
-    let shown = text::clip(&file.display().to_string(), 1000);
-    let cannot =
-        |why: &dyn std::fmt::Display, hint: &str| Refusal::conflict(format!("cannot resume {shown}: {why}"), hint);
-    let unreadable = |error| cannot(&error, &format!("give a handle or a subagent's session file; or {START_AFRESH}"));
-    let file = file.canonicalize().map_err(unreadable)?;
-    if parent_session.is_some_and(|parent| Path::new(parent).canonicalize().is_ok_and(|parent| parent == file)) {
-        return Err(cannot(&"it is this session's own file", START_AFRESH));
-    }
-    lock::check(&lock::path_for(&file))?;
-    // Pi silently obeys the directory in a session's header, whatever it is started in.
-    let original = header_cwd(&file).map_err(unreadable)?;
-    if let Some(cwd) = cwd.filter(|cwd| !original.canonicalize().is_ok_and(|original| original == *cwd)) {
-        let fact = format!("it belongs to the workspace {}, not {}", original.display(), cwd.display());
-        return Err(cannot(&fact, "set cwd to its original workspace"));
-    }
-    Ok(file)
-}
-
-/// The conversation in `file`, without its header or a last line that a crash tore.
-pub fn copy(file: &Path) -> Result<Seed, Refusal> {
-    let cannot = |error| Refusal::failed(format!("cannot resume {}: {error}", file.display()), START_AFRESH);
-    let saved = std::fs::read(file).map_err(cannot)?;
-    let entries = saved.split_inclusive(|byte| *byte == b'\n').skip(1).filter(|line| line.ends_with(b"\n"));
-    Ok(Seed::Entries(entries.map(String::from_utf8_lossy).collect::<String>().into()))
-}
-
-pub fn header_cwd(file: &Path) -> io::Result<PathBuf> {
-    if !file.is_file() || file.to_str().is_none() {
-        return Err(io::Error::other("it is not a Pi session file"));
-    }
-    let mut line = Vec::new();
-    BufReader::new(File::open(file)?.take(MAX_HEADER_BYTES)).read_until(b'\n', &mut line)?;
-    match serde_json::from_slice(&line) {
-        Ok(FirstLine::Session { cwd }) => Ok(cwd),
-        Err(_) if line.is_empty() => Err(io::Error::other("no conversation was saved in it")),
-        Err(_) => Err(io::Error::other("it is not a Pi session file")),
+impl Resolver<'_> {
+    /// Fills in what the request leaves open from the earlier launch, as far as the parent can still grant it.
+    /// The request is then resolved like any other, so it is held to the role and the parent as they are now.
+    pub(super) fn keep_from_earlier(&self, request: &mut LaunchRequest, notes: &mut Vec<String>) {
+        let Some(earlier) = self.earlier else { return };
+        let launch = &earlier.launch;
+        request.cwd.get_or_insert_with(|| self.contents.text(&launch.cwd));
+        request.name = request.name.take().or(launch.name.clone());
+        request.execution_timeout_ms = request.execution_timeout_ms.or(launch.execution_timeout_ms);
+        request.limits = TaskLimits {
+            requests: request.limits.requests.or(launch.limits.requests),
+            tool_calls: request.limits.tool_calls.or(launch.limits.tool_calls),
+            cost_usd: request.limits.cost_usd.or(launch.limits.cost_usd),
+        };
+        if request.result_schema.is_none() {
+            let schema = launch.result_schema.and_then(|schema| self.contents.body(&schema).ok());
+            request.result_schema = schema.map(|schema| ResultSchema::Given((*schema).into()));
+        }
+        // Another role brings its own tools, model and isolation, except that kept work stays in its worktree.
+        let role = request.agent.as_ref().or(launch.role.as_ref()).and_then(|it| self.config.roles.find(it).ok());
+        let keeps_role = request.agent.is_none() || role.map(|role| &role.name) == launch.role.as_ref();
+        if keeps_role || earlier.workspace.work.is_some() {
+            request.isolation.get_or_insert(launch.isolation);
+        }
+        if !keeps_role {
+            return;
+        }
+        request.agent = request.agent.take().or(launch.role.clone());
+        if request.tools.is_none() {
+            let (had, allowed) = (self.contents.spec(launch).unwrap_or_default(), tools::allowed(role, self.host));
+            let (kept, lost): (Vec<_>, Vec<_>) = had.briefing.tools.into_iter().partition(|it| allowed.contains(it));
+            if !lost.is_empty() {
+                notes.push(format!("it no longer has {}, which this session cannot grant now", text::list(lost)));
+            }
+            request.tools = Some(kept);
+        }
+        if request.model.is_none() {
+            let model = self.contents.text(&launch.model);
+            if models::catalog(self.host).contains(&model) {
+                request.model = Some(model);
+            } else {
+                notes.push(format!("its earlier model {model} is not available now"));
+            }
+        }
     }
 }

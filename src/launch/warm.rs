@@ -1,9 +1,9 @@
 //! Resolves what a spare would be, before there is a task to resolve.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use super::{paths, tools};
+use super::{paths, tools, trust};
 use crate::executor::{Invocation, SpareSpec};
 use crate::protocol::Host;
 use crate::roles;
@@ -18,20 +18,6 @@ pub struct Warmth {
     pub max_running: u32,
 }
 
-/// For a child of the session itself, in a project that it was not told to trust.
-pub(super) fn invocation(host: &Host, agent_dir: &Path, cwd: PathBuf) -> Invocation {
-    Invocation {
-        node: host.node.clone().into(),
-        cli: host.cli.clone(),
-        agent_dir: agent_dir.to_owned(),
-        env: host.env.clone(),
-        cwd,
-        extensions: [&host.probe_extension].into_iter().chain(&host.extensions).cloned().collect(),
-        depth: 1,
-        trust_project: false,
-    }
-}
-
 impl Warmth {
     /// `None` if there should be no spare. Whatever is wrong, the launch itself will say so.
     pub fn load(host: &Host, agent_dir: &Path) -> Option<Self> {
@@ -44,11 +30,12 @@ impl Warmth {
         if !settings.warm_start || matches!(switch.as_deref(), Some("0" | "false" | "off" | "no")) {
             return None;
         }
+        let (cwd, model) = (paths::directory(&host.cwd, host).ok()?, host.model.clone().unwrap_or_default());
         let spec = SpareSpec::new(
-            invocation(host, agent_dir, paths::directory(&host.cwd, host).ok()?),
+            Invocation::new(host, agent_dir, cwd, trust::of_session(host), &model),
             host.all_tools.iter().filter(|tool| tools::is_plain(tool)).cloned().collect(),
             host.models.iter().map(|model| model.id.clone()).collect(),
-            host.model.clone().unwrap_or_default(),
+            model,
         )?;
         Some(Self { spec: Arc::new(spec), max_running: settings.limits.max_running })
     }

@@ -8,7 +8,8 @@ pub struct Child {
     pub handle: Handle,
     pub run: RunId,
     pub request: RequestId,
-    pub owner: ClientId,
+    /// The Pi that is told of it and pays for it.
+    pub client: ClientId,
     pub launch: Launch,
     pub stage: Stage,
     /// When it got its slot; until then, when it was admitted.
@@ -29,6 +30,7 @@ pub struct Child {
     pub retries: u32,
     pub switches: Vec<Switch>,
     pub knows_budget_is_low: bool,
+    pub knows_limit_is_near: bool,
     pub told_time_at: Option<Timestamp>,
     pub notes: Vec<Note>,
     pub stderr: Option<Body>,
@@ -62,8 +64,16 @@ pub struct Deadline {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Message {
     pub said: Said,
-    /// Neither narration around a tool call nor text that an error cut off.
-    pub is_answer: bool,
+    pub kind: MessageKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum MessageKind {
+    Answer,
+    /// Text that was written beside a tool call.
+    Narration,
+    /// Text that an error or an abort cut off.
+    Unfinished,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -87,20 +97,23 @@ pub struct Cleanup {
     pub leftovers: Leftovers,
 }
 
+impl Message {
+    pub fn is_answer(&self) -> bool {
+        self.kind == MessageKind::Answer
+    }
+}
+
 impl Child {
     pub(super) fn new(
         handle: Handle,
-        run: RunId,
-        request: RequestId,
-        owner: ClientId,
-        launch: Launch,
+        AdmittedChild { run, request, client, launch }: AdmittedChild,
         at: Timestamp,
     ) -> Self {
         Self {
             handle,
             run,
             request,
-            owner,
+            client,
             effort: launch.effort,
             launch,
             stage: Stage::Queued,
@@ -119,6 +132,7 @@ impl Child {
             retries: 0,
             switches: Vec::new(),
             knows_budget_is_low: false,
+            knows_limit_is_near: false,
             told_time_at: None,
             notes: Vec::new(),
             stderr: None,
@@ -148,6 +162,11 @@ impl Child {
         self.stage == Stage::Queued && self.ended.is_none()
     }
 
+    /// It was queued when its daemon died, and cannot start until its client is back.
+    pub fn awaits_environment(&self) -> bool {
+        self.is_queued() && self.orphaned_at.is_some()
+    }
+
     /// The steer that is with the child now. They go one at a time, to keep their order.
     pub fn steer_in_flight(&self) -> Option<&Steer> {
         let is_unanswered = |steer: &&Steer| steer.receipt.is_none() && steer.route == Route::Pushed;
@@ -156,7 +175,7 @@ impl Child {
 
     /// Who launched it.
     pub fn launcher(&self) -> Party {
-        self.launch.team.lead.map_or(Party::Root, Party::Child)
+        self.launch.lead().map_or(Party::Root, Party::Child)
     }
 
     pub fn model_for(&self, reason: SwitchReason) -> Option<&ModelChoice> {
@@ -197,12 +216,16 @@ impl Child {
                 Some(ended) => self.last_activity_at = self.last_activity_at.max(Some(ended.at.min(*seen_at))),
             },
             ChildEvent::RequestFinished { text, stop, .. } => {
-                let is_answer = matches!(stop, StopReason::Stop | StopReason::Length);
-                self.messages.extend(text.map(|said| Message { said, is_answer }));
+                let kind = match stop {
+                    StopReason::Stop | StopReason::Length => MessageKind::Answer,
+                    StopReason::ToolUse => MessageKind::Narration,
+                    StopReason::Error | StopReason::Aborted | StopReason::Other => MessageKind::Unfinished,
+                };
+                self.messages.extend(text.map(|said| Message { said, kind }));
                 self.stop_reason = Some(*stop);
             }
             ChildEvent::RequestCut { text, .. } => {
-                self.messages.extend(text.map(|said| Message { said, is_answer: false }));
+                self.messages.extend(text.map(|said| Message { said, kind: MessageKind::Unfinished }));
             }
             ChildEvent::Noted(note) => self.notes.push(note.clone()),
             ChildEvent::FileTouched(path) => self.touched.push(path.clone()),
@@ -227,7 +250,10 @@ impl Child {
             ChildEvent::CleanupUnconfirmed(doubt) => {
                 self.cleanup = Some(Cleanup { at, doubt: Some(*doubt), proof: None, leftovers: Leftovers::default() });
             }
+            ChildEvent::Requeued => self.orphaned_at = None,
+            ChildEvent::Reminded(Reminder::Limit) => self.knows_limit_is_near = true,
             ChildEvent::Admitted { .. }
+            | ChildEvent::AdmittedInFormat1 { .. }
             | ChildEvent::LockAcquired
             | ChildEvent::Workspace(_)
             | ChildEvent::SteerRequested { .. }

@@ -43,7 +43,7 @@ impl Handles {
 
     /// The child's lead, that one's lead, and so on.
     pub fn leads_of<'a>(&'a self, child: &'a Child) -> impl Iterator<Item = &'a Child> {
-        std::iter::successors(Some(child), |child| self.get(child.launch.team.lead?)).skip(1)
+        std::iter::successors(Some(child), |child| self.get(child.launch.lead()?)).skip(1)
     }
 
     /// The child, the one that it continues, and so on.
@@ -94,16 +94,16 @@ impl Handles {
 
     pub(super) fn apply(&mut self, handle: Handle, at: Timestamp, event: &ChildEvent) -> Option<&Child> {
         self.reserve_through(handle);
-        if let ChildEvent::Admitted { run, request, owner, launch } = event {
+        if let Some(admitted) = event.admission() {
+            let lead = admitted.launch.lead();
             // No daemon writes these, but a journal may be anyone's, and a walk along such links would never end.
-            if self.children.contains_key(&handle) || launch.team.lead.max(launch.follows()) >= Some(handle) {
+            if self.children.contains_key(&handle) || lead.max(admitted.launch.follows()) >= Some(handle) {
                 return None;
             }
-            let child = Child::new(handle, *run, *request, *owner, (**launch).clone(), at);
-            self.children.insert(handle, Box::new(child));
-            self.by_run.insert(*run, handle);
-            self.launches.entry(*request).or_default().push(handle);
-            launch.team.lead.into_iter().for_each(|lead| self.teams.entry(lead).or_default().push(handle));
+            self.by_run.insert(admitted.run, handle);
+            self.launches.entry(admitted.request).or_default().push(handle);
+            self.children.insert(handle, Box::new(Child::new(handle, admitted, at)));
+            lead.into_iter().for_each(|lead| self.teams.entry(lead).or_default().push(handle));
             self.open.insert(handle);
         }
         let child = self.children.get_mut(&handle)?;
@@ -123,7 +123,7 @@ mod tests {
     use uuid::Uuid;
 
     use super::*;
-    use crate::events::{Body, ClientId, Hash, Keeping, Origin};
+    use crate::events::{Body, ClientId, Hash, Keeping, Origin, Owner};
     use crate::testing::plain_launch;
 
     #[test]
@@ -131,9 +131,10 @@ mod tests {
         let mut handles = Handles::default();
         let mut admit = |handle, lead: Option<u64>, follows: Option<u64>| {
             let mut launch = Box::new(plain_launch(Body { hash: Hash::default(), bytes: 0, keeping: Keeping::OnDisk }));
-            (launch.team.lead, launch.origin) = (lead.map(Handle), Origin::Session(follows.map(Handle)));
+            (launch.owner, launch.origin) =
+                (lead.map(Handle).map_or(Owner::Client, Owner::Lead), Origin::Session(follows.map(Handle)));
             let id = Uuid::from_u64_pair(0, handle);
-            let event = ChildEvent::Admitted { run: RunId(id), request: RequestId(id), owner: ClientId(id), launch };
+            let event = ChildEvent::Admitted { run: RunId(id), request: RequestId(id), client: ClientId(id), launch };
             handles.apply(Handle(handle), Timestamp(0), &event).is_some()
         };
         assert!(admit(1, None, None) && admit(2, Some(1), Some(1)));

@@ -23,7 +23,9 @@ impl Inbox {
 
     pub(super) fn apply(&mut self, handle: Handle, event: &ChildEvent) {
         match event {
-            ChildEvent::Admitted { .. } | ChildEvent::CollectionRevoked => drop(self.0.insert(handle, Vec::new())),
+            ChildEvent::Admitted { .. } | ChildEvent::AdmittedInFormat1 { .. } | ChildEvent::CollectionRevoked => {
+                drop(self.0.insert(handle, Vec::new()))
+            }
             ChildEvent::Collected => drop(self.0.remove(&handle)),
             ChildEvent::Announced(how) => {
                 if let Some(ways) = self.0.get_mut(&handle).filter(|ways| !ways.contains(how)) {

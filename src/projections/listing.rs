@@ -24,7 +24,7 @@ impl Listing {
     }
 
     pub fn update(&mut self, child: &Child, inbox: &Inbox) {
-        let is_read = inbox.is_collected(child.handle) || child.launch.team.lead.is_some();
+        let is_read = inbox.is_collected(child.handle) || child.launch.lead().is_some();
         if !(child.is_proven_gone() && is_read && child.workspace.kept().is_none()) {
             self.read.remove(&child.handle);
             self.pinned.insert(child.handle);

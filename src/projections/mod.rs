@@ -116,7 +116,7 @@ impl View {
 
     /// The reports that the session has yet to collect. A descendant's is for its lead.
     pub fn unread(&self) -> impl Iterator<Item = &Child> {
-        self.children(self.inbox.uncollected()).filter(|child| child.is_terminal() && child.launch.team.lead.is_none())
+        self.children(self.inbox.uncollected()).filter(|child| child.is_terminal() && child.launch.lead().is_none())
     }
 
     pub fn is_unread(&self, child: &Child) -> bool {

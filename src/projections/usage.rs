@@ -11,7 +11,7 @@ pub struct Spend {
     pub turns: u64,
     pub tool_calls: u64,
     /// Those of `tool_calls` that the latest request made.
-    latest_calls: u64,
+    pub latest_calls: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

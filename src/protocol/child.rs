@@ -4,12 +4,6 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 use uuid::Uuid;
 
-#[derive(Debug, Deserialize, TS)]
-pub struct ChildEnvelope {
-    pub id: Uuid,
-    pub request: ChildRequest,
-}
-
 /// What a child's extension may ask. It names no sender: the pipe that it came through does.
 #[derive(Debug, Deserialize, TS)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]

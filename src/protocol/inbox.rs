@@ -6,17 +6,36 @@ use uuid::Uuid;
 
 use crate::report::{Outcome, Usage};
 
-/// What one client has yet to pass on.
+/// How the inbox, which is what one client has yet to pass on, has changed. It is empty when a connection opens.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
-pub struct Inbox {
-    pub unread: Vec<Notice>,
-    pub charges: Vec<Charge>,
-    pub letters: Vec<Letter>,
-    /// Detached children that were running when this client arrived, and still are.
+pub struct InboxChanges {
+    pub unread: Changes<Notice>,
+    pub charges: Changes<Charge>,
+    pub letters: Changes<Letter>,
+    /// All the detached children that were running when this client arrived, and still are.
     pub still_running: Vec<String>,
-    /// Damage to the journal that the user has not been told of.
+    /// All damage to the journal that the user has not been told of.
     pub losses: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+pub struct Changes<T> {
+    /// Items that are new, or replace the one with their id.
+    pub put: Vec<T>,
+    pub removed: Vec<Uuid>,
+}
+
+impl<T> Default for Changes<T> {
+    fn default() -> Self {
+        Self { put: Vec::new(), removed: Vec::new() }
+    }
+}
+
+impl<T> Changes<T> {
+    pub fn is_empty(&self) -> bool {
+        self.put.is_empty() && self.removed.is_empty()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
@@ -32,6 +51,8 @@ pub struct Notice {
     pub tell: Tell,
     /// What to do if the parent is idle.
     pub when_idle: WhenIdle,
+    /// Whether the model is given the report itself, rather than told how to collect it.
+    pub carries_report: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]

@@ -7,15 +7,9 @@ use ts_rs::TS;
 use uuid::Uuid;
 
 use super::viewing::Subject;
+use super::{FieldNames, Host};
 use crate::executor::DialogAnswer;
-use crate::settings::{Project, Toolset, Trust};
-
-#[derive(Debug, Serialize, Deserialize, TS)]
-pub struct Envelope {
-    /// Minted by the client and kept across retries.
-    pub id: Uuid,
-    pub request: Request,
-}
+use crate::settings::Toolset;
 
 #[derive(Debug, Serialize, Deserialize, TS)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
@@ -26,7 +20,10 @@ pub enum Request {
         client: Uuid,
         session: Session,
         handle_floor: u32,
-        ledger: Ledger,
+        /// Sent on reconnecting, for the launches that were queued when the last daemon died.
+        #[serde(default)]
+        #[ts(optional)]
+        host: Option<Box<Host>>,
         /// It can show the user a child's dialogs.
         #[serde(default)]
         #[ts(optional)]
@@ -37,13 +34,21 @@ pub enum Request {
         #[ts(type = "unknown")]
         args: serde_json::Value,
         host: Option<Box<Host>>,
-        /// The caller's session entries as JSON lines, for a fork.
+        /// The caller's session entries as JSON lines, once a reply has asked for them.
         #[serde(default)]
         #[ts(optional)]
         conversation: Option<String>,
+        #[serde(default)]
+        #[ts(optional)]
+        field_names: Option<FieldNames>,
+        #[serde(default)]
+        #[ts(optional)]
+        toolset: Option<ToolsetLaunch>,
     },
-    /// A launch in another toolset's form. `args` are already those of `run` or `spawn`.
-    Spelled(Box<Spelled>),
+    /// Everything that the session file shows, so that the journal can take back what the file has lost.
+    Reconcile {
+        ledger: Ledger,
+    },
     /// Answered with JSON text.
     Survey {
         survey: Survey,
@@ -112,16 +117,12 @@ pub enum Request {
     },
 }
 
+/// What a launch through one of the other toolsets has, besides the arguments of `run` or `spawn`.
 #[derive(Debug, Serialize, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
-pub struct Spelled {
+pub struct ToolsetLaunch {
     /// The toolset that the caller has.
     pub toolset: Toolset,
-    #[ts(type = "unknown")]
-    pub args: serde_json::Value,
-    pub host: Host,
-    #[ts(optional)]
-    pub conversation: Option<String>,
     #[ts(optional)]
     pub task_name: Option<String>,
     /// If the child that `resume` names is still running, `prompt` is sent to it as a steer.
@@ -165,57 +166,6 @@ pub struct Ledger {
     #[serde(default)]
     #[ts(optional)]
     pub letters: Option<Vec<Uuid>>,
-}
-
-/// The parent Pi as it is at the moment of a launch.
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-#[serde(rename_all = "camelCase")]
-pub struct Host {
-    pub cwd: String,
-    #[ts(type = "Record<string, string>")]
-    pub env: BTreeMap<String, String>,
-    pub node: String,
-    pub cli: String,
-    pub probe_extension: String,
-    pub extensions: Vec<String>,
-    pub session_file: Option<String>,
-    pub model: Option<String>,
-    pub thinking: Option<String>,
-    pub models: Vec<Model>,
-    /// The models that the session is confined to, if it is.
-    #[serde(default)]
-    #[ts(optional)]
-    pub scoped_models: Option<Vec<String>>,
-    pub active_tools: Vec<String>,
-    pub callable_tools: Vec<String>,
-    pub all_tools: Vec<String>,
-    /// The directories that the user has agreed to trust; `None` where the user cannot be asked.
-    pub trusted_dirs: Option<Vec<String>>,
-    /// The project whose settings and roles count.
-    #[serde(default)]
-    #[ts(optional)]
-    pub trusted_project: Option<String>,
-    /// How far Pi trusts that project.
-    #[serde(default)]
-    #[ts(as = "Option<Trust>", optional)]
-    pub trust: Trust,
-    /// The toolset whose defaults hold, if the call was not spelled as in the configured one.
-    #[serde(default)]
-    #[ts(optional)]
-    pub spelling: Option<Toolset>,
-}
-
-impl Host {
-    pub fn project(&self) -> Option<Project<'_>> {
-        self.trusted_project.as_ref().map(|dir| Project { dir: dir.as_ref(), trust: self.trust })
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, TS)]
-pub struct Model {
-    /// `provider/model-id`.
-    pub id: String,
-    pub efforts: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, TS)]

@@ -1,11 +1,12 @@
 //! What the daemon answers.
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantNames};
 use ts_rs::TS;
 use uuid::Uuid;
 
 use super::viewing::Sight;
-use super::{Directions, Inbox};
+use super::{Directions, InboxChanges};
 use crate::base::{Refusal, RefusalCode};
 use crate::report::{ChildReport, Snapshot};
 
@@ -24,9 +25,9 @@ pub enum Message {
         id: Uuid,
         reply: Reply,
     },
-    /// Sent whenever it changes, and ahead of any reply from the same step.
+    /// Sent ahead of any reply from the same step.
     Inbox {
-        inbox: Inbox,
+        changes: InboxChanges,
     },
     /// The daemon is about to exit, and has acknowledged nothing that is still unanswered.
     Fatal {
@@ -56,6 +57,8 @@ pub enum Reply {
     ConfirmTrust {
         dir: String,
     },
+    /// Repeat the call with the caller's conversation, which a task is to start from.
+    SendConversation,
     Cleared {
         count: usize,
     },
@@ -84,16 +87,16 @@ impl From<Refusal> for Reply {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS, Display, EnumString, VariantNames)]
 #[serde(rename_all = "camelCase")]
-#[strum(serialize_all = "camelCase")]
+#[strum(serialize_all = "camelCase", ascii_case_insensitive)]
 pub enum Command {
     Run,
     Spawn,
     Wait,
     Status,
-    Stop,
     Steer,
+    Stop,
 }
 
 /// The tool result's `details`. Public: fields may be added, never changed.

@@ -2,13 +2,17 @@
 
 use super::*;
 use crate::events::{self, Ending, Origin, Resource, Said, SteerReceipt};
-use crate::projections::{Child, Spend, Steer, View};
+use crate::projections::{Child, Message, MessageKind, Spend, Steer, View};
 use crate::{rules, text};
 
 /// A longer prompt is listed in `omittedFields`: the caller wrote it, and the report needs the room.
 const MAX_PROMPT_BYTES: u64 = 8 * 1024;
 const MAX_ERROR_BYTES: usize = 4096;
 const MAX_STEERS: usize = 32;
+const MAX_SIGN_OFF_BYTES: u64 = 400;
+/// Shorter text beside a tool call only says what the model is about to do.
+const MIN_FINDING_BYTES: u64 = 200;
+const MIN_LAST_FINDING_BYTES: u64 = 40;
 
 /// All that a report needs from the view, so that it can be rendered away from the daemon's loop.
 #[derive(Clone, Debug, PartialEq)]
@@ -77,17 +81,40 @@ pub fn cause(ending: &Ending) -> Option<Cause> {
     })
 }
 
-/// A completed child's answers; otherwise everything it said, since all of it may be evidence.
+/// A completed child's answers, with any findings that they only refer to. For any other child everything that it said,
+/// since all of it may be evidence.
 pub fn report_parts(child: &Child) -> Vec<Said> {
-    let completed = child.ended.as_ref().is_some_and(|ended| ended.ending == Ending::Completed);
-    child.messages.iter().filter(|message| message.is_answer || !completed).map(|message| message.said).collect()
+    if child.ended.as_ref().is_none_or(|ended| ended.ending != Ending::Completed) {
+        return child.messages.iter().map(|message| message.said).collect();
+    }
+    child.messages.split_inclusive(Message::is_answer).flat_map(answer_with_findings).collect()
+}
+
+/// Models often write their findings beside a last tool call, and then only sign off. `run` ends with its answer.
+fn answer_with_findings(run: &[Message]) -> Vec<Said> {
+    let Some((answer, earlier)) = run.split_last().filter(|(last, _)| last.is_answer()) else { return Vec::new() };
+    let narration: Vec<_> = earlier.iter().filter(|it| it.kind == MessageKind::Narration).map(|it| it.said).collect();
+    let is_finding = |(index, said): &(usize, &Said)| {
+        let least = if index + 1 == narration.len() { MIN_LAST_FINDING_BYTES } else { MIN_FINDING_BYTES };
+        answer.said.original_bytes <= MAX_SIGN_OFF_BYTES
+            && said.original_bytes >= least.max(2 * answer.said.original_bytes)
+    };
+    narration.iter().enumerate().filter(is_finding).map(|(_, said)| *said).chain([answer.said]).collect()
 }
 
 /// The report, with at most `max_output` bytes of output.
 pub(super) fn build(facts: &Facts, contents: &dyn Contents, max_output: usize) -> ChildReport {
     let Facts { child, spend, unread, generation } = facts;
     let launch = &child.launch;
-    let mut notes = [phrases::remarks(child, contents), workspace::remarks(child, contents)].concat();
+    let spec = contents.spec(launch);
+    let resolved = match &spec {
+        Ok(spec) => spec.notes.clone(),
+        Err(fault) => vec![format!("its tools cannot be shown: the stored launch is {fault}")],
+    };
+    let briefing = spec.ok().map(|spec| spec.briefing);
+    let only_reads =
+        |it: &events::Briefing| it.spawn.is_empty() && it.tools.iter().all(|tool| events::is_read_only(tool));
+    let mut notes = [resolved, phrases::remarks(child, contents), workspace::remarks(child, contents)].concat();
     let (output, output_truncation) = output(child, contents, max_output.min(launch.inline_bytes as usize), &mut notes);
     let result = child.result.filter(|_| child.ended.as_ref().is_some_and(|ended| ended.ending == Ending::Completed));
     let prompt = Some(&launch.prompt).filter(|body| body.bytes <= MAX_PROMPT_BYTES);
@@ -98,14 +125,16 @@ pub(super) fn build(facts: &Facts, contents: &dyn Contents, max_output: usize) -
         id: child.run.to_string(),
         handle: child.handle.to_string(),
         name: launch.name.clone(),
-        generation: (launch.spelling == events::Spelling::Delegate).then_some(*generation),
+        generation: (launch.toolset == events::Spelling::Delegate).then_some(*generation),
         how_to_continue: rules::how_to_continue(child),
         agent: launch.role.clone(),
-        parent: launch.team.lead.map(|lead| lead.to_string()),
+        parent: launch.lead().map(|lead| lead.to_string()),
         omitted_fields: prompt.is_none().then(|| vec![OmittedField::Prompt]),
         prompt,
         cwd: Some(contents.text(&launch.cwd)),
-        tools: Some(contents.text(&launch.tools).lines().map(str::to_owned).collect()),
+        is_read_only: !launch.gated && briefing.as_ref().is_some_and(only_reads),
+        stored_bytes: stored_bytes(child),
+        tools: briefing.map(|briefing| briefing.tools),
         model: contents.text(child.model()),
         thinking: child.switched_to().map_or(child.effort, |model| model.effort).map(|effort| effort.to_string()),
         started_at: child.started_at.0,
@@ -217,6 +246,13 @@ fn output(child: &Child, contents: &dyn Contents, max_bytes: usize, notes: &mut 
     output.truncate(output.floor_char_boundary(max_bytes));
     let retained_bytes = output.len() as u64;
     (output, Truncation { truncated: retained_bytes < original_bytes, original_bytes, retained_bytes })
+}
+
+/// How much of the child's report was kept, which is less than it wrote if that passed the stored limit.
+fn stored_bytes(child: &Child) -> u64 {
+    let parts = report_parts(child);
+    let separators = (parts.len().saturating_sub(1) * SEPARATOR.len()) as u64;
+    parts.iter().map(|said| said.body.bytes).fold(separators, u64::saturating_add)
 }
 
 fn steering(child: &Child, contents: &dyn Contents) -> Vec<Steering> {

@@ -59,12 +59,14 @@ pub fn is_named(name: &str, handle: Handle, run: RunId) -> bool {
 fn tone(event: &Event) -> Tone {
     use ChildEvent::*;
     match event {
-        Event::Child(_, Admitted { .. }) => Tone::Strong,
+        Event::Child(_, event) if event.is_admission() => Tone::Strong,
         Event::Child(_, ExecutionEnded(Ending::Completed)) => Tone::Good,
         Event::Child(_, ExecutionEnded(Ending::Incomplete(_) | Ending::Stopped(_) | Ending::Exhausted(_))) => {
             Tone::Warning
         }
-        Event::Child(_, Noted(_) | Retried | ModelSwitchFailed | Reminded(Reminder::Budget)) => Tone::Warning,
+        Event::Child(_, Noted(_) | Retried | ModelSwitchFailed | Reminded(Reminder::Budget | Reminder::Limit)) => {
+            Tone::Warning
+        }
         Event::Child(_, Workspace(WorkspaceEvent::WorkSettled(Fate::Kept { .. }))) => Tone::Warning,
         Event::Child(_, SteerRequested { .. }) | Event::LetterPosted(_) => Tone::Talk,
         Event::Child(_, ExecutionEnded(_) | DeadlineExpired(_) | CleanupUnconfirmed(_)) => Tone::Bad,
@@ -128,9 +130,10 @@ fn describe_child(at: Timestamp, event: &ChildEvent, contents: &dyn Contents) ->
     let quote = |body: &Body| quote(body, contents);
     let said = |said: &Option<Said>| said.map(|said| format!(": {}", quote(&said.body))).unwrap_or_default();
     match event {
-        Admitted { launch, .. } => {
+        Admitted { .. } | AdmittedInFormat1 { .. } => {
+            let launch = event.admission().map(|admitted| admitted.launch).unwrap_or_default();
             let role = launch.role.as_ref().map(|role| format!("{role} ")).unwrap_or_default();
-            let lead = launch.team.lead.map(|lead| format!(" for {lead}")).unwrap_or_default();
+            let lead = launch.lead().map(|lead| format!(" for {lead}")).unwrap_or_default();
             format!("{role}on {}{lead}: {}", contents.text(&launch.model), quote(&launch.prompt))
         }
         Workspace(event) => crate::report::workspace::event(event, contents),
@@ -168,6 +171,8 @@ fn describe_child(at: Timestamp, event: &ChildEvent, contents: &dyn Contents) ->
         ModelSwitched(reason) => format!("it changes model {}", phrases::switch_reason(*reason)),
         ModelSwitchFailed => "it stays on its model".into(),
         Reminded(Reminder::Budget) => "the budget is nearly used up".into(),
+        Requeued => "its parent is back, so it stays in the queue".into(),
+        Reminded(Reminder::Limit) => "it is near one of its limits".into(),
         Reminded(Reminder::Time) => "it is told how long it has run".into(),
         WaitStarted { awaited: Some(party), .. } => format!("for an answer from {}", phrases::party(*party)),
         WaitStarted { awaited: None, .. } => "for any message".into(),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::{Contents, SEPARATOR, phrases, report_parts};
-use crate::events::{Letter, Missive, Party, Text, Timestamp};
+use crate::events::{Letter, Missive, Party, TaskLimits, Text, Timestamp};
 use crate::projections::{Child, View};
 use crate::{rules, text};
 
@@ -19,6 +19,26 @@ pub const CARRY_ON: &str = "The last request to the model failed. Carry on with 
 pub fn time_reminder(child: &Child, now: Timestamp) -> String {
     let time = chrono::DateTime::from_timestamp_millis(now.0).unwrap_or_default().format("%F %T UTC");
     format!("Current time: {time}. You have been working for {}.", text::duration(now.since(child.started_at)))
+}
+
+/// Tells a child its limits from the start, since one turn's calls can pass a limit before any warning.
+pub fn limits(limits: TaskLimits) -> Option<String> {
+    let all = amounts(limits.requests.map(u64::from), limits.tool_calls.map(u64::from), limits.cost_usd);
+    (!all.is_empty()).then(|| format!("You are stopped when you have used {all} in all, so report before then."))
+}
+
+pub fn limit_warning(rules::Remaining { requests, tool_calls, cost_usd }: rules::Remaining) -> String {
+    if requests == Some(1) {
+        return "Your next reply is the last that your limits allow. Call no tool in it: report what you have.".into();
+    }
+    let left = amounts(requests, tool_calls, cost_usd);
+    format!("You are near your limits, with {left} left. Finish now, and report what you have.")
+}
+
+fn amounts(requests: Option<u64>, tool_calls: Option<u64>, cost_usd: Option<f64>) -> String {
+    let counts =
+        [requests.map(|it| text::count(it, "model request")), tool_calls.map(|it| text::count(it, "tool call"))];
+    counts.into_iter().chain([cost_usd.map(phrases::dollars)]).flatten().collect::<Vec<_>>().join(" or ")
 }
 
 pub fn finished(verdicts: &[String]) -> String {
@@ -69,7 +89,7 @@ pub fn roster(view: &View, child: &Child) -> Option<String> {
         let line = format!("\n- {}{role}: {:?}", other.handle, text::one_line(&other.launch.title, 60));
         roster.extend((roster.len() + line.len() <= MAX_ROSTER_BYTES).then_some(line));
     }
-    child.launch.team.messaging.then_some(roster)
+    child.launch.messaging.then_some(roster)
 }
 
 /// Stands in for the conversation of `earlier`. `chain` runs from it back to the first child that it continued.

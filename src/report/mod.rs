@@ -19,7 +19,7 @@ pub use shape::*;
 pub use snapshot::*;
 pub use workspace::{Workspace, WorkspaceStatus};
 
-use crate::events::{Body, RunId, Text};
+use crate::events::{Body, Briefing, Launch, LaunchSpec, RunId, Spawnable, StoredSpec, Text};
 use crate::journal::BodyFault;
 
 pub trait Contents {
@@ -27,6 +27,19 @@ pub trait Contents {
 
     /// A file that holds the whole report made of `parts`, if there can be one.
     fn report_file(&self, run: RunId, parts: &[Body]) -> Option<String>;
+
+    /// The launch's spec. For a launch of the first release, this has only its tools, roles and notes.
+    fn spec(&self, launch: &Launch) -> Result<LaunchSpec, BodyFault> {
+        let lines = |text: &Text| self.text(text).lines().map(str::to_owned).collect::<Vec<_>>();
+        match &launch.spec {
+            StoredSpec::Body(body) => serde_json::from_str(&self.body(body)?).map_err(|_| BodyFault::Altered),
+            StoredSpec::Format1 { tools, spawn, notes } => {
+                let spawn = spawn.iter().flat_map(lines).map(|name| Spawnable { name, description: String::new() });
+                let briefing = Briefing { tools: lines(tools), spawn: spawn.collect(), ..Briefing::default() };
+                Ok(LaunchSpec { briefing, notes: notes.iter().flat_map(lines).collect(), ..LaunchSpec::default() })
+            }
+        }
+    }
 
     /// The text, or a placeholder that says why it cannot be had.
     fn text(&self, text: &Text) -> String {

@@ -55,9 +55,8 @@ pub fn party(party: Party) -> String {
     }
 }
 
-/// All that the reader of a report should know besides the outcome.
+/// What happened while the child ran that the reader of its report should know.
 pub fn remarks(child: &Child, contents: &dyn Contents) -> Vec<String> {
-    let resolved = child.launch.briefing.remarks.as_ref().map(|remarks| contents.text(remarks)).unwrap_or_default();
     let retried = (child.retries > 0)
         .then(|| format!("it was retried {} after provider failures", text::count(child.retries, "time")));
     let switch = |&Switch { reason, has_failed }| {
@@ -66,7 +65,7 @@ pub fn remarks(child: &Child, contents: &dyn Contents) -> Vec<String> {
         Some(format!("it {verb} to {model} {why}"))
     };
     let (switches, notes) = (child.switches.iter().filter_map(switch), child.notes.iter().map(|it| note(it, contents)));
-    resolved.lines().map(str::to_owned).chain(retried).chain(switches).chain(notes).collect()
+    retried.into_iter().chain(switches).chain(notes).collect()
 }
 
 pub fn switch_reason(reason: SwitchReason) -> &'static str {

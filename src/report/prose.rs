@@ -1,7 +1,7 @@
 //! A report as the text a model reads: the verdict first, then what to do, then the child's words.
 
 use super::*;
-use crate::events::Timestamp;
+use crate::events::{Said, Timestamp};
 use crate::rules::REPAIR_COMMAND;
 use crate::text;
 
@@ -11,6 +11,9 @@ pub fn describe(report: &ChildReport, now: Timestamp) -> String {
     let mut lines = vec![headline(report, now)];
     lines.extend(timing(report, now));
     lines.extend(warnings(report));
+    if report.is_read_only && report.state.outcome == Some(Outcome::Completed) {
+        lines.push("It had no tool that could change files.".into());
+    }
     lines.extend(workspace::prose(report));
     if !report.steering.is_empty() {
         let receipts = report.steering.iter().map(|steer| format!("#{} {}", steer.number, steer.status));
@@ -37,8 +40,12 @@ pub fn describe(report: &ChildReport, now: Timestamp) -> String {
     }
     let Truncation { truncated, original_bytes, retained_bytes } = report.output_truncation;
     if truncated {
-        let rest = report.report_file.as_ref().map(|file| format!("; the rest is in {file}")).unwrap_or_default();
-        let rest = if report.name.is_some() { format!("; get_agent_report has it all{rest}") } else { rest };
+        let in_file = report.stored_bytes.min(Said::MAX_STORED_BYTES as u64);
+        let part =
+            if in_file < original_bytes { format!("the first {in_file} bytes are") } else { "the rest is".into() };
+        let rest = report.report_file.as_ref().map(|file| format!("; {part} in {file}")).unwrap_or_default();
+        let paged = if report.stored_bytes < original_bytes { "has more of it" } else { "has it all" };
+        let rest = if report.name.is_some() { format!("; get_agent_report {paged}{rest}") } else { rest };
         lines.push(format!("[Output truncated: {retained_bytes} of {original_bytes} bytes shown{rest}]"));
     }
     lines.join("\n")
@@ -107,11 +114,8 @@ fn warnings(report: &ChildReport) -> Vec<String> {
     lines.extend(cleanup.leftovers.iter().map(|names| format!("Ended leftover processes: {}", text::list(names))));
     if cleanup.status == CleanupStatus::Unconfirmed {
         lines.push(format!("Cleanup is unconfirmed, so its slot and session stay reserved: run {REPAIR_COMMAND}"));
-    } else if report.interruption.is_some()
-        && report.session_file.is_some()
-        && report.state.cause != Some(Cause::Budget)
-    {
-        lines.push(format!("To continue it, use {}", report.how_to_continue));
+    } else if report.interruption.is_some() && report.session_file.is_some() {
+        lines.extend(report.how_to_continue.iter().map(|how| format!("To continue it, use {how}")));
     }
     lines
 }

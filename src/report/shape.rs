@@ -41,7 +41,15 @@ pub struct ChildReport {
     pub generation: Option<usize>,
     #[serde(skip)]
     #[ts(skip)]
-    pub how_to_continue: String,
+    pub how_to_continue: Option<String>,
+    /// It had no tool that could change files.
+    #[serde(skip)]
+    #[ts(skip)]
+    pub is_read_only: bool,
+    /// How much of its output the journal holds.
+    #[serde(skip)]
+    #[ts(skip)]
+    pub stored_bytes: u64,
     pub agent: Option<String>,
     /// The subagent that launched it, if the session did not.
     pub parent: Option<String>,

@@ -107,10 +107,8 @@ pub(super) fn prose(report: &ChildReport) -> Vec<String> {
     if workspace.is_kept() {
         lines.extend(workspace.path.iter().map(|path| format!("Worktree: {path}")));
         lines.extend(workspace.patch.iter().map(|patch| format!("Patch: {patch}")));
-        lines.push(format!(
-            "{} goes on there; the user can run /subagents apply|discard {handle}",
-            report.how_to_continue
-        ));
+        let or_continue = report.how_to_continue.as_ref().map(|how| format!("{how} goes on there; "));
+        lines.push(format!("{}the user can run /subagents apply|discard {handle}", or_continue.unwrap_or_default()));
     }
     lines
 }

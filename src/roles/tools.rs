@@ -6,9 +6,7 @@ use crate::settings::forms;
 use crate::settings::source::{Sourced, quoted};
 use crate::text;
 
-/// Pi's own, then those of common research extensions.
-pub const READ_ONLY_TOOLS: [&str; 9] =
-    ["read", "grep", "find", "ls", "web_search", "web_fetch", "web_research", "resolve-library-id", "query-docs"];
+pub use crate::events::READ_ONLY_TOOLS;
 pub const PI_TOOLS: [&str; 7] = ["read", "grep", "find", "ls", "edit", "write", "bash"];
 /// Pi leaves these off by default, but whoever has `bash` can do all that they do.
 const WITHIN_BASH: [&str; 3] = ["grep", "find", "ls"];

@@ -1,7 +1,7 @@
 //! Who gets a handle, and who gets a slot.
 
 use super::workspace::{self, Leases};
-use super::{Placement, REPAIR_COMMAND, Refusal, allowance, naming, settlement};
+use super::{Placement, REPAIR_COMMAND, Refusal, allowance, naming, owners, settlement};
 use crate::events::*;
 use crate::projections::{Child, View};
 
@@ -9,7 +9,8 @@ use crate::projections::{Child, View};
 #[derive(Clone, Debug)]
 pub struct Admission {
     pub request: RequestId,
-    pub owner: ClientId,
+    /// The Pi that is told of the children and pays for them.
+    pub client: ClientId,
     pub tasks: Vec<(RunId, Launch)>,
     /// In the order of `tasks`.
     pub placements: Vec<Placement>,
@@ -19,16 +20,12 @@ pub struct Admission {
 }
 
 pub(super) fn admit(view: &View, admission: Admission) -> Result<Vec<Event>, Refusal> {
-    let Admission { request, owner, mut tasks, placements, limits, budget, rejects_duplicates } = admission;
+    let Admission { request, client, mut tasks, placements, limits, budget, rejects_duplicates } = admission;
     if view.handles.launched_by(request).is_some() {
         return Ok(Vec::new());
     }
-    let lead = tasks.first().and_then(|(_, launch)| launch.team.lead);
-    let is_there = match lead {
-        Some(lead) => view.handles.get(lead).is_some_and(|lead| lead.ended.is_none()),
-        None => view.clients.contains(owner),
-    };
-    if !is_there {
+    let owner = tasks.first().map(|(_, launch)| launch.owner).unwrap_or_default();
+    if !owners::is_present(view, owner, client) {
         return Err(Refusal::conflict("the parent session has closed", "launch it again from a live session"));
     }
     allowance::check_budget(&view.budget_state.under(budget))?;
@@ -43,18 +40,18 @@ pub(super) fn admit(view: &View, admission: Admission) -> Result<Vec<Event>, Ref
         checked.map_err(|refusal| refusal.about_task(index, launches.len()))?;
     }
     naming::check_agents(view, &limits, &launches)?;
-    match lead {
-        Some(_) => check_free_slots(view, &limits, &launches)?,
-        None => check_room(view, &limits, &launches)?,
+    let may_queue = owners::may_queue(owner);
+    match may_queue {
+        false => check_free_slots(view, &limits, &launches)?,
+        true => check_room(view, &limits, &launches)?,
     }
     let placed = workspace::place(view, view.handles.next(), placements)?;
     let new_limits = (limits != view.limits).then_some(Event::LimitsSet(limits));
     let new_budget = (budget != view.budget_state.budget).then_some(Event::BudgetSet(budget));
     let handles = (view.handles.next().0..).map(Handle);
     let admitted = tasks.into_iter().zip(handles).flat_map(|((run, launch), handle)| {
-        let admitted = ChildEvent::Admitted { run, request, owner, launch: Box::new(launch) };
-        // A lead holds a slot while it waits, so those it launches never stand in the queue.
-        super::about(handle, [admitted].into_iter().chain(lead.map(|_| ChildEvent::LaunchStarted)))
+        let admitted = ChildEvent::Admitted { run, request, client, launch: Box::new(launch) };
+        super::about(handle, [admitted].into_iter().chain((!may_queue).then_some(ChildEvent::LaunchStarted)))
     });
     Ok(new_limits.into_iter().chain(new_budget).chain(admitted).chain(placed).collect())
 }
@@ -157,7 +154,7 @@ pub(super) fn fill_slots(view: &View) -> Vec<Event> {
     }
     let mut slots = Slots::of(view, &view.limits);
     let mut leases = Leases::of(view);
-    let next = queued.filter(|child| leases.admit(child, || slots.take(&child.launch)));
+    let next = queued.filter(|child| !child.awaits_environment() && leases.admit(child, || slots.take(&child.launch)));
     next.map(|child| Event::Child(child.handle, ChildEvent::LaunchStarted)).collect()
 }
 

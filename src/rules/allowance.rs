@@ -47,18 +47,55 @@ pub(super) fn forbids_tools(view: &View, child: &Child) -> Option<Resource> {
     passed.map(|_| Resource::ToolCalls)
 }
 
+/// What a child's own limits still allow. `None` is no limit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Remaining {
+    pub requests: Option<u64>,
+    pub tool_calls: Option<u64>,
+    pub cost_usd: Option<f64>,
+}
+
+pub fn remaining(view: &View, child: &Child) -> Remaining {
+    let (limits, used) = (child.launch.limits, used(view, child));
+    Remaining {
+        requests: limits.requests.map(|most| u64::from(most).saturating_sub(used.requests)),
+        tool_calls: limits.tool_calls.map(|most| u64::from(most).saturating_sub(used.tool_calls)),
+        cost_usd: limits.cost_usd.map(|most| (most - used.cost_usd).max(0.0)),
+    }
+}
+
+/// A child is warned once when a limit comes near, and again before its last request.
+pub(super) fn needs_warning(view: &View, child: &Child) -> bool {
+    let (limits, left, spend) = (child.launch.limits, remaining(view, child), view.spending.of(child.handle));
+    let is_within = |left: Option<u64>, most: Option<u32>, needed: u64| {
+        left.zip(most).is_some_and(|(left, most)| left <= needed.max(u64::from(most) / 10))
+    };
+    // Handing in a structured result takes a call, and so one more request.
+    let to_finish = 1 + u64::from(child.launch.result_schema.is_some());
+    // The next turn is likely to cost what the earlier ones did, and to make as many calls as the last.
+    let usual_cost = spend.usage.cost.total / spend.turns.max(1) as f64;
+    let is_near = is_within(left.requests, limits.requests, to_finish)
+        || is_within(left.tool_calls, limits.tool_calls, 2 * spend.latest_calls + to_finish - 1)
+        || left.cost_usd.zip(limits.cost_usd).is_some_and(|(left, most)| left <= (most / 10.0).max(2.0 * usual_cost));
+    (is_near && !child.knows_limit_is_near) || left.requests == Some(1)
+}
+
 pub(super) fn check_carried(view: &View, launch: &Launch) -> Result<(), Refusal> {
     let Some(earlier) = launch.counts_from().and_then(|handle| view.handles.get(handle)) else { return Ok(()) };
     let used = used(view, earlier);
-    let (spent, limit) = match used.forbids_request(&launch.limits) {
+    let (spent, limit, enough) = match used.forbids_request(&launch.limits) {
         None => return Ok(()),
-        Some(Resource::Requests) => (format!("made {}", crate::text::count(used.requests, "request")), "requests"),
-        Some(_) => (format!("cost ${:.4}", used.cost_usd), "costUsd"),
+        Some(Resource::Requests) => {
+            (format!("made {}", crate::text::count(used.requests, "request")), "requests", used.requests.to_string())
+        }
+        Some(_) => (format!("cost ${:.4}", used.cost_usd), "costUsd", format!("{:.4}", used.cost_usd + 0.0001)),
     };
-    Err(Refusal::exhausted(
-        format!("cannot resume {}: it has {spent}, which uses up limits.{limit}", earlier.handle),
-        format!("limits count from the first run; give a higher limits.{limit}, or start a new subagent"),
-    ))
+    let hint = match used.forbids_request(&launch.role_limits) {
+        Some(_) => "its role sets that limit, so start a new subagent and tell it what this one found".to_owned(),
+        None => format!("limits count from the first run; set limits.{limit} above {enough}, or start a new subagent"),
+    };
+    let fact = format!("cannot resume {}: it has {spent}, which uses up limits.{limit}", earlier.handle);
+    Err(Refusal::exhausted(fact, hint).about_field("limits"))
 }
 
 pub(super) fn check_budget(budget_state: &BudgetState) -> Result<(), Refusal> {

@@ -51,7 +51,8 @@ fn guidance(view: &View, child: &Child, now: Timestamp) -> Vec<ChildEvent> {
     let budget =
         (view.budget_state.is_low() && !child.knows_budget_is_low).then_some(ChildEvent::Reminded(Reminder::Budget));
     let prewalk = switch(child, SwitchReason::Prewalk).filter(|_| !child.touched.is_empty());
-    [budget, is_time.then_some(ChildEvent::Reminded(Reminder::Time)), prewalk].into_iter().flatten().collect()
+    let limit = allowance::needs_warning(view, child).then_some(ChildEvent::Reminded(Reminder::Limit));
+    [budget, limit, is_time.then_some(ChildEvent::Reminded(Reminder::Time)), prewalk].into_iter().flatten().collect()
 }
 
 /// Each reason serves once.

@@ -1,6 +1,6 @@
 //! A Pi arriving at the session, and leaving it.
 
-use super::{Ledger, ledger, settlement};
+use super::{owners, settlement};
 use crate::events::*;
 use crate::projections::{Child, View};
 
@@ -10,12 +10,12 @@ pub struct Arrival {
     pub process: Option<ProcessId>,
     pub session: Session,
     pub handle_floor: Handle,
-    /// Everything the session file shows.
-    pub ledger: Ledger,
+    /// The children that were queued when the last daemon died, and that the client has made startable again.
+    pub startable: Vec<Handle>,
 }
 
 pub(super) fn connect(view: &View, arrival: Arrival) -> Vec<Event> {
-    let Arrival { client, process, session, handle_floor, ledger } = arrival;
+    let Arrival { client, process, session, handle_floor, startable } = arrival;
     let mut events = Vec::new();
     if view.session.as_ref() != Some(&session) {
         events.push(Event::SessionNamed(session));
@@ -26,7 +26,7 @@ pub(super) fn connect(view: &View, arrival: Arrival) -> Vec<Event> {
     });
     events.extend(replaced.map(|known| Event::ClientLeft { client: known.id }));
     events.push(Event::ClientConnected { client, process, handle_floor });
-    events.extend(ledger::reconcile(view, &ledger));
+    events.extend(owners::requeue(view, client, &startable));
     events
 }
 
@@ -36,7 +36,10 @@ pub(super) fn disconnect(view: &View, client: ClientId) -> Vec<Event> {
 }
 
 pub(super) fn stop_owned(view: &View, client: ClientId, cause: Cause) -> Vec<Event> {
-    // Escape is the user's word, and holds for detached children too.
-    let is_exempt = |child: &Child| child.launch.detach && cause != Cause::Abort;
-    settlement::stop(view.handles.open().filter(|child| child.owner == client && !is_exempt(child)), cause)
+    // Escape is the user's word, so it holds for detached children too, also those from before a reload.
+    let is_stopped = |child: &&Child| match cause {
+        Cause::Abort => owners::answers_to(view, child, client),
+        _ => child.client == client && !child.launch.detach,
+    };
+    settlement::stop(view.handles.open().filter(is_stopped), cause)
 }

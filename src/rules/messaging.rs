@@ -46,7 +46,7 @@ pub fn recipient(view: &View, speaker: &Child, name: &str) -> Result<Party, Refu
 }
 
 fn check_may_talk(speaker: &Child) -> Result<(), Refusal> {
-    if speaker.launch.team.messaging && speaker.ended.is_none() {
+    if speaker.launch.messaging && speaker.ended.is_none() {
         return Ok(());
     }
     Err(Refusal::denied("your role may not send or wait for messages", "say it in your report"))
@@ -75,7 +75,7 @@ pub(super) fn talk(view: &View, talk: Talk, now: Timestamp) -> Result<Vec<Event>
         Some((Party::Child(to), body)) => {
             steering::request(view, to, request, Missive { body, from, delivery: Delivery::Steer, asks }, now)?
         }
-        Some((_, body)) => post(view, Letter { id: request, to: child.owner, from, body, asks })?,
+        Some((_, body)) => post(view, Letter { id: request, to: child.client, from, body, asks })?,
         None => Vec::new(),
     };
     let wait = wait_ms.map(|ms| ChildEvent::WaitStarted { request, awaited, expires_at: now.plus(ms) });

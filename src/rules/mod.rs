@@ -6,10 +6,13 @@ mod checkpoint;
 mod clients;
 mod deadlines;
 mod gate;
+mod leads;
 mod ledger;
 mod lookup;
 mod messaging;
 mod naming;
+mod notices;
+mod owners;
 mod recovery;
 mod settlement;
 #[cfg(test)]
@@ -17,20 +20,26 @@ mod simulation;
 mod spares;
 mod steering;
 mod team;
+mod waits;
 mod workspace;
 
 pub use admission::{Admission, check_resumable};
+pub use allowance::{Remaining, remaining};
 pub use checkpoint::Checkpoint;
 pub use clients::Arrival;
 pub use deadlines::next_due;
 pub use gate::{CERTIFICATE_LIFE_MS, GateStep};
+pub use leads::{Delegation, LeadGrant, no_nesting};
 pub use ledger::Ledger;
 pub use lookup::find;
-pub use messaging::{Talk, check_length, correspondents, owed_an_answer, recipient};
+pub use messaging::{Talk, check_length, correspondents, recipient};
 pub use naming::{agents, generation, how_to_continue, path, task_name};
+pub use notices::{Changed, Reader};
+pub use owners::Caller;
 pub use settlement::Observation;
 pub use spares::{SpareInput, room_for_spares, spares_for};
 use team::has_drained;
+pub use waits::{Join, JoinEnd, Moment, Until};
 pub use workspace::{Disposal, Placement};
 
 pub use crate::base::{REPAIR_COMMAND, Refusal};
@@ -64,6 +73,8 @@ pub enum Input {
     StopOwned(ClientId, Cause),
     /// These were seen in the parent's session file.
     Record(Ledger),
+    /// This is all that the parent's session file shows. Only a Pi has such a file to report.
+    Reconcile(Ledger),
     /// A lead has been handed these reports.
     Collect(Handle, Vec<RunId>),
     Announce(Vec<RunId>, Announcement),
@@ -108,6 +119,7 @@ fn decide(view: &View, input: Input, now: Timestamp) -> Result<Vec<Event>, Refus
         Input::Stop(handles, cause) => settlement::stop(handles.iter().filter_map(|it| view.handles.get(*it)), cause),
         Input::StopOwned(client, cause) => clients::stop_owned(view, client, cause),
         Input::Record(seen) => ledger::record(view, &seen),
+        Input::Reconcile(whole) => ledger::reconcile(view, &whole),
         Input::Collect(lead, runs) => team::collect(view, lead, &runs),
         Input::Announce(runs, how) => ledger::announce(view, &runs, how),
         Input::Dispose(handle, how) => workspace::dispose(view, find(view, None, &handle.to_string())?, how)?,
@@ -129,7 +141,7 @@ fn advance(view: &View, now: Timestamp) -> Vec<Event> {
         &|| spares::adopt(view),
         &|| spares::end_ownerless(view),
         &|| deadlines::expire(view, now),
-        &|| team::end_leaderless(view),
+        &|| owners::end_ownerless(view),
         &|| messaging::end_waits(view, now),
         &|| workspace::advance(view),
         &|| admission::fill_slots(view),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Refusal;
-use crate::events::{Ending, Handle, Launch, Limits, Origin, Phase, Spelling};
+use crate::events::{Ending, Handle, Launch, Limits, Origin, Phase, Resource, Spelling};
 use crate::projections::{Child, View};
 use crate::text;
 
@@ -95,12 +95,28 @@ pub(super) fn check_agents(view: &View, limits: &Limits, launches: &[&Launch]) -
     }
 }
 
-/// What the child's caller would use to go on with it.
-pub fn how_to_continue(child: &Child) -> String {
-    match child.launch.spelling {
-        Spelling::Native => format!("resume: \"{}\"", child.handle),
-        Spelling::Roles => "subagent_message".into(),
-        Spelling::Delegate => "delegate_coordinate's resume action".into(),
-        Spelling::Codex => "followup_task".into(),
+/// What the child's caller would use to go on with it. `None` if it has used up a limit that the caller cannot raise.
+pub fn how_to_continue(child: &Child) -> Option<String> {
+    let (own, most) = (child.launch.limits, child.launch.role_limits);
+    let higher = |name: &str, own: Option<f64>, most: Option<f64>| {
+        let raised = (2.0 * own?).min(most.unwrap_or(f64::MAX));
+        (Some(raised) > own).then(|| format!(" with limits: {{\"{name}\": {raised}}}"))
+    };
+    let count = |limit: Option<u32>| limit.map(f64::from);
+    let limits = match child.ended.as_ref().map(|ended| &ended.ending) {
+        Some(Ending::Exhausted(Resource::Requests)) => higher("requests", count(own.requests), count(most.requests))?,
+        Some(Ending::Exhausted(Resource::ToolCalls)) => {
+            higher("toolCalls", count(own.tool_calls), count(most.tool_calls))?
+        }
+        Some(Ending::Exhausted(Resource::Cost)) => higher("costUsd", own.cost_usd, most.cost_usd)?,
+        Some(Ending::Exhausted(_)) => return None,
+        _ => String::new(),
+    };
+    match child.launch.toolset {
+        Spelling::Native => Some(format!("resume: \"{}\"{limits}", child.handle)),
+        Spelling::Delegate => Some(format!("delegate_coordinate's resume action{limits}")),
+        Spelling::Roles | Spelling::Codex if !limits.is_empty() => None,
+        Spelling::Roles => Some("subagent_message".into()),
+        Spelling::Codex => Some("followup_task".into()),
     }
 }

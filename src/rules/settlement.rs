@@ -59,8 +59,8 @@ fn judge(child: &Child, error: Option<Text>) -> Ending {
         Some(StopReason::Length) => Ending::Incomplete(Shortfall::TokenLimit),
         Some(StopReason::Aborted) => Ending::Incomplete(Shortfall::Intercepted),
         _ if child.result.is_some() => Ending::Completed,
-        _ if child.launch.briefing.result_schema.is_some() => Ending::ResultMissing,
-        Some(StopReason::Stop) if child.messages.iter().any(|message| message.is_answer) => Ending::Completed,
+        _ if child.launch.result_schema.is_some() => Ending::ResultMissing,
+        Some(StopReason::Stop) if child.messages.iter().any(|message| message.is_answer()) => Ending::Completed,
         Some(StopReason::Stop | StopReason::ToolUse | StopReason::Other) | None => {
             Ending::Incomplete(Shortfall::NoAnswer)
         }

@@ -36,7 +36,7 @@ pub fn room_for_spares(view: &View, max_running: u32) -> usize {
 /// For each task, the spare whose run id it is to be admitted under. `fits` says whether a spare would do for the
 /// task at that position. One that may have to wait gets none: its spare could be stale by the time it starts.
 pub fn spares_for(view: &View, admission: &Admission, fits: impl Fn(usize) -> bool) -> Vec<Option<RunId>> {
-    let mut running = view.spares.waiting_for(admission.owner).filter(|spare| spare.process.is_some());
+    let mut running = view.spares.waiting_for(admission.client).filter(|spare| spare.process.is_some());
     let is_lease = |event: &WorkspaceEvent| matches!(event, WorkspaceEvent::LeaseRequired { .. });
     let needs_lease = |index: usize| admission.placements.get(index).is_some_and(|it| it.events.iter().any(is_lease));
     let offer = |(index, starts)| {

@@ -19,10 +19,11 @@ pub(super) fn request(
     let verb = if is_peer { "write to" } else { "steer" };
     if let Some(ended) = &child.ended {
         let fact = format!("cannot {verb} {handle}: it finished {} ago", text::duration(now.since(ended.at)));
-        let resume = format!("wait for its report, or continue it with {}", super::how_to_continue(child));
+        let or_continue = super::how_to_continue(child).map(|how| format!(", or continue it with {how}"));
+        let resume = format!("wait for its report{}", or_continue.unwrap_or_default());
         return Err(Refusal::conflict(fact, if is_peer { "go on without it".to_owned() } else { resume }));
     }
-    if message.delivery == Delivery::Inbox && !child.launch.team.messaging {
+    if message.delivery == Delivery::Inbox && !child.launch.messaging {
         let fact = format!("{handle} has no inbox, since its role has no messaging");
         return Err(Refusal::conflict(fact, "use mode steer or followUp"));
     }

@@ -1,103 +1,48 @@
 //! One client's socket. Whatever is slow about a reply happens here, not in the loop.
 
 use std::io;
-use std::path::PathBuf;
 
 use tokio::io::AsyncWriteExt;
 use tokio::net::UnixStream;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{mpsc, oneshot};
 
-use super::intake::{Intake, Source};
+use super::dispatch::Dispatcher;
+use super::intake::{Incoming, Intake, Source};
 use super::viewing::Viewer;
-use crate::engine::answers::Answer;
-use crate::engine::notices::Pending;
-use crate::engine::requests::Mail;
-use crate::events::{RequestId, Seq};
-use crate::executor::{Display, off_thread};
-use crate::journal::{Bodies, Reader};
-use crate::protocol::{Envelope, Message, Request};
-use crate::report::stored::Stored;
+use crate::base::off_thread;
+use crate::engine::mail::{ConnectionId, Mail, Outbox, Outgoing, Shared};
+use crate::events::Seq;
+use crate::protocol::envelope::{self, MAX_REQUEST_BYTES, Unreadable};
+use crate::protocol::{Message, Request};
 use crate::text::json_lines::{self, Line, LineReader};
 
-/// Room for a batch of the longest prompts, or a conversation to fork.
-pub const MAX_REQUEST_BYTES: usize = 64 << 20;
 const EXPORT_BATCH: Seq = 512;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct ConnectionId(pub u64);
-
-pub enum Outgoing {
-    Answer(RequestId, Answer),
-    /// The sender is dropped once the message is written.
-    Fatal(String, oneshot::Sender<()>),
-    Export {
-        follow: bool,
-    },
-}
-
-/// The loop's end of a connection.
-pub struct Outbox {
-    pub outgoing: mpsc::UnboundedSender<Outgoing>,
-    /// Only the latest matters, so a client that stalls costs no memory.
-    pub inbox: watch::Sender<Pending>,
-}
-
-#[derive(Clone)]
-pub struct Shared {
-    pub agent_dir: PathBuf,
-    pub bodies: Bodies,
-    pub mail: mpsc::Sender<Mail>,
-    pub store: Reader,
-    pub display: Display,
-    /// The last record that is synced.
-    pub durable: watch::Receiver<Seq>,
-}
-
-impl Shared {
-    pub fn contents(&self) -> Stored {
-        Stored { bodies: self.bodies.clone(), may_write: true }
-    }
-
-    pub async fn render(&self, id: RequestId, answer: Answer) -> Message {
-        let contents = self.contents();
-        Message::Reply { id: id.0, reply: off_thread(move || answer.render(&contents)).await }
-    }
-}
-
-pub fn open(id: ConnectionId, stream: UnixStream, pid: Option<i32>, shared: Shared) -> Outbox {
-    let (reader, writer) = stream.into_split();
-    let (outgoing, queue) = mpsc::unbounded_channel();
-    let (inbox, latest) = watch::channel(Pending::default());
-    tokio::spawn(write(writer, queue, latest, shared.clone()));
-    tokio::spawn(read(reader, Intake { id, source: Source::Parent { pid }, shared }, outgoing.clone()));
-    Outbox { outgoing, inbox }
+pub async fn open(stream: UnixStream, pid: Option<i32>, shared: Shared) {
+    let (id, (reader, writer), (outbox, queue)) =
+        (ConnectionId::next(), stream.into_split(), mpsc::unbounded_channel());
+    shared.post(Mail::Opened(id, outbox.clone())).await;
+    tokio::spawn(write(writer, queue, shared.clone()));
+    tokio::spawn(read(reader, Intake { id, source: Source::Parent { pid }, shared }, outbox));
 }
 
 async fn write(
     mut socket: OwnedWriteHalf,
     mut queue: mpsc::UnboundedReceiver<Outgoing>,
-    mut inbox: watch::Receiver<Pending>,
     shared: Shared,
 ) -> io::Result<()> {
-    loop {
-        let mut written = None;
-        let message = tokio::select! {
-            biased;
-            Ok(()) = inbox.changed() => Message::Inbox { inbox: inbox.borrow_and_update().clone().render(&shared.contents()) },
-            outgoing = queue.recv() => match outgoing {
-                Some(Outgoing::Answer(id, answer)) => shared.render(id, answer).await,
-                Some(Outgoing::Fatal(message, notify)) => {
-                    written = Some(notify);
-                    Message::Fatal { message }
-                }
-                Some(Outgoing::Export { follow }) => return export(socket, shared, follow).await,
-                None => return Ok(()),
-            },
+    while let Some(outgoing) = queue.recv().await {
+        let (message, written) = match outgoing {
+            Outgoing::Answer(id, answer) => (shared.render(id, answer).await, None),
+            Outgoing::Inbox(update) => (Message::Inbox { changes: update.render(&shared.contents()) }, None),
+            Outgoing::Fatal(message, notify) => (Message::Fatal { message }, Some(notify)),
+            Outgoing::Export { follow } => return export(socket, shared, follow).await,
         };
         socket.write_all(&json_lines::encode(&message)?).await?;
         drop(written);
     }
+    Ok(())
 }
 
 async fn export(mut socket: OwnedWriteHalf, mut shared: Shared, follow: bool) -> io::Result<()> {
@@ -119,31 +64,29 @@ async fn export(mut socket: OwnedWriteHalf, mut shared: Shared, follow: bool) ->
     }
 }
 
-/// One request at a time, so that calls made together get their handles in order.
-async fn read(socket: OwnedReadHalf, intake: Intake, outgoing: mpsc::UnboundedSender<Outgoing>) {
+async fn read(socket: OwnedReadHalf, intake: Intake, outbox: Outbox) {
     let mut lines = LineReader::new(socket, MAX_REQUEST_BYTES);
-    let mut viewer = Viewer::new(intake.shared.clone(), outgoing.clone());
+    let mut viewer = Viewer::new(intake.shared.clone(), outbox.clone());
+    let mut dispatcher = Dispatcher::start(intake);
     while let Ok(Some(line)) = lines.next().await {
-        let parsed = match line {
-            Line::Text(line) => serde_json::from_str(&line).map_err(|error| error.to_string()),
-            Line::TooLong { bytes } => Err(format!("it is {bytes} bytes long")),
+        let read = match line {
+            Line::Text(line) => envelope::read(line),
+            Line::TooLong { bytes } => Err(envelope::too_long(lines.skipped_start(), bytes)),
         };
-        let last = match parsed {
-            // From here it only watches, which keeps no daemon alive.
-            Ok(Envelope { request: Request::Export { follow }, .. }) => Outgoing::Export { follow },
-            Ok(Envelope { id, request }) => {
-                if let Some(request) = viewer.take(RequestId(id), request) {
-                    intake.take(RequestId(id), request).await;
+        match read {
+            // From here the client only watches, which keeps no daemon alive.
+            Ok((_, Request::Export { follow })) => return drop(outbox.send(Outgoing::Export { follow })),
+            Ok((id, request)) => {
+                if let Some(request) = viewer.take(id, request) {
+                    dispatcher.take(id, Incoming::Parent(request)).await;
                 }
-                continue;
             }
-            Err(why) => {
-                let message = format!("the subagent daemon cannot read a request: {}", crate::text::clip(&why, 200));
-                Outgoing::Fatal(message, oneshot::channel().0)
+            // Closing the connection would end the client's children, so a request with an id is only refused.
+            Err(Unreadable { id: Some(id), refusal }) => dispatcher.take(id, Incoming::Unreadable(refusal)).await,
+            // A peer that sends no id does not speak this protocol at all.
+            Err(Unreadable { id: None, refusal }) => {
+                return drop(outbox.send(Outgoing::Fatal(refusal.fact, oneshot::channel().0)));
             }
-        };
-        outgoing.send(last).ok();
-        break;
+        }
     }
-    intake.post(Mail::Closed(intake.id)).await;
 }

@@ -1,7 +1,5 @@
 //! Fuzzes the requests of parents and of children, as far as they are checked before any file is touched.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
 use crate::engine::workspace;
@@ -9,7 +7,7 @@ use crate::events::{Handle, Keeping};
 use crate::fuzz::{self, Target};
 use crate::journal::{Bodies, Layout};
 use crate::launch::result_schema;
-use crate::protocol::{ChildEnvelope, ChildRequest, Envelope, Request};
+use crate::protocol::{ChildRequest, FieldNames, Request, ResultSchema, envelope};
 use crate::rules::Refusal;
 use crate::text::json_lines::Line;
 use crate::toolcall;
@@ -49,7 +47,7 @@ const WORDS: &[&str] = &[
     "minLength",
     "unevaluatedProperties",
     "enum",
-    "PI_SUBAGENT_TIMEOUT_MS",
+    "max_turns",
 ];
 
 fn examples() -> Vec<Vec<u8>> {
@@ -59,11 +57,13 @@ fn examples() -> Vec<Vec<u8>> {
     let host = json!({
         "cwd": "/p", "env": { "PI_SUBAGENT_TIMEOUT_MS": "900" }, "node": "node", "cli": "pi", "probeExtension": "x",
         "extensions": [], "models": [{ "id": "a/b", "efforts": ["low"] }], "activeTools": ["read"], "callableTools": [], "allTools": [],
+        "flags": [], "excludedTools": [], "refusesProjects": false, "projectExtensions": [],
     });
     let limits = json!({ "requests": 3, "toolCalls": 4, "costUsd": 0.5 });
     let call = |args| json!({ "type": "call", "args": args });
     let requests = [
-        json!({ "type": "hello", "protocol": 1, "client": ID, "session": { "id": "s", "cwd": "/p" }, "handleFloor": 0, "ledger": { "collected": [ID], "charged": [] } }),
+        json!({ "type": "hello", "protocol": 1, "client": ID, "session": { "id": "s", "cwd": "/p" }, "handleFloor": 0 }),
+        json!({ "type": "reconcile", "ledger": { "collected": [ID], "charged": [] } }),
         json!({ "type": "call", "host": host, "args": { "command": "run", "prompt": "Go.", "joinTimeoutMs": 5 } }),
         call(
             json!({ "command": "run", "prompt": "Go.", "tools": ["read"], "thinking": "low", "limits": limits, "executionTimeoutMs": 9 }),
@@ -77,7 +77,7 @@ fn examples() -> Vec<Vec<u8>> {
         call(json!({ "command": "wait", "ids": ["sa-1"], "all": true, "timeoutMs": 9 })),
         call(json!({ "command": "steer", "id": "sa-1", "message": "Stop.", "mode": "inbox" })),
         json!({ "type": "message", "args": { "to": "sa-2", "text": "Which?", "wait": true, "timeoutMs": 9 } }),
-        json!({ "type": "spelled", "toolset": "codex", "host": host, "taskName": "a_b", "args": { "command": "spawn", "prompt": "Go." } }),
+        json!({ "type": "call", "toolset": { "toolset": "codex", "taskName": "a_b" }, "host": host, "args": { "command": "spawn", "prompt": "Go." } }),
         json!({ "type": "gate", "tool": "hypothesize", "args": { "evidence": [{ "kind": "file_contains", "path": "a", "text": "b" }] } }),
         json!({ "type": "gate", "tool": "commit", "args": { "hypothesisId": 1, "certificate": "c", "operations": [{ "kind": "delete", "path": "a" }] } }),
         json!({ "type": "survey", "survey": { "of": "report", "name": "sa-1", "offset": 5 } }),
@@ -98,36 +98,38 @@ fn socket() {
 
 fn check(line: Line) -> Result<(), Refusal> {
     let Line::Text(line) = line else { return Ok(()) };
-    match (serde_json::from_str(&line), serde_json::from_str(&line)) {
-        (Ok(Envelope { request: Request::Call { args, host, .. }, .. }), _) => {
-            check_call(args, &host.map(|host| host.env).unwrap_or_default())
+    match (envelope::read(line.clone()), envelope::read(line)) {
+        (Ok((_, Request::Call { args, toolset, .. })), _) => {
+            toolset.and_then(|form| form.task_name).as_deref().map(crate::rules::task_name).transpose()?;
+            check_call(args)
         }
-        (_, Ok(ChildEnvelope { request: ChildRequest::Message { args }, .. })) => {
+        (_, Ok((_, ChildRequest::Message { args }))) => {
             assert!(toolcall::parse_message(args)?.wait_ms <= Some(HOURS_2), "a wait is unbounded");
             Ok(())
         }
-        (Ok(Envelope { request: Request::Spelled(spelled), .. }), _) => {
-            spelled.task_name.as_deref().map(crate::rules::task_name).transpose()?;
-            check_call(spelled.args, &spelled.host.env)
-        }
-        (_, Ok(ChildEnvelope { request: ChildRequest::Gate { tool, args }, .. })) => {
+        (_, Ok((_, ChildRequest::Gate { tool, args }))) => {
             let nowhere = Bodies::new(&Layout::new(""));
             workspace::prepare(Handle(1), tool, &args, &nowhere, Keeping::InMemory).map(drop)
         }
+        (Err(unreadable), Err(_)) => Err(unreadable.refusal),
         _ => Ok(()),
     }
 }
 
-fn check_call(args: Value, env: &BTreeMap<String, String>) -> Result<(), Refusal> {
-    let Call::Launch { tasks, join_ms } = toolcall::parse(args, env)? else { return Ok(()) };
+fn check_call(args: Value) -> Result<(), Refusal> {
+    let (tasks, join_ms) = match toolcall::parse(args, &FieldNames::default())?.0 {
+        Call::Run { tasks, join_ms } => (tasks, join_ms),
+        Call::Spawn { tasks } => (tasks, None),
+        _ => return Ok(()),
+    };
     assert!((1..=16).contains(&tasks.len()), "a batch is empty or too large");
     for task in tasks {
-        let deadlines = [join_ms, Some(task.startup_timeout_ms), task.execution_timeout_ms];
+        let deadlines = [join_ms, task.startup_timeout_ms, task.execution_timeout_ms];
         assert!(deadlines.iter().flatten().all(|ms| (1..=HOURS_2).contains(ms)), "a deadline is out of range");
         assert!(task.limits.requests != Some(0) && task.limits.cost_usd.is_none_or(|cap| cap > 0.0), "a limit is zero");
-        if let Some(schema) = task.result_schema {
+        if let Some(ResultSchema::Given(schema)) = task.result_schema {
             result_schema::validate(
-                &schema.to_string(),
+                &result_schema::check(schema)?.to_string(),
                 &json!({ "name": "aaaaaaaa", "kids": [{ "name": "a", "age": 0.1 }] }),
             )?;
         }

@@ -1,26 +1,32 @@
 //! Does the slow part of a request, away from the loop: checking arguments, reading files, storing text.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
 use serde_json::Value;
-use tokio::sync::oneshot;
 
-use super::connection::{ConnectionId, Shared};
-use crate::engine::requests::{Action, Mail};
+use super::dispatch::Abandoned;
+use super::launching::{CallContext, Waiting};
+use crate::base::{Refusal, off_thread};
+use crate::engine::mail::{ConnectionId, Mail, Shared};
+use crate::engine::requests::Action;
 use crate::engine::workspace;
-use crate::events::{self, Body, ClientId, Handle, Keeping, Missive, Party, RequestId, RunId, Text};
-use crate::executor::off_thread;
+use crate::events::{self, Body, ClientId, Delivery, Handle, Keeping, Missive, Party, RequestId, RunId, Text};
 use crate::journal::Bodies;
-use crate::launch::{Halt, Order, result_schema};
+use crate::launch::{Unresolved, result_schema};
 use crate::process::identity;
 use crate::projections::{Child, View};
 use crate::protocol::{ChildRequest, Host, PROTOCOL, Reply, Request};
 use crate::report::Contents;
-use crate::rules::{self, Arrival, Checkpoint, Ledger, Refusal, Talk};
-use crate::toolcall::{Call, LaunchArguments, MessageCall};
+use crate::rules::{self, Arrival, Checkpoint, Ledger, Talk};
+use crate::toolcall::{Call, MessageCall};
 use crate::{launch, protocol, toolcall};
+
+pub enum Incoming {
+    Parent(Request),
+    Child(Handle, ChildRequest),
+    Unreadable(Refusal),
+}
 
 pub enum Source {
     Parent {
@@ -40,64 +46,74 @@ pub struct Intake {
 }
 
 impl Intake {
-    pub async fn take(&self, id: RequestId, request: Request) {
-        self.pass_on(id, self.prepare(id, request).await).await;
-    }
-
-    pub async fn take_from_child(&self, handle: Handle, id: RequestId, request: ChildRequest) {
-        self.pass_on(id, self.prepare_for_child(handle, id, request).await).await;
-    }
-
-    pub async fn post(&self, mail: Mail) {
-        self.shared.mail.send(mail).await.ok();
-    }
-
-    async fn pass_on(&self, id: RequestId, prepared: Result<Action, Halt>) {
-        let action = prepared.unwrap_or_else(|halt| match halt {
-            Halt::Refused(refusal) => Action::Reply(refusal.into()),
-            Halt::Untrusted(dir) => Action::Reply(Reply::ConfirmTrust { dir: dir.display().to_string() }),
+    pub async fn take(&self, id: RequestId, incoming: Incoming, abandoned: &mut Abandoned) {
+        let mut ignored = Vec::new();
+        let prepared = match incoming {
+            Incoming::Parent(Request::Call { args, host, conversation, field_names, toolset }) => {
+                let (host, field_names) = (host.map(Arc::from), field_names.unwrap_or_default());
+                self.call(id, args, CallContext { host, conversation, field_names, toolset }, &mut ignored, abandoned)
+                    .await
+            }
+            Incoming::Child(_, ChildRequest::Call { args, conversation }) => match &self.source {
+                Source::Child { host: host @ Some(_), .. } => {
+                    let context = CallContext { host: host.clone(), conversation, ..CallContext::default() };
+                    self.call(id, args, context, &mut ignored, abandoned).await
+                }
+                _ => Err(rules::no_nesting().into()),
+            },
+            Incoming::Parent(request) => self.prepare(request).await.map_err(Into::into),
+            Incoming::Child(handle, request) => self.prepare_for_child(handle, id, request).await.map_err(Into::into),
+            Incoming::Unreadable(refusal) => Err(refusal.into()),
+        };
+        let action = prepared.unwrap_or_else(|why| match why {
+            Unresolved::Refused(refusal) => Action::Reply(refusal.into()),
+            Unresolved::NeedsTrust(dir) => Action::Reply(Reply::ConfirmTrust { dir: dir.display().to_string() }),
+            Unresolved::NeedsConversation => Action::Reply(Reply::SendConversation),
         });
-        self.post(Mail::Request { from: self.id, id, action }).await;
+        self.shared.post(Mail::Request { from: self.id, id, action, ignored }).await;
     }
 
-    fn lead(&self) -> Option<Handle> {
+    pub fn lead(&self) -> Option<Handle> {
         if let Source::Child { handle, .. } = self.source { Some(handle) } else { None }
     }
 
-    fn pid(&self) -> Option<i32> {
+    pub fn pid(&self) -> Option<i32> {
         if let Source::Parent { pid } = self.source { pid } else { None }
     }
 
-    async fn prepare(&self, id: RequestId, request: Request) -> Result<Action, Halt> {
+    async fn prepare(&self, request: Request) -> Result<Action, Refusal> {
         Ok(match request {
             Request::Hello { protocol, .. } if protocol != PROTOCOL => {
                 let fact = format!("this session's subagent daemon is from version {}", env!("CARGO_PKG_VERSION"));
                 return Err(Refusal::unsupported(
                     fact,
                     "let its subagents finish, close every Pi on this session, and retry",
-                )
-                .into());
+                ));
             }
-            Request::Hello { client, session, handle_floor, ledger, .. } => {
+            Request::Hello { client, session, handle_floor, host, .. } => {
                 let bodies = self.shared.bodies.clone();
                 let session =
                     off_thread(move || store_session(&session, &bodies)).await.map_err(Refusal::unwritable)?;
-                Action::Hello(Box::new(Arrival {
-                    client: ClientId(client),
-                    process: self.pid().and_then(|pid| identity::of(pid).ok()),
-                    session,
-                    handle_floor: Handle(handle_floor.into()),
-                    ledger: ledger.into(),
-                }))
+                let (client, host) = (ClientId(client), host.map(Arc::<Host>::from));
+                let (startable, plans) = match &host {
+                    Some(host) => self.replan(client, host.clone()).await.into_iter().unzip(),
+                    None => Default::default(),
+                };
+                let (process, handle_floor) =
+                    (self.pid().and_then(|pid| identity::of(pid).ok()), Handle(handle_floor.into()));
+                Action::Hello {
+                    arrival: Box::new(Arrival { client, process, session, handle_floor, startable }),
+                    plans,
+                    host,
+                }
             }
-            Request::Call { args, host, conversation } => {
-                self.call(id, args, host.map(Arc::from), conversation).await?
-            }
-            Request::Spelled(spelled) => self.spelled(id, *spelled).await?,
+            Request::Reconcile { ledger } => Action::Reconcile(ledger.into()),
             Request::Survey { survey } => Action::Reply(Reply::Text { text: self.survey(survey).await? }),
             Request::Tell { name, message, mode } => {
-                let args = serde_json::json!({ "command": "steer", "id": name, "message": message, "mode": mode });
-                match self.call(id, args, None, None).await? {
+                let delivery = mode.map_or(Ok(Delivery::Steer), |mode| mode.parse());
+                let delivery =
+                    delivery.map_err(|_| Refusal::invalid("unknown mode", "use steer, followUp or inbox"))?;
+                match self.steer(name, message, delivery).await? {
                     Action::Steer { handle, message } => {
                         Action::Steer { handle, message: Missive { from: Party::User, ..message } }
                     }
@@ -121,19 +137,17 @@ impl Intake {
             Request::Halt => Action::Halt,
             Request::Drain => Action::Drain,
             Request::Snapshot => Action::Snapshot,
-            // The connection deals with these itself.
-            Request::Export { .. } | Request::Look { .. } | Request::Answer { .. } => Action::Reply(Reply::Done),
+            // The connection and `take` have dealt with these.
+            Request::Call { .. } | Request::Export { .. } | Request::Look { .. } | Request::Answer { .. } => {
+                Action::Reply(Reply::Done)
+            }
         })
     }
 
-    async fn prepare_for_child(&self, handle: Handle, id: RequestId, request: ChildRequest) -> Result<Action, Halt> {
+    async fn prepare_for_child(&self, handle: Handle, id: RequestId, request: ChildRequest) -> Result<Action, Refusal> {
         Ok(match request {
-            ChildRequest::Call { args, conversation } => {
-                let Source::Child { host: Some(host), .. } = &self.source else {
-                    return Err(launch::no_nesting().into());
-                };
-                self.call(id, args, Some(host.clone()), conversation).await?
-            }
+            // `take` has dealt with this.
+            ChildRequest::Call { .. } => Action::Reply(Reply::Done),
             ChildRequest::Message { args } => self.talk(handle, id, toolcall::parse_message(args)?).await?,
             ChildRequest::SubmitResult { value } => {
                 Action::SubmitResult(handle, self.store_result(handle, value).await?)
@@ -142,7 +156,8 @@ impl Intake {
             ChildRequest::Yield => Action::Yield,
             ChildRequest::Collect { ids } => Action::Collect(handle, ids.into_iter().map(RunId).collect()),
             ChildRequest::Gate { tool, args } => {
-                let keeping = self.peek(move |view| child(view, handle).map(|it| it.launch.prompt.keeping)).await?;
+                let keeping =
+                    self.shared.peek(move |view| child(view, handle).map(|it| it.launch.prompt.keeping)).await?;
                 let bodies = self.shared.bodies.clone();
                 Action::Workspace(off_thread(move || workspace::prepare(handle, tool, &args, &bodies, keeping)).await?)
             }
@@ -151,63 +166,33 @@ impl Intake {
         })
     }
 
-    pub(super) async fn call(
+    /// A call of the `subagent` tool. The fields that had no effect are put in `ignored`.
+    async fn call(
         &self,
         id: RequestId,
         args: Value,
-        host: Option<Arc<Host>>,
-        conversation: Option<String>,
-    ) -> Result<Action, Halt> {
-        let lead = self.lead();
-        Ok(match toolcall::parse(args, host.as_ref().map_or(&BTreeMap::new(), |host| &host.env))? {
-            Call::Launch { tasks, join_ms } => {
-                let host =
-                    host.ok_or_else(|| Refusal::invalid("the launch does not describe its parent", "reload Pi"))?;
-                self.launch(id, tasks, host, conversation, join_ms).await?
-            }
+        context: CallContext,
+        ignored: &mut Vec<String>,
+        abandoned: &mut Abandoned,
+    ) -> Result<Action, Unresolved> {
+        let call;
+        (call, *ignored) = toolcall::parse(args, &context.field_names)?;
+        Ok(match call {
+            Call::Run { tasks, join_ms } => self.launch(id, tasks, Waiting::Yes(join_ms), context, abandoned).await?,
+            Call::Spawn { tasks } => self.launch(id, tasks, Waiting::No, context, abandoned).await?,
             Call::Wait { names, all, timeout_ms } => Action::Wait { names, all, timeout_ms },
             Call::Status { name } => Action::Status(name),
             Call::Stop { name } => Action::Stop(name),
-            Call::Steer { name, message, delivery } => {
-                let find =
-                    move |view: &View| rules::find(view, lead, &name).map(|it| (it.handle, it.launch.prompt.keeping));
-                let (handle, keeping) = self.peek(find).await?;
-                let (body, from) =
-                    (self.store_message(message, keeping).await?, lead.map_or(Party::Root, Party::Child));
-                Action::Steer { handle, message: Missive { body, from, delivery, asks: false } }
-            }
+            Call::Steer { name, message, delivery } => self.steer(name, message, delivery).await?,
         })
     }
 
-    async fn launch(
-        &self,
-        id: RequestId,
-        tasks: Vec<LaunchArguments>,
-        host: Arc<Host>,
-        conversation: Option<String>,
-        join_ms: Option<u64>,
-    ) -> Result<Action, Halt> {
-        // A retry must not be checked again: by now its own child may hold the lock it would need.
+    pub(super) async fn steer(&self, name: String, message: String, delivery: Delivery) -> Result<Action, Refusal> {
         let lead = self.lead();
-        let look = move |view: &View| {
-            if view.handles.launched_by(id).is_some() {
-                return Ok(None);
-            }
-            let count = tasks.len();
-            let with_earlier = |(index, args): (usize, LaunchArguments)| {
-                let name = args.resume.as_deref().filter(|resume| launch::names_a_child(resume));
-                let earlier = name.map(|name| rules::find(view, lead, name)).transpose();
-                let earlier = earlier.map_err(|refusal| refusal.about_task(index, count))?;
-                Ok((args, earlier.into_iter().flat_map(|last| view.handles.chain(last)).cloned().collect()))
-            };
-            let tasks = tasks.into_iter().enumerate().map(with_earlier).collect::<Result<_, Refusal>>()?;
-            Ok::<_, Refusal>(Some((tasks, lead.and_then(|lead| view.handles.get(lead).cloned()))))
-        };
-        let Some((tasks, lead)) = self.peek(look).await? else { return Ok(Action::Rejoin { join_ms }) };
-        let order = Order { tasks, host, lead, conversation: conversation.map(Arc::from), parent_pid: self.pid() };
-        let (agent_dir, contents) = (self.shared.agent_dir.clone(), self.shared.contents());
-        let resolved = off_thread(move || launch::resolve(order, &agent_dir, &contents)).await?;
-        Ok(Action::Launch { resolved: Box::new(resolved), join_ms })
+        let find = move |view: &View| rules::find(view, lead, &name).map(|it| (it.handle, it.launch.prompt.keeping));
+        let (handle, keeping) = self.shared.peek(find).await?;
+        let (body, from) = (self.store_message(message, keeping).await?, lead.map_or(Party::Root, Party::Child));
+        Ok(Action::Steer { handle, message: Missive { body, from, delivery, asks: false } })
     }
 
     async fn talk(&self, speaker: Handle, request: RequestId, call: MessageCall) -> Result<Action, Refusal> {
@@ -220,7 +205,7 @@ impl Intake {
                 let is_saved = [from, reader].iter().all(|child| child.launch.prompt.keeping == Keeping::OnDisk);
                 Ok::<_, Refusal>((to, if is_saved { Keeping::OnDisk } else { Keeping::InMemory }))
             };
-            let (to, keeping) = self.peek(address).await?;
+            let (to, keeping) = self.shared.peek(address).await?;
             message = Some((to, self.store_message(text, keeping).await?));
         }
         Ok(Action::Talk(Talk { speaker, request, message, wait_ms: call.wait_ms }))
@@ -228,13 +213,12 @@ impl Intake {
 
     async fn store_message(&self, text: String, keeping: Keeping) -> Result<Body, Refusal> {
         let (characters, bodies) = (text.chars().count(), self.shared.bodies.clone());
-        self.peek(move |view| rules::check_length(view, characters)).await?;
+        self.shared.peek(move |view| rules::check_length(view, characters)).await?;
         off_thread(move || bodies.put(&text, keeping)).await.map_err(Refusal::unwritable)
     }
 
     async fn store_result(&self, handle: Handle, value: Value) -> Result<Body, Refusal> {
-        let schema =
-            self.peek(move |view| child(view, handle).map(|child| child.launch.briefing.result_schema)).await?;
+        let schema = self.shared.peek(move |view| child(view, handle).map(|child| child.launch.result_schema)).await?;
         let schema =
             schema.ok_or_else(|| Refusal::invalid("this task has no result schema", "say it in your report"))?;
         let contents = self.shared.contents();
@@ -243,17 +227,6 @@ impl Intake {
             contents.bodies.put(&json, schema.keeping).map_err(Refusal::unwritable)
         })
         .await
-    }
-
-    /// Looks at the view, for preparation only: the rules decide again on what it is by then.
-    pub(super) async fn peek<T: Send + 'static>(&self, look: impl FnOnce(&View) -> T + Send + 'static) -> T {
-        let (reply, peeked) = oneshot::channel();
-        self.post(Mail::Peek(Box::new(move |view| drop(reply.send(look(view)))))).await;
-        match peeked.await {
-            Ok(peeked) => peeked,
-            // The loop has ended, and the process is about to.
-            Err(_) => std::future::pending().await,
-        }
     }
 }
 

@@ -1,14 +1,16 @@
 //! `pi-subd`, of which each parent session has one: its socket, its children's channels and its viewers.
 
-pub mod child_channel;
-pub mod connection;
+mod accept;
+mod child_channel;
+mod connection;
+mod dispatch;
 #[cfg(test)]
 mod fuzz;
 mod intake;
+mod launching;
 mod query;
 pub mod socket;
 mod start;
-mod toolset_launch;
 mod viewing;
 
 pub use start::main;

@@ -18,12 +18,12 @@ impl Intake {
     pub(super) async fn survey(&self, survey: Survey) -> Result<String, Refusal> {
         let contents = self.shared.contents();
         let answer = match survey {
-            Survey::Agents => self.peek(move |view| agents(view, &contents)).await,
-            Survey::Totals => self.peek(totals).await,
+            Survey::Agents => self.shared.peek(move |view| agents(view, &contents)).await,
+            Survey::Totals => self.shared.peek(totals).await,
             Survey::Report { name, offset } => {
                 let look =
                     move |view: &View| rules::find(view, None, &name).map(|it| (rules::path(view, it), it.clone()));
-                let (path, child) = self.peek(look).await?;
+                let (path, child) = self.shared.peek(look).await?;
                 off_thread(move || page(&path, &child, offset, &contents)).await?
             }
         };

@@ -9,7 +9,8 @@ use tokio::net::{UnixListener, UnixStream};
 
 use crate::files;
 use crate::journal::Layout;
-use crate::protocol::{Envelope, Request};
+use crate::protocol::Request;
+use crate::protocol::envelope::Envelope;
 use crate::text::json_lines;
 
 const DIR_PREFIX: &str = "pi-subd-";

@@ -84,11 +84,22 @@ fn serve(agent_dir: &Path, dir: &Path, user_umask: u32) -> Result<(), journal::E
     unistd::dup2_stderr(File::options().create(true).append(true).open(layout.log())?).map_err(io::Error::from)?;
     let (journal, view) = Journal::open(guard, View::default, clock::now())?;
     let listener = Listener::bind(&layout)?;
-    let mut engine = Engine::new(agent_dir.canonicalize()?, layout, journal, view, user_umask);
+    let (new_channels, channels) = tokio::sync::mpsc::unbounded_channel();
+    let mut engine = Engine::new(agent_dir.canonicalize()?, layout, journal, view, user_umask, new_channels);
     engine.recover()?;
     announce(&Startup::Socket(listener.path.display().to_string()));
     crate::engine::sweeper::start(agent_dir);
-    let code = runtime.block_on(engine.run(listener));
+    let accepting = super::accept::serve(&listener, channels, engine.shared.clone());
+    let served = runtime.block_on(async {
+        tokio::select! {
+            biased;
+            () = accepting => Ok(()),
+            served = engine.serve() => served,
+        }
+    });
+    // The socket goes first, so that a client which comes now starts a new daemon instead of meeting this one.
+    drop(listener);
+    let code = runtime.block_on(engine.finish(served));
     // Everything acknowledged is synced, and sled's destructor can hang on a failed disk.
     std::process::exit(code)
 }

@@ -60,7 +60,7 @@ impl From<Toolset> for Spelling {
 impl Toolset {
     pub fn defaults(self) -> Defaults {
         let native = Defaults {
-            wake: false,
+            wake: true,
             reject_duplicates: false,
             writer_lease: false,
             halt_on_escape: false,
@@ -75,7 +75,6 @@ impl Toolset {
         match self {
             Self::Native => native,
             Self::Roles => Defaults {
-                wake: true,
                 reject_duplicates: true,
                 halt_on_escape: true,
                 fallback_to_parent_model: true,
@@ -84,7 +83,6 @@ impl Toolset {
                 ..native
             },
             Self::Delegate => Defaults {
-                wake: true,
                 writer_lease: true,
                 max_depth: 2,
                 max_running: 16,
@@ -95,6 +93,7 @@ impl Toolset {
                 ..native
             },
             Self::Codex => Defaults {
+                wake: false,
                 halt_on_escape: true,
                 user_input_routing: InputRouting::Mailbox,
                 max_child_turn_retries: 2,

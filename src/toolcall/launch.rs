@@ -1,173 +1,198 @@
 //! The fields of a launch, alone or in a batch.
 
-use serde_json::Value;
-use strum::{EnumString, VariantNames};
+use serde_json::{Value, json};
+use strum::VariantNames;
 
-use super::fields::Fields;
-use super::{Environment, MINUTE, from_env};
+use super::fields::{Fields, fold, from_json_text, is_empty, restricts};
+use super::schema::{Field, Kind::*, field};
+use crate::base::Refusal;
 use crate::events::{Effort, Isolation, TaskLimits};
-use crate::launch::result_schema;
-use crate::rules::Refusal;
+use crate::protocol::{ContextMode, FieldNames, LaunchRequest, MAX_EXECUTION_MS, MAX_STARTUP_MS, ResultSchema, Task};
 
 const MAX_TASKS: usize = 16;
 const MAX_TOOLS: usize = 64;
-const TASK_FIELDS: [&str; 2] = ["prompt", "taskFile"];
-pub const FIELDS: [&str; 18] = [
-    "prompt",
-    "taskFile",
-    "agent",
-    "tools",
-    "model",
-    "thinking",
-    "cwd",
-    "persist",
-    "resume",
-    "context",
-    "isolation",
-    "resultSchema",
-    "limits",
-    "trustProject",
-    "startupTimeoutMs",
-    "executionTimeoutMs",
-    "wake",
-    "detach",
+
+/// The extension replaces the description of `agent` with the list of roles.
+pub const FIELDS: &[Field] = &[
+    field("prompt", Text, "run/spawn: the brief").or(&["task", "assignment", "brief"]),
+    field("agent", Text, "").or(&["subagent_type", "agent_type", "role", "profile"]),
+    field("taskFile", Text, "A file with the brief, instead of prompt"),
+    field("tasks", Tasks, "A parallel batch. Items take any launch field; top-level ones are their defaults"),
+    field("tools", Names, "Exact allowlist from your tools. Default: the role's, else read-only ones. [] for none")
+        .or(&["allowed_tools"]),
+    field("model", Text, "Exact provider/model-id. Default: yours"),
+    field("thinking", Text, "off, minimal, low, medium, high, xhigh or max").or(&[
+        "effort",
+        "reasoning_effort",
+        "thinking_level",
+    ]),
+    field("cwd", Text, "").or(&["workdir", "working_directory", "directory"]),
+    field("isolation", Text, "shared, worktree (own checkout, merged back when done) or auto"),
+    field("resume", Text, "Handle or session file of an ended subagent, to continue it with the same role and tools"),
+    field("context", Text, "fork: start from this conversation. With resume: session (default), summary or auto"),
+    field("resultSchema", Text, "JSON Schema of a structured result").or(&["schema", "output_schema"]),
+    field("limits", Limits, ""),
+    field("maxTurns", Unlisted, ""),
+    field("persist", Flag, "false: save no conversation"),
+    field("trustProject", Flag, "Load the Pi extensions and settings in cwd, if the user agrees"),
+    field("wake", Flag, "false: do not start a turn when it ends while you are idle"),
+    field("detach", Flag, "Keep running if this Pi exits"),
+    field("startupTimeoutMs", Integer, ""),
+    field("executionTimeoutMs", Integer, "Stop it after this long"),
 ];
 
-#[derive(Debug)]
-pub enum Task {
-    Prompt(String),
-    File(String),
-}
+const LIMITS: &[Field] = &[
+    field("requests", Integer, "").or(&["turns", "max_turns", "max_requests"]),
+    field("toolCalls", Integer, "").or(&["max_tool_calls"]),
+    field("costUsd", Integer, "").or(&["max_cost_usd"]),
+];
 
-#[derive(Clone, Copy, Debug, PartialEq, EnumString, VariantNames)]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-pub enum ContextMode {
-    Session,
-    Summary,
-    Auto,
-    Fork,
-}
-
-#[derive(Debug)]
-pub struct LaunchArguments {
-    pub task: Task,
-    pub agent: Option<String>,
-    pub tools: Option<Vec<String>>,
-    pub model: Option<String>,
-    pub effort: Option<Effort>,
-    pub cwd: Option<String>,
-    pub persist: bool,
-    pub resume: Option<String>,
-    pub context: Option<ContextMode>,
-    pub isolation: Option<Isolation>,
-    pub result_schema: Option<Value>,
-    pub limits: TaskLimits,
-    pub trust_project: bool,
-    pub wake: Option<bool>,
-    pub detach: Option<bool>,
-    pub startup_timeout_ms: u64,
-    pub execution_timeout_ms: Option<u64>,
-}
-
-/// With `tasks`, the other fields are defaults for its items.
-pub fn parse(mut fields: Fields, env: &Environment) -> Result<Vec<LaunchArguments>, Refusal> {
-    let items: Vec<serde_json::Map<_, _>> =
-        fields.take("tasks", "give a list of objects, each with a prompt")?.unwrap_or_default();
+/// Returns the launches, and the names of the fields that were ignored. With `tasks`, the other fields are the
+/// defaults of its items.
+pub fn parse(who: &str, mut fields: Fields) -> Result<(Vec<LaunchRequest>, Vec<String>), Refusal> {
+    let mut items = match fields.take("tasks").map(from_json_text) {
+        None => Vec::new(),
+        Some(Value::Array(items)) => items,
+        Some(single @ Value::Object(_)) => vec![single],
+        Some(other) => return Err(fields.cannot_be("tasks", &other, "give a list of objects, each with a prompt")),
+    };
+    items.retain(|item| !(fields.is_filled && is_empty(item)));
     let count = items.len();
     if count == 0 {
-        return Ok(vec![one(fields, env)?]);
+        return one(who, fields).map(|(request, ignored)| (vec![request], ignored));
     }
     if count > MAX_TASKS {
-        return Err(Refusal::invalid(format!("tasks has {count} items; the limit is {MAX_TASKS}"), "split the batch"));
+        let fact = format!("tasks has {count} items; the limit is {MAX_TASKS}");
+        return Err(Refusal::invalid(fact, "split the batch").about_field("tasks"));
     }
-    let item = |own: Fields| {
-        own.check_names("a task", &FIELDS)?;
-        let mut merged = fields.clone();
-        if TASK_FIELDS.iter().any(|name| own.0.contains_key(*name)) {
-            merged.0.retain(|name, _| !TASK_FIELDS.contains(&name.as_str()));
+    let item = |item: Value| {
+        let item = match from_json_text(item) {
+            Value::String(prompt) => json!({ "prompt": prompt }),
+            item @ Value::Object(_) => item,
+            other => return Err(fields.cannot_be("tasks", &other, "give a list of objects, each with a prompt")),
+        };
+        let (own, mut defaults) = (Fields::read(item, &super::all_fields(), fields.names)?, fields.clone());
+        if own.has("prompt") || own.has("taskFile") {
+            defaults.take("prompt");
+            defaults.take("taskFile");
         }
-        merged.0.extend(own.0);
-        one(merged, env)
+        one("a task", own.or(&defaults))
     };
-    let numbered = items.into_iter().map(|own| Fields::of(own.into())).enumerate();
-    numbered.map(|(index, own)| item(own).map_err(|refusal| refusal.about_task(index, count))).collect()
+    let numbered = items.into_iter().enumerate();
+    let parsed = numbered.map(|(index, own)| item(own).map_err(|refusal| refusal.about_task(index, count)));
+    let (requests, ignored): (Vec<_>, Vec<_>) = parsed.collect::<Result<_, _>>()?;
+    let ignored: std::collections::BTreeSet<_> = ignored.into_iter().flatten().collect();
+    Ok((requests, ignored.into_iter().collect()))
 }
 
-fn one(mut fields: Fields, env: &Environment) -> Result<LaunchArguments, Refusal> {
-    let task = match fields.string("taskFile")? {
-        None => {
-            Task::Prompt(fields.required("a launch", "prompt", "the task, with all the context the subagent needs")?)
-        }
-        Some(file) if fields.string("prompt")?.is_none() => Task::File(file),
-        Some(_) => return Err(Refusal::invalid("prompt and taskFile conflict", "give one of them")),
-    };
-    let (persist, resume) = (fields.flag("persist")?, fields.string("resume")?);
-    let context = fields.word("context", "context", ContextMode::VARIANTS)?;
-    check_conversation(persist, resume.is_some(), context)?;
-    let tools: Option<Vec<String>> = fields.take("tools", "give a list of tool names")?;
-    if tools.as_ref().is_some_and(|tools| tools.len() > MAX_TOOLS) {
-        return Err(Refusal::invalid(
-            format!("tools has more than {MAX_TOOLS} names"),
-            "give only those the task needs",
-        ));
-    }
-    let startup_timeout_ms = fields.millis("startupTimeoutMs", 5 * MINUTE)?;
-    let startup_default = || from_env(env, "PI_SUBAGENT_STARTUP_TIMEOUT_MS", 5 * MINUTE).ok().flatten();
-    Ok(LaunchArguments {
-        task,
+fn one(who: &str, mut fields: Fields) -> Result<(LaunchRequest, Vec<String>), Refusal> {
+    let mut request = LaunchRequest {
+        task: task(&mut fields)?,
         agent: fields.string("agent")?,
-        tools,
-        model: fields.string("model")?,
-        effort: fields.word("thinking", "thinking level", Effort::VARIANTS)?,
+        tools: tools(&mut fields)?,
+        model: fields.string("model")?.filter(|model| fold(model) != "default"),
+        effort: fields.word("thinking", Effort::VARIANTS, &[("none", "off"), ("auto", "default")])?,
         cwd: fields.string("cwd")?,
-        persist: persist.unwrap_or(true),
-        resume,
-        context,
-        isolation: fields.word("isolation", "isolation", Isolation::VARIANTS)?,
-        result_schema: fields.0.remove("resultSchema").map(result_schema::check).transpose()?,
+        persist: fields.flag("persist")?,
+        resume: fields.string("resume")?,
+        context: fields.word("context", ContextMode::VARIANTS, &[("none", "fresh"), ("new", "fresh")])?,
+        isolation: fields.word("isolation", Isolation::VARIANTS, &[("none", "shared"), ("off", "shared")])?,
+        result_schema: fields.take("resultSchema").map(result_schema),
         limits: limits(&mut fields)?,
         trust_project: fields.flag("trustProject")?.unwrap_or(false),
         wake: fields.flag("wake")?,
         detach: fields.flag("detach")?,
-        startup_timeout_ms: startup_timeout_ms.or_else(startup_default).unwrap_or(30_000),
-        // Falling back here would silently lift a limit that the user meant to set.
-        execution_timeout_ms: match fields.millis("executionTimeoutMs", 120 * MINUTE)? {
-            None => from_env(env, "PI_SUBAGENT_TIMEOUT_MS", 120 * MINUTE)?,
-            explicit => explicit,
-        },
-    })
+        startup_timeout_ms: fields.millis("startupTimeoutMs", MAX_STARTUP_MS)?,
+        execution_timeout_ms: fields.millis("executionTimeoutMs", MAX_EXECUTION_MS)?,
+        name: None,
+    };
+    // A model that must fill in `context` picks the one that is described as the default.
+    request.context.take_if(|it| fields.is_filled && request.resume.is_none() && *it == ContextMode::Session);
+    check_conversation(&request)?;
+    // In Claude Code, `mode` is a permission mode.
+    let is_limit = |name: &str, value: &Value| match name {
+        "mode" => value.as_str().is_some_and(|mode| ["plan", "readonly"].contains(&fold(mode).as_str())),
+        "joinTimeoutMs" => false,
+        _ => restricts(name),
+    };
+    Ok((request, fields.finish(who, is_limit)?))
 }
 
-fn check_conversation(persist: Option<bool>, resumes: bool, context: Option<ContextMode>) -> Result<(), Refusal> {
-    let (fact, hint) = match context {
-        _ if resumes && persist.is_some() => {
-            ("persist and resume conflict", "leave persist out: a resumed session is always saved")
+fn task(fields: &mut Fields) -> Result<Task, Refusal> {
+    let Some(file) = fields.string("taskFile")? else {
+        fields.read_as("message", "prompt");
+        let meaning = "the task, with all the context the subagent needs";
+        return fields.required("a launch", "prompt", meaning).map(Task::Prompt);
+    };
+    if fields.string("prompt")?.is_some() {
+        let fact = format!("{} and taskFile conflict", fields.names.of("prompt"));
+        return Err(Refusal::invalid(fact, "give one of them").about_field("taskFile"));
+    }
+    Ok(Task::File(file))
+}
+
+fn tools(fields: &mut Fields) -> Result<Option<Vec<String>>, Refusal> {
+    let tools = fields.list("tools", "give a list of tool names")?;
+    if tools.as_ref().is_some_and(|tools| tools.len() > MAX_TOOLS) {
+        let fact = format!("tools has more than {MAX_TOOLS} names");
+        return Err(Refusal::invalid(fact, "give only those the task needs").about_field("tools"));
+    }
+    Ok(tools)
+}
+
+fn result_schema(value: Value) -> ResultSchema {
+    if value.as_str().is_some_and(|word| fold(word) == "none") {
+        ResultSchema::None
+    } else {
+        ResultSchema::Given(value)
+    }
+}
+
+fn check_conversation(request: &LaunchRequest) -> Result<(), Refusal> {
+    let (resumes, is_unsaved) = (request.resume.is_some(), request.persist == Some(false));
+    let (field, fact, hint) = match request.context {
+        _ if resumes && is_unsaved => {
+            ("persist", "persist: false and resume conflict", "leave persist out: a resumed session is always saved")
         }
-        Some(ContextMode::Fork) if resumes => ("context fork and resume conflict", "give one of them"),
-        Some(ContextMode::Fork) if persist == Some(false) => {
-            ("context fork and persist: false conflict", "leave persist out: a fork starts from a saved copy")
-        }
-        Some(ContextMode::Session | ContextMode::Summary) if !resumes => {
-            ("that context needs resume", "set resume to a handle, or use context fork for this conversation")
-        }
+        Some(ContextMode::Fork) if resumes => ("context", "context fork and resume conflict", "give one of them"),
+        Some(ContextMode::Fresh) if resumes => ("context", "context fresh and resume conflict", "give one of them"),
+        Some(ContextMode::Fork) if is_unsaved => (
+            "persist",
+            "context fork and persist: false conflict",
+            "leave persist out: a fork starts from a saved copy",
+        ),
+        Some(ContextMode::Session | ContextMode::Summary) if !resumes => (
+            "context",
+            "that context needs resume",
+            "set resume to a handle, or use context fork for this conversation",
+        ),
         _ => return Ok(()),
     };
-    Err(Refusal::invalid(fact, hint))
+    Err(Refusal::invalid(fact, hint).about_field(field))
 }
 
 fn limits(fields: &mut Fields) -> Result<TaskLimits, Refusal> {
-    let given: Option<serde_json::Map<_, _>> = fields.take("limits", "give an object, such as {\"requests\": 20}")?;
-    let mut given = Fields::of(given.unwrap_or_default().into());
-    given.check_names("limits", &["requests", "toolCalls", "costUsd"])?;
-    let mut number = |name: &str, hint: &str, is_valid: &dyn Fn(f64) -> bool| match given.take(name, hint)? {
-        Some(number) if !is_valid(number) => Err(Refusal::invalid(format!("limits.{name} cannot be {number}"), hint)),
-        number => Ok(number),
-    };
+    const COUNTS: &str = "use a whole number from 1, or leave it out";
     let is_count = |number: f64| number.fract() == 0.0 && (1.0..=f64::from(u32::MAX)).contains(&number);
-    let counts = "use a whole number from 1, or leave it out";
-    Ok(TaskLimits {
-        requests: number("requests", counts, &is_count)?.map(|count| count as u32),
-        tool_calls: number("toolCalls", counts, &is_count)?.map(|count| count as u32),
-        cost_usd: number("costUsd", "use a number of dollars above 0, or leave it out", &|dollars| dollars > 0.0)?,
-    })
+    let given = fields.take("limits").map(from_json_text).unwrap_or_else(|| json!({}));
+    if !given.is_object() {
+        return Err(fields.cannot_be("limits", &given, "give an object, such as {\"requests\": 20}"));
+    }
+    let names = FieldNames(LIMITS.iter().map(|it| (it.name.to_owned(), format!("limits.{}", it.name))).collect());
+    let mut given = Fields::read(given, &Vec::from_iter(LIMITS), &names)?;
+    let turns = if fields.has("maxTurns") { fields.number("maxTurns", COUNTS, is_count)? } else { None };
+    let requests = given.number("requests", COUNTS, is_count)?.into_iter().chain(turns).reduce(f64::min);
+    let limits = TaskLimits {
+        requests: requests.map(|count| count as u32),
+        tool_calls: given.number("toolCalls", COUNTS, is_count)?.map(|count| count as u32),
+        cost_usd: given.number("costUsd", "use a number of dollars above 0, or leave it out", |usd| usd > 0.0)?,
+    };
+    // Whatever stands in `limits` is meant as a limit.
+    match given.finish("limits", |_, _| true)?.first() {
+        Some(name) => {
+            let fact = format!("limits does not take {name:?}");
+            Err(Refusal::invalid(fact, "it takes requests, toolCalls, costUsd").about_field("limits"))
+        }
+        None => Ok(limits),
+    }
 }

@@ -1,30 +1,53 @@
-//! The `subagent` tool's arguments, checked as far as they can be without files or the view.
+//! Turns a model's tool arguments into typed requests, checked as far as they can be without files or the view.
 
 mod fields;
 mod launch;
+mod schema;
+#[cfg(test)]
+mod tests;
 
-use std::collections::BTreeMap;
-
-use fields::Fields;
-pub use fields::MAX_TEXT_BYTES;
-pub use launch::{ContextMode, LaunchArguments, Task};
+use fields::{Fields, restricts};
+use schema::{Field, Kind::*, field};
 use serde_json::Value;
+use strum::VariantNames;
 
+use crate::base::Refusal;
 use crate::events::Delivery;
-use crate::protocol::Command;
-use crate::rules::Refusal;
-use crate::text;
+use crate::protocol::{self, FieldNames, LaunchRequest, MAX_WAIT_MS};
 
-const MINUTE: u64 = 60_000;
+const DEFAULT_WAIT_MS: u64 = 5 * 60_000;
 
-type Environment = BTreeMap<String, String>;
+const COMMAND: Field = field("command", Command, "");
+/// The fields of the `subagent` tool, besides those of a launch.
+const FIELDS: &[Field] = &[
+    field("joinTimeoutMs", Integer, "run: default 60000"),
+    field("id", Text, "status/steer/stop: a handle, sa-N").or(&["handle", "agent_id", "task_id", "target"]),
+    field("ids", Names, "wait: handles").or(&["handles"]),
+    field("all", Flag, "wait: until every one has ended"),
+    field("timeoutMs", Integer, "wait: default 300000"),
+    field("message", Text, "steer: the instruction").or(&["text"]),
+    field("mode", Text, "steer: followUp is read once its task is done, inbox when it next waits for messages"),
+];
+const MESSAGE_FIELDS: &[Field] = &[
+    field("to", Text, "").or(&["recipient", "id"]),
+    field("text", Text, "").or(&["message", "content"]),
+    field("wait", Flag, ""),
+    field("timeoutMs", Integer, ""),
+];
 
-#[derive(Debug)]
+fn all_fields() -> Vec<&'static Field> {
+    [&COMMAND].into_iter().chain(launch::FIELDS).chain(FIELDS).collect()
+}
+
+#[derive(Debug, PartialEq)]
 pub enum Call {
-    /// `run` has a `join_ms`.
-    Launch {
-        tasks: Vec<LaunchArguments>,
+    /// `join_ms` is how long the call waits for the reports, if it says so.
+    Run {
+        tasks: Vec<LaunchRequest>,
         join_ms: Option<u64>,
+    },
+    Spawn {
+        tasks: Vec<LaunchRequest>,
     },
     Wait {
         names: Vec<String>,
@@ -45,81 +68,86 @@ pub enum Call {
 }
 
 /// A call of a child's `message` tool.
+#[derive(Debug, PartialEq)]
 pub struct MessageCall {
     /// To whom, and what.
     pub message: Option<(String, String)>,
     pub wait_ms: Option<u64>,
 }
 
-/// `env` is the parent's, for the defaults that it can set.
-pub fn parse(args: Value, env: &Environment) -> Result<Call, Refusal> {
-    let mut fields = Fields::of(args);
-    let commands = "use run, spawn, wait, status, stop or steer";
-    let command = fields.take("command", commands)?.ok_or_else(|| Refusal::invalid("command is missing", commands))?;
-    let allowed = match command {
-        Command::Run => [&launch::FIELDS[..], &["tasks", "joinTimeoutMs"]].concat(),
-        Command::Spawn => [&launch::FIELDS[..], &["tasks"]].concat(),
-        Command::Wait => vec!["ids", "all", "timeoutMs", "id"],
-        Command::Status | Command::Stop => vec!["id"],
-        Command::Steer => vec!["id", "message", "mode"],
-    };
-    fields.check_names(command, &allowed)?;
-    Ok(match command {
-        Command::Run | Command::Spawn => {
-            let join_ms = fields.millis("joinTimeoutMs", 10 * MINUTE)?;
-            let join_ms = join_ms.or_else(|| from_env(env, "PI_SUBAGENT_FOREGROUND_MS", 10 * MINUTE).ok().flatten());
-            let join_ms = (command == Command::Run).then(|| join_ms.unwrap_or(MINUTE));
-            Call::Launch { tasks: launch::parse(fields, env)?, join_ms }
+/// Reads a call of the `subagent` tool. Also returns the names of the fields that had no effect.
+pub fn parse(args: Value, names: &FieldNames) -> Result<(Call, Vec<String>), Refusal> {
+    use protocol::Command;
+    let mut fields = Fields::read(args, &all_fields(), names)?;
+    let command = fields.word("command", Command::VARIANTS, &[])?.ok_or_else(|| {
+        let hint = format!("use one of {}", crate::text::list(Command::VARIANTS));
+        Refusal::invalid("command is missing", hint).about_field("command")
+    })?;
+    let who = &names.0.get("command").cloned().unwrap_or_else(|| Command::to_string(&command));
+    let call = match command {
+        Command::Run => {
+            let join_ms = fields.millis("joinTimeoutMs", MAX_WAIT_MS)?;
+            return launch::parse(who, fields).map(|(tasks, ignored)| (Call::Run { tasks, join_ms }, ignored));
         }
+        Command::Spawn => return launch::parse(who, fields).map(|(tasks, ignored)| (Call::Spawn { tasks }, ignored)),
         Command::Wait => {
-            let mut names: Vec<String> = fields.take("ids", "give a list of handles")?.unwrap_or_default();
-            names.retain(|name| !name.is_empty());
-            match fields.string("id")? {
-                Some(name) if names.is_empty() => names.push(name),
-                Some(name) if !names.contains(&name) => {
-                    return Err(Refusal::invalid("id and ids conflict", "put every handle in ids"));
-                }
-                _ => {}
-            }
-            let timeout_ms = fields.millis("timeoutMs", 10 * MINUTE)?.unwrap_or(5 * MINUTE);
-            Call::Wait { names, all: fields.flag("all")?.unwrap_or(false), timeout_ms }
+            fields.read_as("joinTimeoutMs", "timeoutMs");
+            let timeout_ms = fields.millis("timeoutMs", MAX_WAIT_MS)?.unwrap_or(DEFAULT_WAIT_MS);
+            Call::Wait { names: targets(&mut fields)?, all: fields.flag("all")?.unwrap_or(false), timeout_ms }
         }
-        Command::Status => Call::Status { name: fields.string("id")? },
-        Command::Stop => Call::Stop { name: fields.required(command, "id", "the handle to stop")? },
-        Command::Steer => Call::Steer {
-            name: fields.required(command, "id", "the handle to steer")?,
-            message: fields.required(command, "message", "the instruction to send")?,
-            delivery: fields.word("mode", "mode", &["steer", "followUp", "inbox"])?.unwrap_or(Delivery::Steer),
-        },
-    })
+        Command::Status => Call::Status { name: target(who, &mut fields)? },
+        Command::Stop => Call::Stop { name: required_target(who, &mut fields, "the handle to stop")? },
+        Command::Steer => {
+            fields.read_as("prompt", "message");
+            Call::Steer {
+                name: required_target(who, &mut fields, "the handle to steer")?,
+                message: fields.required(who, "message", "the instruction to send")?,
+                delivery: fields.word("mode", &["steer", "followUp", "inbox"], &[])?.unwrap_or(Delivery::Steer),
+            }
+        }
+    };
+    // A steer cannot change a running child's limits, and must not look as if it had.
+    let is_limit = |name: &str, _: &Value| {
+        command == Command::Steer && restricts(name) && launch::FIELDS.iter().any(|field| field.name == name)
+    };
+    Ok((call, fields.finish(who, is_limit)?))
+}
+
+/// The children that `id` and `ids` name. A bare number is a handle.
+fn targets(fields: &mut Fields) -> Result<Vec<String>, Refusal> {
+    let (many, one) = (fields.list("ids", "give a list of handles")?, fields.list("id", "give a handle")?);
+    let mut names = Vec::new();
+    let mut seen = std::collections::BTreeSet::new();
+    for name in many.into_iter().chain(one).flatten() {
+        let name = name.parse::<u64>().map_or(name, |number| format!("sa-{number}"));
+        names.extend(seen.insert(name.clone()).then_some(name));
+    }
+    Ok(names)
+}
+
+fn target(who: &str, fields: &mut Fields) -> Result<Option<String>, Refusal> {
+    let mut names = targets(fields)?;
+    if names.len() > 1 {
+        let fact = format!("{who} takes one subagent, not {}", names.len());
+        return Err(Refusal::invalid(fact, "make one call for each, with its handle in id").about_field("id"));
+    }
+    Ok(names.pop())
+}
+
+fn required_target(who: &str, fields: &mut Fields, meaning: &str) -> Result<String, Refusal> {
+    target(who, fields)?.map_or_else(|| fields.required(who, "id", meaning), Ok)
 }
 
 pub fn parse_message(args: Value) -> Result<MessageCall, Refusal> {
-    let mut fields = Fields::of(args);
-    fields.check_names("message", &["to", "text", "wait", "timeoutMs"])?;
-    let timeout_ms = fields.millis("timeoutMs", 10 * MINUTE)?.unwrap_or(5 * MINUTE);
+    let names = FieldNames::default();
+    let mut fields = Fields::read(args, &Vec::from_iter(MESSAGE_FIELDS), &names)?;
+    let timeout_ms = fields.millis("timeoutMs", MAX_WAIT_MS)?.unwrap_or(DEFAULT_WAIT_MS);
     let wait_ms = fields.flag("wait")?.unwrap_or(false).then_some(timeout_ms);
-    let to = fields.string("to")?.unwrap_or_else(|| "parent".into());
-    match fields.string("text")? {
-        None if wait_ms.is_none() => {
-            Err(Refusal::invalid("message needs text", "give text, or wait: true to only receive"))
-        }
-        text => Ok(MessageCall { message: text.map(|text| (to, text)), wait_ms }),
+    let (to, text) = (fields.string("to")?.unwrap_or_else(|| "parent".into()), fields.string("text")?);
+    fields.finish("message", |_, _| false)?;
+    if text.is_none() && wait_ms.is_none() {
+        let refusal = Refusal::invalid("message needs text", "give text, or wait: true to only receive");
+        return Err(refusal.about_field("text"));
     }
-}
-
-fn from_env(env: &Environment, name: &str, most: u64) -> Result<Option<u64>, Refusal> {
-    let Some(value) = env.get(name).map(|value| value.trim()).filter(|value| !value.is_empty()) else {
-        return Ok(None);
-    };
-    value.parse().ok().filter(|ms| (1..=most).contains(ms)).map(Some).ok_or_else(|| {
-        Refusal::invalid(
-            format!("{name} is not a whole number of milliseconds from 1 to {most}"),
-            "correct it, or unset it",
-        )
-    })
-}
-
-pub fn quoted(value: &str) -> String {
-    format!("{:?}", text::one_line(value, 120))
+    Ok(MessageCall { message: text.map(|text| (to, text)), wait_ms })
 }

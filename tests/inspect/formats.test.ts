@@ -15,7 +15,7 @@ inSandbox("format 1 replays to its frozen view, and a daemon carries it on", asy
   const journal = join(box.agentDir, "subagents/journals/sample_1");
   cpSync(frozen("journal"), journal, { recursive: true });
   const view: Snapshot = JSON.parse(readFileSync(frozen("view.json"), "utf8"));
-  assert.deepEqual(await json(box, 0, "replay"), view);
+  assert.deepEqual(await json(box, 0, "replay", "--at", String(view.seq)), view);
 
   const entries = await log(box);
   const golden = readFileSync(frozen("records.txt"), "utf8").trimEnd().split("\n");

@@ -46,8 +46,7 @@ onBench("nothing starts for another version, before a hello, or from half a requ
   const args = { command: "spawn", prompt: script([HANG]) };
   const launch = line({ type: "call", args, host: fakeHost(bench.box) });
   const session = { id: "s", cwd: "/", file: null };
-  const ledger = { collected: [], charged: [] };
-  const hello = line({ type: "hello", protocol: 999, client: randomUUID(), session, handleFloor: 0, ledger });
+  const hello = line({ type: "hello", protocol: 999, client: randomUUID(), session, handleFloor: 0 });
   const socket = await bare(bench);
   for (const [request, reason] of [
     [hello, /daemon is from version.*\nhint: /],

@@ -1,7 +1,7 @@
 // Seeded data for every view, full of text that is hard to draw.
 
 import type { AgentToolResult } from "@earendil-works/pi-coding-agent";
-import type { Arguments } from "../../extension/tools/schema.ts";
+import type { Fields } from "../../extension/tools/toolsets/bare.ts";
 import { LOOKS } from "../../extension/ui/rows.ts";
 import type { Sources } from "../../extension/ui/setup/panel.ts";
 import type { ChildReport, Details, Dialog, Item, Row, Sight, Standing, Subject } from "../../extension/wire.ts";
@@ -83,7 +83,7 @@ export class Samples {
     return { id: "", handle: "sa-1", kind, options, expiresAt: 0, ...this.#texts("title", "message", "text") };
   }
 
-  arguments(): Arguments {
+  arguments(): Fields {
     const tasks = this.pick([undefined, 7, [null, this.#texts("prompt")]]);
     return { tasks, ids: [this.text(), 4], ...this.#texts("command", "prompt", "agent") };
   }

@@ -11,7 +11,7 @@ sharingParent("subagent without a command", { files: { "project/tree/file.txt": 
   it("runs in the background, wakes the parent, and is not advertised", async (parent, box) => {
     const fields = Object.keys(fieldsOf(await parent.turn(), "subagent"));
     assert.deepEqual(
-      fields.filter((name) => ["task", "wait", "async", "action", "spelledAs"].includes(name)),
+      fields.filter((name) => ["task", "wait", "async", "action", "defaultsOf"].includes(name)),
       [],
     );
     const task = "[[one]] Find the parser.";

@@ -10,7 +10,7 @@ onBench("a follow-up that is sent again, to the same daemon or the next, does no
   const followUp = async (id: string, resume: string) => {
     const args = { command: "spawn", resume, prompt: script([HANG]), context: "summary" };
     const reply = await bench.client.send(
-      { type: "spelled", toolset: "delegate", args, host: fakeHost(bench.box), orSteer: true },
+      { type: "call", args, host: fakeHost(bench.box), toolset: { toolset: "delegate", orSteer: true } },
       id,
     );
     if (reply.type !== "result") assert.fail(JSON.stringify(reply));

@@ -8,7 +8,8 @@ import { createConnection, type Socket } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { BUILT } from "../../extension/client/binary.js";
-import type { ChildReport, Host, Inbox, Ledger, Message, Reply, Request, Startup } from "../../extension/wire.ts";
+import { Inbox } from "../../extension/client/inbox.ts";
+import type { ChildReport, Host, Ledger, Message, Reply, Request, Startup } from "../../extension/wire.ts";
 import { PROTOCOL } from "../../extension/wire.ts";
 import { fakeHost } from "./fake/host.ts";
 import type { Sandbox } from "./sandbox.ts";
@@ -20,7 +21,10 @@ export interface ClientOptions {
   journal: string;
   agentDir?: string;
   id?: string;
+  /** What its session file shows, if it has one. */
   ledger?: Ledger;
+  /** Supplies the environment of launches that were queued when the last daemon died. */
+  host?: Host;
   handleFloor?: number;
   /** The parent's. */
   sessionFile?: string;
@@ -40,7 +44,7 @@ export class TestClient {
   readonly id: string;
   readonly closed: Promise<unknown>;
   daemonPid = 0;
-  inbox: Inbox = { unread: [], charges: [], letters: [], stillRunning: [], losses: [] };
+  readonly inbox = new Inbox();
   /** The daemon's last words. */
   fatal: string | undefined;
   readonly socket: Socket;
@@ -55,7 +59,6 @@ export class TestClient {
       const startup: Startup = JSON.parse(await text(daemon.stdout));
       if ("error" in startup) throw new Error(startup.error);
       const client = new TestClient(box, createConnection(startup.socket), options.id);
-      const { ledger = { collected: [], charged: [] } } = options;
       const session = { id: "session", cwd: box.cwd, file: options.sessionFile ?? null };
       const reply = await client.send({
         type: "hello",
@@ -63,10 +66,11 @@ export class TestClient {
         client: client.id,
         session,
         handleFloor,
-        ledger,
+        host: options.host,
       });
       assert.equal(reply.type, "welcome");
       client.daemonPid = reply.pid;
+      if (options.ledger) await client.send({ type: "reconcile", ledger: options.ledger });
       return client;
     } finally {
       daemon.stdin.destroy();
@@ -134,7 +138,7 @@ export class TestClient {
 
   #receive(message: Message): void {
     if (message.type === "reply") this.#pending.get(message.id)?.(message.reply);
-    else if (message.type === "inbox") this.inbox = message.inbox;
+    else if (message.type === "inbox") this.inbox.apply(message.changes);
     else this.fatal = message.message;
   }
 }

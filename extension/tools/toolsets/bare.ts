@@ -1,7 +1,6 @@
 // `subagent` without a command, as two other packages have it, turned into a native call.
 
 import type { Toolset } from "../../wire.ts";
-import { isObject } from "../schema.ts";
 
 export type Fields = Record<string, unknown>;
 
@@ -9,31 +8,38 @@ export type Fields = Record<string, unknown>;
 const DELEGATE_ROLES = ["worker", "implementation", "review", "general"];
 
 /**
- * A call with a command passes as it is. Any other gets `spelledAs`, the toolset whose defaults hold:
+ * A call with a command passes as it is. Any other gets `defaultsOf`, the toolset whose defaults hold:
  * `toolset`, or else the one that its words come from.
  */
-export function fromBare({ spelledAs: _, ...args }: Fields, waitsByDefault: boolean, toolset?: Toolset): Fields {
+export function fromBare({ defaultsOf: _, ...args }: Fields, waitsByDefault: boolean, toolset?: Toolset): Fields {
   const { action, id, message, wait, async: isAsync, ...launch } = args;
   const isBare = ["task", "tasks", "action"].some((name) => name in args) || ("agent" in args && !("prompt" in args));
-  if ("command" in args || !isBare) return args;
+  if ("command" in args) return args;
+  if (!isBare) return withCommand(args);
   const items = Array.isArray(launch.tasks) ? launch.tasks : [];
   const isDelegates =
     action !== undefined ||
     isAsync !== undefined ||
     [launch, ...items].some((it) => DELEGATE_ROLES.includes(it?.agent));
-  const spelledAs = toolset ?? (isDelegates ? "delegate" : "roles");
+  const defaultsOf = toolset ?? (isDelegates ? "delegate" : "roles");
   const command = launchCommand(wait ?? (isAsync === undefined ? waitsByDefault : String(isAsync) === "false"));
   if (action === undefined) {
-    const tasks = items.length > 0 ? { tasks: items.map((it) => (isObject(it) ? withPrompt({ ...it }) : it)) } : {};
-    return { ...withPrompt(launch), ...tasks, command, spelledAs };
+    const tasks =
+      items.length > 0 ? { tasks: items.map((it) => (typeof it === "object" ? withPrompt({ ...it }) : it)) } : {};
+    return { ...withPrompt(launch), ...tasks, command, defaultsOf };
   }
   if (!["status", "steer", "stop", "resume"].includes(String(action))) {
     throw new Error(`unknown action ${JSON.stringify(action)}\nhint: use status, steer, stop or resume`);
   }
   if (action !== "status" && id === undefined) throw new Error(`${action} needs id\nhint: give the task's id, sa-N`);
   const target = id === undefined ? {} : { id: latest(id) };
-  if (action !== "resume") return { command: action, ...target, ...(action === "steer" && { message }), spelledAs };
-  return { command, resume: target.id, prompt: message ?? "", context: "auto", spelledAs };
+  if (action !== "resume") return { command: action, ...target, ...(action === "steer" && { message }), defaultsOf };
+  return { command, resume: target.id, prompt: message ?? "", context: "auto", defaultsOf };
+}
+
+/** Claude Code's form has a prompt and no command, and waits unless it says otherwise. */
+function withCommand({ run_in_background: inBackground, ...args }: Fields): Fields {
+  return "prompt" in args ? { ...args, command: launchCommand(String(inBackground) !== "true") } : args;
 }
 
 export function launchCommand(waits: unknown): "run" | "spawn" {

@@ -3,25 +3,23 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { oneLine } from "../../ui/text.ts";
 import type { Survey } from "../../wire.ts";
+import type { Shapes } from "../arguments.ts";
+import { type Caller, call } from "../call.ts";
 import { describeRoles } from "../description.ts";
 import { count, text, word } from "../schema.ts";
 import type { Session, Tool } from "../tool.ts";
 import { type Fields, latest } from "./bare.ts";
-import { BRIEFING, type Caller, native, type Result, said, tool, withLead } from "./shared.ts";
+import { BRIEFING, type Result, said, tool, withLead } from "./shared.ts";
 
 const MAX_MODELS_DESCRIBED = 24;
 const TARGET = text("A task name, path or nickname");
-const WORDS = {
+const FIELD_NAMES = {
+  id: "target",
   prompt: "message",
-  "leave agent out": "leave agent_type out",
-  role: "agent_type",
-  roles: "agent types",
-  "thinking level": "reasoning_effort",
+  agent: "agent_type",
   thinking: "reasoning_effort",
+  context: "fork_turns",
   timeoutMs: "timeout_ms",
-  "unknown subagent": "unknown target",
-  "cannot steer": "cannot write to",
-  "steer needs": "send_message needs",
 };
 
 /** `subagent` stays callable, for the prompts that name it, but is not shown to the model. */
@@ -34,8 +32,8 @@ export function tools(session: Session, subagent: Tool): Tool[] {
       handler: async () => (await ui.live())?.openHub(),
     });
   }
-  const define = (name: string, description: string, fields: Fields, required: string[], run: Run) =>
-    tool(session, { name, description, fields, required, run, words: WORDS });
+  const define = (name: string, description: string, fields: Shapes, required: string[], run: Run) =>
+    tool(session, { name, description, fields, required, run, fieldNames: FIELD_NAMES });
   const addressed = { target: TARGET, message: word };
   const scope = scopedModels(ctx).slice(0, MAX_MODELS_DESCRIBED);
   const spawn = define(
@@ -66,7 +64,7 @@ export function tools(session: Session, subagent: Tool): Tool[] {
       "Write to a running agent. It reads the message after its current step.",
       addressed,
       ["target", "message"],
-      ({ target, message }, caller) => native(caller, { command: "steer", id: latest(target), message }),
+      ({ target, message }, caller) => call(caller, { command: "steer", id: latest(target), message }),
     ),
     define(
       "followup_task",
@@ -75,7 +73,7 @@ export function tools(session: Session, subagent: Tool): Tool[] {
       ["target", "message"],
       ({ target, message }, caller) => {
         const args = { command: "spawn", resume: latest(target), prompt: message, context: "auto" };
-        return native(caller, args, { defaults: "codex", orSteer: true });
+        return call(caller, args, { defaults: "codex", orSteer: true });
       },
     ),
     ...(config.waitAgentEnabled ? [wait] : []),
@@ -84,7 +82,7 @@ export function tools(session: Session, subagent: Tool): Tool[] {
       "Stop an agent's work. followup_task can start it again.",
       { target: TARGET },
       ["target"],
-      ({ target }, caller) => native(caller, { command: "stop", id: latest(target) }),
+      ({ target }, caller) => call(caller, { command: "stop", id: latest(target) }),
     ),
     define("list_agents", "List the agents and their status.", {}, [], (_args, caller) =>
       survey(caller, { of: "agents" }, said('{"agents":[]}')),
@@ -100,7 +98,7 @@ export function tools(session: Session, subagent: Tool): Tool[] {
       { target: TARGET, offset: count },
       ["target"],
       ({ target, offset = 0 }, caller) => {
-        const unknown = said("unknown target\nhint: this session has started none yet", true);
+        const unknown = said("unknown subagent\nhint: this session has started none yet", true);
         return survey(caller, { of: "report", name: latest(target), offset: Number(offset) }, unknown);
       },
     ),
@@ -125,7 +123,7 @@ const spawnAgent: Run = (args, caller) => {
   }
   const context = fork === "none" ? undefined : "fork";
   const launch = { command: "spawn", prompt: message, agent: agent_type, model, thinking: reasoning_effort, context };
-  return native(caller, launch, {
+  return call(caller, launch, {
     defaults: "codex",
     taskName: String(task_name),
     forkTurns: Number(fork) || undefined,
@@ -133,7 +131,7 @@ const spawnAgent: Run = (args, caller) => {
 };
 
 const waitAgent: Run = async ({ timeout_ms }, caller) => {
-  const result = await native(caller, { command: "wait", timeoutMs: timeout_ms });
+  const result = await call(caller, { command: "wait", timeoutMs: timeout_ms });
   const { interruptedBy } = result.details;
   if (interruptedBy === "input") return withLead("Wait interrupted by new input.", result);
   const preview = oneLine(caller.link.letters[0]?.text ?? "", 200);

@@ -1,23 +1,23 @@
 // The `delegate` toolset: assignments under a profile, and controls that name a task's generation.
 
 import { registerCommands } from "../../commands/delegate.ts";
+import { isObject } from "../arguments.ts";
+import { type Caller, call } from "../call.ts";
 import { describeRoles } from "../description.ts";
-import { count, flag, isObject, text, word } from "../schema.ts";
+import { count, flag, text, word } from "../schema.ts";
 import type { Session, Tool } from "../tool.ts";
 import { type Fields, launchCommand } from "./bare.ts";
-import { BRIEFING, bareTool, batch, type Caller, native, type Result, said, tool, withLead } from "./shared.ts";
+import { BRIEFING, bareTool, batch, type Result, said, tool, withLead } from "./shared.ts";
 
 const ACTIONS = "message, wait, followup, resume, status or stop";
 const LIMITS = { type: "object", properties: { requests: count, toolCalls: count, timeoutMs: count } };
 const SCHEMA = text("JSON Schema of a structured result");
-const WORDS = {
+const FIELD_NAMES = {
   prompt: "assignment",
-  "leave agent out": "leave profile out",
-  role: "profile",
-  roles: "profiles",
+  agent: "profile",
   thinking: "effort",
   executionTimeoutMs: "limits.timeoutMs",
-  "unknown subagent": "unknown task",
+  message: "text",
 };
 
 export function tools(session: Session): Tool[] {
@@ -40,11 +40,11 @@ export function tools(session: Session): Tool[] {
         limits: LIMITS,
         resultSchema: SCHEMA,
       },
-      words: WORDS,
+      fieldNames: FIELD_NAMES,
       run({ background, tasks, ...fields }, caller) {
         const items = Array.isArray(tasks) ? tasks.map(launchFields) : undefined;
         const args = { ...launchFields(fields), tasks: items, command: launchCommand(!background) };
-        return native(caller, args, { defaults: "delegate" });
+        return call(caller, args, { defaults: "delegate" });
       },
     }),
     tool(session, {
@@ -66,7 +66,7 @@ status, stop.`,
         resultSchema: SCHEMA,
       },
       required: ["action"],
-      words: { ...WORDS, "steer needs message": "message needs text", "set message": "set text" },
+      fieldNames: FIELD_NAMES,
       run: coordinate,
     }),
     bareTool(
@@ -94,23 +94,23 @@ async function coordinate(args: Fields, caller: Caller): Promise<Result> {
   const id = task === undefined ? undefined : `${task}@${generation}`;
   const needsTarget = () => said(`${action} needs target\nhint: give {"id": "sa-N", "generation": N}`, true);
   const goOn = (context: string) =>
-    native(caller, { ...launchFields(fields), command: "spawn", resume: id, context }, { defaults: "delegate" });
+    call(caller, { ...launchFields(fields), command: "spawn", resume: id, context }, { defaults: "delegate" });
   switch (action) {
     case "message":
-      return id ? native(caller, { command: "steer", id, message: text, mode }) : needsTarget();
+      return id ? call(caller, { command: "steer", id, message: text, mode }) : needsTarget();
     case "wait":
-      return native(caller, { command: "wait", id, timeoutMs });
+      return call(caller, { command: "wait", id, timeoutMs });
     case "followup":
     case "revive":
       return id ? goOn("summary") : needsTarget();
     case "resume":
       return id ? goOn("auto") : needsTarget();
     case "status":
-      return native(caller, { command: "status", id });
+      return call(caller, { command: "status", id });
     case "stop":
-      return id ? native(caller, { command: "stop", id }) : needsTarget();
+      return id ? call(caller, { command: "stop", id }) : needsTarget();
     case "park": {
-      const status = await native(caller, { command: "status", id });
+      const status = await call(caller, { command: "status", id });
       return status.isError ? status : withLead("Nothing to park: an ended task holds no memory.", status);
     }
     case "inbox":

@@ -1,14 +1,14 @@
 // The `roles` toolset: `subagent` by role and task, and three tools that take a run's id.
 
 import { isOneShot } from "../../session/delivery.ts";
+import { type Caller, call } from "../call.ts";
 import { flag, text } from "../schema.ts";
 import type { Session, Tool } from "../tool.ts";
 import { handleOf, latest, launchCommand } from "./bare.ts";
-import { BRIEFING, bareTool, type Caller, native, type Result, said, tool } from "./shared.ts";
+import { BRIEFING, bareTool, type Result, said, tool } from "./shared.ts";
 
 const ID = text("A run's id, sa-N");
 const WAIT = flag("true: return the result in this call. false: run in the background");
-const WORDS = { "unknown subagent": "unknown run", prompt: "message" };
 
 export function tools(session: Session): Tool[] {
   const { pi, link, config } = session;
@@ -32,27 +32,25 @@ export function tools(session: Session): Tool[] {
         wait: WAIT,
       },
       required: ["id", "message"],
-      words: WORDS,
+      fieldNames: { prompt: "message" },
       run({ id, message, context = "auto", wait }, caller) {
         const command = launchCommand(wait ?? isOneShot(caller.ctx));
         const args = { command, resume: latest(id), prompt: message, context };
-        return native(caller, args, { defaults: "roles", orSteer: true });
+        return call(caller, args, { defaults: "roles", orSteer: true });
       },
     }),
     tool(session, {
       name: "subagent_status",
       description: "Look at one run, with its result if it has ended, or list them all. Not for polling.",
       fields: { id: ID },
-      words: WORDS,
-      run: ({ id }, caller) => native(caller, { command: "status", id: id === undefined ? id : handleOf(id) }),
+      run: ({ id }, caller) => call(caller, { command: "status", id: id === undefined ? id : handleOf(id) }),
     }),
     tool(session, {
       name: "subagent_stop",
       description: "Cancel a run, or all that are unfinished. Returns any partial result.",
       fields: { id: ID, all: { type: "boolean" } },
-      words: WORDS,
       run({ id, all }, caller) {
-        if (id !== undefined) return native(caller, { command: "stop", id: latest(id) });
+        if (id !== undefined) return call(caller, { command: "stop", id: latest(id) });
         return all ? stopAll(caller) : said("subagent_stop needs id\nhint: give a run's id, or all: true", true);
       },
     }),
@@ -69,5 +67,5 @@ async function stopAll(caller: Caller): Promise<Result> {
   await Promise.all(
     ids.toReversed().map((id) => link.request({ type: "call", args: { command: "stop", id }, host: null })),
   );
-  return { ...(await native(caller, { command: "wait", ids, all: true })), isError: false };
+  return { ...(await call(caller, { command: "wait", ids, all: true })), isError: false };
 }

@@ -1,45 +1,30 @@
-// What the toolsets share: making a tool, making its native call, and answering in its own words.
+// What the toolsets share: making a tool, and turning its calls into native ones.
 
-import type {
-  AgentToolResult,
-  AgentToolUpdateCallback,
-  ExtensionAPI,
-  ExtensionToolContext,
-} from "@earendil-works/pi-coding-agent";
+import type { AgentToolResult } from "@earendil-works/pi-coding-agent";
 import { isOneShot } from "../../session/delivery.ts";
-import { type SpelledDetails, TOOL_NAME } from "../../session/ledger.ts";
-import type { Link } from "../../session/session.ts";
-import { cardOf, type Progress } from "../../ui/card.ts";
-import type { Details, Toolset } from "../../wire.ts";
-import { call, type Spelling } from "../call.ts";
+import { TOOL_NAME, type ToolsetDetails } from "../../session/ledger.ts";
+import { cardOf } from "../../ui/card.ts";
+import type { Details, FieldNames, Toolset } from "../../wire.ts";
+import { isObject, prepareCall, restore, type Shapes, withoutBlanks } from "../arguments.ts";
+import { type Caller, call } from "../call.ts";
 import { describeRoles } from "../description.ts";
-import { text, withoutBlanks, word } from "../schema.ts";
+import { text, word } from "../schema.ts";
 import type { Session, Tool } from "../tool.ts";
 import { type Fields, fromBare } from "./bare.ts";
 
 export type Result = AgentToolResult<Details>;
-
-/** For a native word or phrase, the toolset's own. */
-export type Glossary = Record<string, string>;
-
-export interface Caller {
-  pi: ExtensionAPI;
-  link: Link;
-  signal: AbortSignal | undefined;
-  ctx: ExtensionToolContext;
-  onUpdate: AgentToolUpdateCallback<Progress> | undefined;
-}
 
 interface Spec {
   name: string;
   description: string;
   /** Its line in the system prompt. */
   snippet?: string;
-  fields?: Fields;
+  fields?: Shapes;
   required?: string[];
   /** It also takes fields that it does not advertise. */
   isOpen?: boolean;
-  words?: Glossary;
+  /** Its own names for the native fields. */
+  fieldNames?: FieldNames;
   run(args: Fields, caller: Caller): Promise<Result> | Result;
 }
 
@@ -47,7 +32,7 @@ export const BRIEFING =
   "Worth it for broad searches, independent work in parallel, or a second opinion; not for a quick lookup or small edit. Brief it fully: goal, paths, what is known, what it may change, checks to run, and the report you want.";
 
 export function tool({ pi, link }: Session, spec: Spec): Tool {
-  const { name, description, snippet, fields = {}, required = [], words = {} } = spec;
+  const { name, description, snippet, fields = {}, required = [] } = spec;
   return {
     name,
     label: name,
@@ -56,7 +41,10 @@ export function tool({ pi, link }: Session, spec: Spec): Tool {
     parameters: { type: "object", properties: fields, required } as unknown as Tool["parameters"],
     exposure: "model-only",
     prepareArguments(given) {
-      const args: Fields = withoutBlanks(given);
+      // With a command it is a native call, whose empty values the daemon must see.
+      const isNative = spec.isOpen && isObject(given) && Boolean(given.command);
+      if (isNative) return prepareCall(given, false);
+      const args = withoutBlanks(given, fields);
       const stray = spec.isOpen ? undefined : Object.keys(args).find((field) => !Object.hasOwn(fields, field));
       if (stray === undefined) return args;
       const known = Object.keys(fields).join(", ") || "no fields";
@@ -64,15 +52,16 @@ export function tool({ pi, link }: Session, spec: Spec): Tool {
     },
     ...cardOf(name),
     async execute(_id, args, signal, onUpdate, ctx) {
-      const result = inWords(await spec.run(args, { pi, link, signal, ctx, onUpdate }), words);
-      const mark: SpelledDetails = { subagentToolset: link.toolset.name };
+      const fieldNames = { command: name, ...spec.fieldNames };
+      const result = await spec.run(restore(args), { pi, link, signal, ctx, onUpdate, fieldNames });
+      const mark: ToolsetDetails = { subagentToolset: link.toolset.name };
       return { ...result, details: { ...result.details, ...mark } };
     },
   };
 }
 
 /** `subagent`, advertising its form without a command. */
-export function bareTool(session: Session, description: string, fields: Fields): Tool {
+export function bareTool(session: Session, description: string, fields: Shapes): Tool {
   const { ctx, config } = session;
   const waitsByDefault = isOneShot(ctx);
   return tool(session, {
@@ -93,27 +82,15 @@ export function bareTool(session: Session, description: string, fields: Fields):
   });
 }
 
-export function batch(properties: Fields): Fields {
+export function batch(properties: Shapes) {
   return { type: "array", description: "A parallel batch", items: { type: "object", properties } };
 }
 
-export function native(
-  { pi, link, signal, ctx, onUpdate }: Caller,
-  args: Fields,
-  spelling?: Spelling,
-): Promise<Result> {
-  return call(pi, link, args, signal, ctx, spelling, onUpdate);
-}
-
 /** `args` come from `fromBare`. */
-export async function callBare(caller: Caller, { spelledAs, ...args }: Fields): Promise<Result> {
-  if (spelledAs === undefined) return native(caller, args);
-  const words = {
-    prompt: "resume" in args ? "message" : "task",
-    "run does not": "subagent does not",
-    "spawn does not": "subagent does not",
-  };
-  return inWords(await native(caller, args, { defaults: spelledAs as Toolset }), words);
+export function callBare(caller: Caller, { defaultsOf, ...args }: Fields): Promise<Result> {
+  if (defaultsOf === undefined) return call({ ...caller, fieldNames: undefined }, args);
+  const fieldNames = { command: TOOL_NAME, prompt: "resume" in args ? "message" : "task" };
+  return call({ ...caller, fieldNames }, args, { defaults: defaultsOf as Toolset });
 }
 
 /** A result that is about no child in particular. */
@@ -127,16 +104,4 @@ export function textOf({ content }: Result): string {
 
 export function withLead(lead: string, result: Result): Result {
   return { ...result, content: [{ type: "text", text: `${lead}\n${textOf(result)}` }] };
-}
-
-/** Only a refusal is reworded, since it holds nothing that a child wrote. */
-function inWords(result: Result, words: Glossary): Result {
-  if (!result.isError || result.details.results.length > 0) return result;
-  return { ...result, content: [{ type: "text", text: reword(textOf(result), words) }] };
-}
-
-/** What stands in quotes or within a path is the caller's own, and stays. */
-export function reword(refusal: string, words: Glossary): string {
-  const phrases = new RegExp(`"(?:[^"\\\\]|\\\\.)*"|(?<!\\S)(${Object.keys(words).join("|")})(?![^\\s,;:])`, "g");
-  return refusal.replace(phrases, (whole, phrase?: string) => words[phrase ?? ""] ?? whole);
 }

@@ -86,12 +86,8 @@ export function status(link: Link, id: string): Promise<{ text: string; child: C
 }
 
 async function resume(pi: ExtensionAPI, link: Link, ctx: ExtensionContext, handle: string, prompt: string) {
-  const { agent, model, thinking, tools = [] } = (await status(link, handle)).child;
-  const args = { command: "spawn", resume: handle, context: "auto", prompt, agent, model, thinking, tools };
-  const host = describeHost(pi, ctx);
-  // Outside a tool call Pi does not say what is callable. These were, when they were granted.
-  host.callableTools = tools.filter((tool) => host.allTools.includes(tool));
-  const { child } = await result(link, { type: "call", args, host });
+  const args = { command: "spawn", resume: handle, context: "auto", prompt };
+  const { child } = await result(link, { type: "call", args, host: describeHost(pi, ctx) });
   return { remark: `${child.handle} continues ${handle}.`, select: child.handle };
 }
 

@@ -19,11 +19,18 @@ pub struct LineReader<R> {
     limit: usize,
     line: Vec<u8>,
     length: u64,
+    skipped_start: String,
 }
 
 impl<R: AsyncRead + Unpin> LineReader<R> {
     pub fn new(source: R, limit: usize) -> Self {
-        Self { source: BufReader::with_capacity(32 * 1024, source), limit, line: Vec::new(), length: 0 }
+        Self {
+            source: BufReader::with_capacity(32 * 1024, source),
+            limit,
+            line: Vec::new(),
+            length: 0,
+            skipped_start: String::new(),
+        }
     }
 
     /// The next line, or `None` at the end. Safe to cancel: a partial line is kept.
@@ -38,14 +45,20 @@ impl<R: AsyncRead + Unpin> LineReader<R> {
             self.length += taken as u64;
             if self.length <= self.limit as u64 {
                 self.line.extend_from_slice(&chunk[..taken]);
-            } else {
-                self.line = Vec::new();
+            } else if self.length - taken as u64 <= self.limit as u64 {
+                let start = std::mem::take(&mut self.line).into_iter().chain(chunk[..taken].iter().copied());
+                self.skipped_start = String::from_utf8_lossy(&start.take(64).collect::<Vec<_>>()).into();
             }
             self.source.consume(taken + usize::from(end.is_some()));
             if end.is_some() {
                 return Ok(Some(self.finish()));
             }
         }
+    }
+
+    /// The first bytes of the latest line that was too long.
+    pub fn skipped_start(&self) -> &str {
+        &self.skipped_start
     }
 
     /// Whether another whole line has already arrived.

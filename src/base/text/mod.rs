@@ -41,6 +41,11 @@ pub fn one_line(text: &str, max_bytes: usize) -> String {
     clip(&printable(&start.split_whitespace().collect::<Vec<_>>().join(" ")), max_bytes)
 }
 
+/// A caller's value as a message cites it: short, on one line and in quotes.
+pub fn quoted(value: &str) -> String {
+    format!("{:?}", one_line(value, 120))
+}
+
 /// `text` as one word of a command that the reader may paste into a shell.
 pub fn shell_word(text: &str) -> String {
     shlex::try_quote(text).unwrap_or_default().into_owned()

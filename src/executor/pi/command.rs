@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{Orders, Seed};
-use crate::events::{Effort, RunId};
+use crate::events::{ProjectTrust, RunId};
 use crate::process::RUN_MARKER;
 use crate::process::supervisor::Go;
+use crate::protocol::Host;
 
 const MCP_PREFIX: &str = "mcp__";
 const MCP_RESOURCE_TOOLS: [&str; 3] = ["list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"];
@@ -14,11 +14,15 @@ const MCP_RESOURCE_TOOLS: [&str; 3] = ["list_mcp_resources", "list_mcp_resource_
 const SESSION_VARIABLES: [&str; 5] =
     ["PI_SESSION_ID", "PI_SESSION_FILE", "PI_PROVIDER", "PI_MODEL", "PI_REASONING_LEVEL"];
 
+/// The preloaded script takes the key out of the environment again, and gives it to Pi as `--api-key`.
+const API_KEY_VARIABLE: &str = "PI_SUBAGENT_API_KEY";
+const API_KEY_SCRIPT: &str = "api-key.cjs";
+
 /// Node would let its young generation grow to sixteen times this. It saves a sixth of a child's private memory.
 const SMALL_NURSERY: &str = "--max-semi-space-size=1";
 
 /// What is fixed once a Pi has started, apart from its session and its tools.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Invocation {
     pub node: PathBuf,
     pub cli: String,
@@ -27,31 +31,13 @@ pub struct Invocation {
     pub cwd: PathBuf,
     /// The probe's extension comes first, so that its refusal comes before any other hook.
     pub extensions: Vec<String>,
+    /// The words of the parent's command line that bind its children.
+    pub flags: Vec<String>,
+    pub api_key: Option<String>,
+    /// A model outside Pi's catalogue, which Pi accepts only on its command line.
+    pub startup_model: Option<String>,
     pub depth: u32,
-    pub trust_project: bool,
-}
-
-/// Everything needed to start one child. It holds the environment, so it stays in memory.
-#[derive(Clone)]
-pub struct Plan {
-    pub invocation: Invocation,
-    pub orders: Orders,
-    /// The parent's other tools.
-    pub unselected_tools: Vec<String>,
-    pub model: String,
-    pub effort: Option<Effort>,
-    pub session_file: Option<PathBuf>,
-    pub seed: Option<Seed>,
-    pub parent_pid: Option<i32>,
-    /// What a gated child may have run as evidence.
-    pub trusted_commands: BTreeMap<String, Vec<String>>,
-}
-
-impl Plan {
-    pub(super) fn go(&self, run: RunId, umask: u32) -> Go {
-        let (session, tools) = (self.session_file.as_deref(), self.orders.all_tools());
-        self.invocation.go(run, umask, self.invocation.args(session, &tools, &self.unselected_tools))
-    }
+    pub trust: ProjectTrust,
 }
 
 pub(super) fn needs_mcp(tool: &str) -> bool {
@@ -59,20 +45,44 @@ pub(super) fn needs_mcp(tool: &str) -> bool {
 }
 
 impl Invocation {
+    /// For a child of the session itself that works in `cwd`.
+    pub fn new(host: &Host, agent_dir: &Path, cwd: PathBuf, trust: ProjectTrust, model: &str) -> Self {
+        let is_listed = model.is_empty() || host.models.iter().any(|listed| listed.id == model);
+        Self {
+            node: host.node.clone().into(),
+            cli: host.cli.clone(),
+            agent_dir: agent_dir.to_owned(),
+            env: host.env.clone(),
+            cwd,
+            extensions: [&host.probe_extension].into_iter().chain(&host.extensions).cloned().collect(),
+            flags: host.flags.clone(),
+            api_key: host.api_key.clone(),
+            startup_model: (!is_listed).then(|| model.to_owned()),
+            depth: 1,
+            trust,
+        }
+    }
+
     pub(super) fn go(&self, run: RunId, umask: u32, args: Vec<String>) -> Go {
         let mut env = self.env.clone();
         env.retain(|name, _| !SESSION_VARIABLES.contains(&name.as_str()));
         env.insert(RUN_MARKER.into(), run.to_string());
         env.insert("PI_SUBAGENT_DEPTH".into(), self.depth.to_string());
+        // Other extensions test this one, whichever package started the child.
+        env.insert("PI_SUBAGENT_CHILD".into(), "1".into());
+        env.extend(self.api_key.clone().map(|key| (API_KEY_VARIABLE.into(), key)));
         // The parent's may be relative to another directory.
         env.insert("PI_CODING_AGENT_DIR".into(), self.agent_dir.display().to_string());
         Go { program: self.node.clone(), args, cwd: self.cwd.clone(), env, umask }
     }
 
     pub(super) fn args(&self, session: Option<&Path>, tools: &[String], unselected: &[String]) -> Vec<String> {
-        let mut args = vec![SMALL_NURSERY.to_owned(), self.cli.clone()];
+        let mut args = vec![SMALL_NURSERY.to_owned()];
         let mut add = |words: &[&str]| args.extend(words.iter().map(|word| (*word).to_owned()));
-        add(&["--mode", "rpc"]);
+        if let Some(probe) = self.extensions.first().filter(|_| self.api_key.is_some()) {
+            add(&["--require", &Path::new(probe).with_file_name(API_KEY_SCRIPT).display().to_string()]);
+        }
+        add(&[&self.cli, "--mode", "rpc"]);
         match session {
             Some(file) => add(&["--session", &file.display().to_string()]),
             None => add(&["--no-session"]),
@@ -94,9 +104,13 @@ impl Invocation {
         if !excluded.is_empty() {
             add(&["--exclude-tools", &excluded.join(",")]);
         }
-        if self.trust_project {
-            add(&["--approve"]);
+        match self.trust {
+            ProjectTrust::Approve => add(&["--approve"]),
+            ProjectTrust::Refuse => add(&["--no-approve"]),
+            ProjectTrust::PiDecides => {}
         }
+        self.flags.iter().for_each(|word| add(&[word]));
+        self.startup_model.iter().for_each(|model| add(&["--model", model]));
         self.extensions.iter().for_each(|extension| add(&["-e", extension]));
         args
     }

@@ -23,11 +23,16 @@ const MAX_ENTRIES: usize = 5000;
 /// Also ends a loop of links.
 const MAX_DEPTH: usize = 8;
 
-pub fn of(Invocation { cli, agent_dir, env, cwd, extensions, .. }: &Invocation) -> Option<Hash> {
+pub fn of(Invocation { cli, agent_dir, env, cwd, extensions, flags, .. }: &Invocation) -> Option<Hash> {
     let home = env.get("HOME").map(PathBuf::from).unwrap_or_default();
     let mut config_digest = Digest { digest: blake3::Hasher::new(), seen: 0, home: &home };
     config_digest.file(Path::new(cli));
     extensions.iter().for_each(|extension| config_digest.package(Path::new(extension)));
+    // A flag can name a prompt file, or a folder of skills.
+    for path in flags.iter().map(Path::new).filter(|path| path.is_absolute()) {
+        config_digest.file(path);
+        config_digest.package(path);
+    }
     for dir in cwd.ancestors().chain([agent_dir.as_path(), &home]) {
         CONTEXT_FILES.iter().for_each(|name| config_digest.file(&dir.join(name)));
         config_digest.tree(&dir.join(".agents/skills"), 0);
@@ -147,7 +152,7 @@ mod tests {
                 cwd: at("repo/app").into(),
                 extensions: vec![at("given.ts"), "npm:other".into()],
                 depth: 1,
-                trust_project: false,
+                ..Invocation::default()
             })
         }
     }

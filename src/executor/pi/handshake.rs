@@ -35,6 +35,8 @@ enum ProbeEntry {
 pub struct Handshake {
     check: Check,
     model: String,
+    /// Pi was started on the model, and would refuse `set_model` for it.
+    has_model: bool,
     effort: Option<Effort>,
     orders: Orders,
     active_tools: Option<Vec<String>>,
@@ -45,7 +47,14 @@ impl Handshake {
     /// looks for the probe.
     pub fn begin(plan: &Plan) -> (Self, Value) {
         let (model, orders) = (plan.model.clone(), plan.orders.clone());
-        let handshake = Self { check: Check::ProbeLoaded, model, effort: plan.effort, orders, active_tools: None };
+        let handshake = Self {
+            check: Check::ProbeLoaded,
+            model,
+            has_model: plan.invocation.startup_model.is_some(),
+            effort: plan.effort,
+            orders,
+            active_tools: None,
+        };
         (handshake, json!({ "type": "get_commands" }))
     }
 
@@ -70,6 +79,10 @@ impl Handshake {
                 if !data["commands"].as_array().into_iter().flatten().any(|command| command["name"] == PROBE) {
                     return Err("the child did not load the subagent probe; reinstall pi-subagents-journal".into());
                 }
+                if self.has_model {
+                    self.check = Check::ModelSet;
+                    return self.on_response(Ok(Value::Null));
+                }
                 let (provider, id) = self.model.split_once('/').unwrap_or_default();
                 (Check::ModelSet, json!({ "type": "set_model", "provider": provider, "modelId": id }))
             }
@@ -90,7 +103,9 @@ impl Handshake {
                 (Check::EffortSet, json!({ "type": "set_thinking_level", "level": effort.to_string() }))
             }
             (Check::ModelSet | Check::EffortSet, _) => {
-                let orders = json!(Orders { tools: self.orders.all_tools(), ..self.orders.clone() });
+                let mut orders = self.orders.clone();
+                orders.briefing.tools = self.orders.all_tools();
+                let orders = json!(orders);
                 (Check::Probed, json!({ "type": "prompt", "message": format!("/{PROBE} {orders}") }))
             }
             (Check::Probed, _) => {

@@ -19,6 +19,7 @@ pub fn launch(view: &View, child: &Child, report: &ChildReport, contents: &dyn C
     let began = report.initial_model.as_ref().map(|model| format!("; it began on {model}")).unwrap_or_default();
     let tools = report.tools.as_ref().map(|tools| if tools.is_empty() { "none".into() } else { text::list(tools) });
     let model = |choice: &Option<ModelChoice>| choice.as_ref().map(|choice| contents.text(&choice.id));
+    let spawn = contents.spec(launch).unwrap_or_default().briefing.spawn;
     let context = match launch.origin {
         Origin::Fresh => None,
         Origin::Session(None) => Some("a saved conversation".into()),
@@ -39,7 +40,7 @@ pub fn launch(view: &View, child: &Child, report: &ChildReport, contents: &dyn C
         ("retries", (policy.retries > 0).then(|| format!("{} of {} used", child.retries, policy.retries))),
         ("limits", limits(launch.limits, launch.execution_timeout_ms)),
         ("tools", tools),
-        ("may spawn", launch.team.spawn.as_ref().map(|roles| text::list(contents.text(roles).lines()))),
+        ("may spawn", (!spawn.is_empty()).then(|| text::list(spawn.iter().map(|role| &role.name)))),
         ("cwd", report.cwd.clone()),
         ("isolation", (launch.isolation != Isolation::Shared).then(|| launch.isolation.to_string())),
         ("session", Some(report.session_file.clone().unwrap_or_else(|| "not saved".into()))),
@@ -99,7 +100,7 @@ pub fn delivery(view: &View, child: &Child, records: &[Record]) -> Vec<Fact> {
         _ => None,
     };
     let ways: Vec<_> = records.iter().filter_map(announcement).map(describe::describe_announcement).collect();
-    let (lead, usage) = (child.launch.team.lead, view.spending.of(child.handle).usage);
+    let (lead, usage) = (child.launch.lead(), view.spending.of(child.handle).usage);
     let unannounced = if view.is_unread(child) { "not yet" } else { "no: it was collected first" };
     let announced = ("announced", cell(PLAIN, if ways.is_empty() { unannounced.into() } else { ways.join("; ") }));
     let collected = match (view.inbox.is_collected(child.handle), lead) {

@@ -26,7 +26,8 @@ impl<'a> Story<'a> {
 impl Fold for Story<'_> {
     fn push(&mut self, record: Record) {
         self.view.push(record.clone());
-        if let Event::Child(handle, ChildEvent::Admitted { run, .. }) = &record.event
+        if let Event::Child(handle, ChildEvent::Admitted { run, .. } | ChildEvent::AdmittedInFormat1 { run, .. }) =
+            &record.event
             && describe::is_named(self.name, *handle, *run)
         {
             self.handle = Some(*handle);
@@ -34,10 +35,11 @@ impl Fold for Story<'_> {
         let Some(child) = self.handle.and_then(|handle| self.view.handles.get(handle)) else { return };
         let is_part = match &record.event {
             _ if concerns(&record, child.handle) => true,
-            Event::Child(other, ChildEvent::Admitted { .. } | ChildEvent::ExecutionEnded(_)) => {
-                self.view.handles.get(*other).is_some_and(|other| other.launcher() == Party::Child(child.handle))
-            }
-            Event::ClientLeft { client } if *client == child.owner && !child.is_terminal() => {
+            Event::Child(
+                other,
+                ChildEvent::Admitted { .. } | ChildEvent::AdmittedInFormat1 { .. } | ChildEvent::ExecutionEnded(_),
+            ) => self.view.handles.get(*other).is_some_and(|other| other.launcher() == Party::Child(child.handle)),
+            Event::ClientLeft { client } if *client == child.client && !child.is_terminal() => {
                 self.is_alone = true;
                 true
             }

@@ -160,7 +160,7 @@ pub struct Recorder {
 impl Fold for Recorder {
     fn push(&mut self, record: Record) {
         let (at, handle) = (record.at.0, record.event.handle());
-        let is_admission = matches!(record.event, Event::Child(_, ChildEvent::Admitted { .. }));
+        let is_admission = matches!(&record.event, Event::Child(_, event) if event.is_admission());
         match record.event {
             Event::DaemonStarted { .. } => {
                 self.lose_daemon();
@@ -227,7 +227,7 @@ impl Recorder {
         let view = &self.view;
         let bar = |(branch, child): (String, &Child)| Bar {
             handle: child.handle.to_string(),
-            parent: child.launch.team.lead.map(|lead| lead.to_string()),
+            parent: child.launch.lead().map(|lead| lead.to_string()),
             agent: child.launch.role.clone(),
             batch: family::batch(view, child),
             task: child.launch.title.clone(),

@@ -74,10 +74,10 @@ impl Batch {
     fn history(&mut self, most_bytes: usize) -> Vec<ChildEvent> {
         let id = uuid::Uuid::from_u128(self.rng.u128(..));
         let request = events::RequestId(id);
+        let tools = Text::Inline("mcp__server__tool\n".repeat(self.rng.usize(..=64)));
         let launch = Box::new(events::Launch {
             cwd: Text::Inline(self.path()),
-            tools: Text::Inline("mcp__server__tool\n".repeat(self.rng.usize(..=64))),
-            extensions: Text::Inline(String::new()),
+            spec: events::StoredSpec::Format1 { tools, spawn: None, notes: None },
             model: Text::Inline(format!("provider/{}", self.words(100))),
             effort: None,
             conversation: events::Conversation::New { file: Text::Inline(format!("{}{id}.jsonl", self.path())) },
@@ -86,7 +86,7 @@ impl Batch {
         });
         let activity = events::Activity { tool: Some(self.words(127)), active_tools: 1, ..Default::default() };
         let mut history = vec![
-            ChildEvent::Admitted { run: RunId(id), request, owner: events::ClientId(id), launch },
+            ChildEvent::Admitted { run: RunId(id), request, client: events::ClientId(id), launch },
             ChildEvent::TaskSubmitted,
             ChildEvent::ActivityObserved { activity, seen_at: NOW },
             ChildEvent::StderrKept(self.some_body(most_bytes.min(50 * 1024))),
@@ -153,12 +153,13 @@ fn any_batch_fits_and_says_what_it_left_out() {
 
 fn metadata_is_whole_or_listed_as_omitted(place: &str, report: &ChildReport, facts: &Facts, batch: &Batch) {
     let launch = &facts.child.launch;
+    let events::StoredSpec::Format1 { tools: granted, .. } = &launch.spec else { unreachable!("made so above") };
     let omitted = report.omitted_fields.clone().unwrap_or_default();
     let tools = report.tools.as_ref().map(|tools| tools.iter().map(|tool| format!("{tool}\n")).collect());
     for (field, shown, whole) in [
         (OmittedField::Prompt, &report.prompt, &Text::Spilled(launch.prompt)),
         (OmittedField::Cwd, &report.cwd, &launch.cwd),
-        (OmittedField::Tools, &tools, &launch.tools),
+        (OmittedField::Tools, &tools, granted),
         (OmittedField::SessionFile, &report.session_file, launch.conversation.file().unwrap()),
     ] {
         assert_eq!(*shown, Some(batch.text(whole)).filter(|_| !omitted.contains(&field)), "{place}: {field:?}");

@@ -33,7 +33,7 @@ pub fn after_sync(world: &World) {
             (!story.is_terminal || child.workspace.is_unsettled()) && !story.is_late(*now),
             "{handle} should have ended"
         );
-        assert!(story.has_ended || child.launch.detach || view.clients.contains(child.owner), "{handle} has no owner");
+        assert!(story.has_ended || child.launch.detach || view.clients.contains(child.client), "{handle} has no owner");
         let is_stranded =
             |it: &Steer| it.route == Route::Held && it.receipt.is_none() && it.message.delivery != Delivery::Inbox;
         assert!(!child.mailbox.steers.iter().any(is_stranded), "a message to {handle} is going nowhere");
@@ -55,7 +55,7 @@ pub fn journal_matches_session_file(world: &World) {
     }
     for Child { handle, run, launch, .. } in view.handles.all().filter(|child| child.is_terminal()) {
         let is_collected = view.inbox.is_collected(*handle);
-        match launch.team.lead {
+        match launch.lead() {
             None => assert_eq!(is_collected, ledger.collected.contains(run), "collection of {handle}"),
             Some(_) => assert!(!is_collected || world.read_by_leads.contains(run), "its lead never read {handle}"),
         }
@@ -103,6 +103,6 @@ pub fn at_rest(world: &World) {
         }
         let spent = Vec::from_iter(Some(story.tokens).filter(|&tokens| tokens > 0));
         assert_eq!(charges, spent, "charges of {handle}");
-        assert!(collections == 1 || child.launch.team.lead.is_some(), "{handle} was collected {collections} times");
+        assert!(collections == 1 || child.launch.lead().is_some(), "{handle} was collected {collections} times");
     }
 }

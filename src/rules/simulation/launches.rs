@@ -4,8 +4,10 @@ use super::actions::{arrive, request_once, some_child};
 use super::world::{World, body, longest_text};
 use crate::events::*;
 use crate::projections::Child;
-use crate::rules::{Admission, Input};
+use crate::rules::{Admission, Input, LeadGrant};
 use crate::testing;
+
+pub const MAX_DEPTH: u32 = 4;
 
 pub fn launch(world: &mut World) {
     let Some(owner) = world.some_client() else { return arrive(world) };
@@ -13,19 +15,21 @@ pub fn launch(world: &mut World) {
 }
 
 pub fn delegate(world: &mut World) {
-    if let Some(lead) = world.some_speaker().and_then(|handle| world.view.handles.get(handle).cloned()) {
-        admit(world, lead.owner, Some(&lead));
+    let Some(lead) = world.some_speaker().and_then(|handle| world.view.handles.get(handle).cloned()) else { return };
+    let grant = LeadGrant { roles: vec!["scout"], depth: lead.launch.depth, max_depth: MAX_DEPTH, dir: "/".as_ref() };
+    if grant.check_role(Some("scout")).is_ok() {
+        admit(world, lead.client, Some(&lead));
     }
 }
 
-fn admit(world: &mut World, owner: ClientId, lead: Option<&Child>) {
+fn admit(world: &mut World, client: ClientId, lead: Option<&Child>) {
     let count = if world.one_in(4) { world.rng.usize(2..4) } else { 1 };
     let tasks: Vec<_> = (0..count).map(|_| task(world, lead)).collect();
     let placements = tasks.iter().map(|(run, _)| super::workspaces::placement(world, *run, lead)).collect();
     let (request, rejects_duplicates) = (RequestId(world.uuid()), world.one_in(6));
     let (limits, budget) = (world.limits.clone(), world.budget);
     let is_worktree = |event: &WorkspaceEvent| matches!(event, WorkspaceEvent::WorktreeAssigned(_));
-    let mut admission = Admission { request, owner, tasks, placements, limits, budget, rejects_duplicates };
+    let mut admission = Admission { request, client, tasks, placements, limits, budget, rejects_duplicates };
     // No spare was started in a worktree.
     if admission.placements.iter().all(|it| it.heir_of.is_none() && !it.events.iter().any(is_worktree)) {
         super::spares::offer(world, &mut admission);
@@ -61,29 +65,24 @@ fn task(world: &mut World, lead: Option<&Child>) -> (RunId, Launch) {
         title: "t".repeat(100),
         role: Some("r".repeat(100)),
         cwd: longest_text("/project"),
-        tools: longest_text("read"),
-        extensions: longest_text(""),
         model: model(rng),
-        briefing: Briefing {
-            instructions: Some(body(rng)),
-            recap: Some(body(rng)),
-            skills: Some(longest_text("")),
-            result_schema: some(rng).map(|_| body(rng)),
-            remarks: Some(longest_text("")),
+        spec: StoredSpec::Body(body(rng)),
+        background: Some(body(rng)),
+        result_schema: some(rng).map(|_| body(rng)),
+        limits: TaskLimits {
+            requests: some(rng),
+            tool_calls: some(rng),
+            cost_usd: rng.bool().then(|| rng.u32(1..4).into()),
         },
-        limits: TaskLimits { requests: some(rng), tool_calls: some(rng), cost_usd: some(rng).map(f64::from) },
         policy: Policy {
             retries: rng.u32(..2),
             fallback: choice(rng),
             prewalk: choice(rng),
             reminder_interval_ms: Some(rng.u64(1..5000)),
         },
-        team: Team {
-            lead: lead.map(|lead| lead.handle),
-            depth: lead.map_or(1, |lead| lead.launch.team.depth + 1),
-            spawn: Some(longest_text("scout")),
-            messaging: rng.u8(..6) > 0,
-        },
+        owner: lead.map_or(Owner::Client, |lead| Owner::Lead(lead.handle)),
+        depth: lead.map_or(1, |lead| lead.launch.depth + 1),
+        messaging: rng.u8(..6) > 0,
         fingerprint: Hash([rng.u8(..8); 32]),
         wake: rng.bool(),
         detach: lead.map_or(rng.u8(..3) == 0, |lead| lead.launch.detach),

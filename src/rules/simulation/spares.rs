@@ -116,7 +116,7 @@ pub fn after_sync(World { view, .. }: &World) {
 pub fn offer(world: &World, admission: &mut Admission) {
     let fits = |index: usize| {
         let launch = &admission.tasks[index].1;
-        launch.team.lead.is_none() && matches!(launch.conversation, Conversation::New { .. })
+        launch.lead().is_none() && matches!(launch.conversation, Conversation::New { .. })
     };
     let spares = rules::spares_for(&world.view, admission, fits);
     for ((run, _), spare) in admission.tasks.iter_mut().zip(spares) {

@@ -73,7 +73,10 @@ pub fn checkpoint(world: &mut World) {
 
 /// Everyone answers what they are asked, and a lead finishes only after its children. No time passes.
 pub fn let_everyone_finish(world: &mut World) {
-    arrive(world);
+    // A launch that was queued through a crash waits for its own Pi.
+    while world.parents.is_empty() || world.parents.iter().any(|parent| !parent.is_connected) {
+        arrive(world);
+    }
     for round in 0.. {
         world.commit();
         let unfinished: Vec<_> = world.view.handles.unfinished().cloned().collect();

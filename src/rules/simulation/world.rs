@@ -85,7 +85,9 @@ impl World {
     pub fn sync(&mut self) -> bool {
         self.step(None).unwrap();
         let batch = std::mem::take(&mut self.unsynced);
+        let mut changed = rules::Changed::default();
         for (at, event) in &batch {
+            changed.note(event);
             self.journal.push((*at, invariants::stored(event)));
             super::spares::see(&mut self.machine, event);
             self.watch.see(*at, event, &self.machine);
@@ -95,6 +97,7 @@ impl World {
                 assert!(self.posted.insert(*request), "one request sent two messages");
             }
         }
+        self.update_inboxes(&changed);
         invariants::after_sync(self);
         super::spares::after_sync(self);
         !batch.is_empty()

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{Seen, peek};
 use crate::clock;
+use crate::engine::mail::Shared;
 use crate::events::{Handle, Text};
 use crate::executor::{Item, Transcript, off_thread};
 use crate::journal::{self, Chain, Head, Record};
@@ -13,7 +14,6 @@ use crate::protocol::viewing::{JournalLine, Sight};
 use crate::report::describe::Entry;
 use crate::report::{self, Contents, Facts};
 use crate::rules::{self, Refusal};
-use crate::server::connection::Shared;
 
 const RECORDS_AT_ONCE: u64 = 2048;
 

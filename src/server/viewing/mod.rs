@@ -7,12 +7,11 @@ mod roster;
 use std::time::Duration;
 
 use crate::protocol::viewing::{Sight, Subject};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc;
 use uuid::Uuid;
 
-use super::connection::{Outgoing, Shared};
 use crate::engine::answers::Answer;
-use crate::engine::requests::Mail;
+use crate::engine::mail::{Outgoing, Shared};
 use crate::events::RequestId;
 use crate::executor::Terminal;
 use crate::projections::View;
@@ -151,11 +150,8 @@ impl Source {
 
 /// Looks at the view, and returns once what it saw is durable.
 async fn peek<T: Send + 'static>(shared: &Shared, look: impl FnOnce(&View) -> T + Send + 'static) -> T {
-    let (send, peeked) = oneshot::channel();
-    shared.mail.send(Mail::Peek(Box::new(move |view| drop(send.send((view.seq, look(view))))))).await.ok();
-    if let Ok((seq, seen)) = peeked.await
-        && shared.durable.clone().wait_for(|durable| *durable >= seq).await.is_ok()
-    {
+    let (seq, seen) = shared.peek(move |view| (view.seq, look(view))).await;
+    if shared.durable.clone().wait_for(|durable| *durable >= seq).await.is_ok() {
         return seen;
     }
     // The loop has ended, and the process is about to.

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Seen, peek};
+use crate::engine::mail::Shared;
 use crate::events::{Body, Ending, Handle, Text};
 use crate::executor::{Dialog, Display, off_thread};
 use crate::projections::{Child, Stage, View};
 use crate::protocol::viewing::{Row, Sight, Standing};
 use crate::report::{self, Contents, Outcome, phrases};
-use crate::server::connection::Shared;
 use crate::text;
 
 /// The latest, besides all that are unfinished or unread. The others are left to `pi-sub-inspect`.
@@ -75,7 +75,7 @@ fn sketch(view: &View, child: &Child, listed: bool) -> Sketch {
         id: child.run.0,
         handle: child.handle.to_string(),
         request: child.request.0,
-        parent: launch.team.lead.map(|lead| lead.to_string()),
+        parent: launch.lead().map(|lead| lead.to_string()),
         resumed_from: launch.follows().map(|earlier| earlier.to_string()),
         agent: launch.role.clone(),
         name: launch.name.clone(),
@@ -91,8 +91,8 @@ fn sketch(view: &View, child: &Child, listed: bool) -> Sketch {
         cost: usage.cost.total,
         unread: view.is_unread(child),
         listed,
-        can_resume: child.is_terminal() && child.stage >= Stage::Submitted && launch.team.lead.is_none(),
-        has_inbox: launch.team.messaging,
+        can_resume: child.is_terminal() && child.stage >= Stage::Submitted && launch.lead().is_none(),
+        has_inbox: launch.messaging,
         has_kept_work: child.workspace.work.as_ref().is_some_and(|work| work.is_kept()),
     };
     Sketch {
@@ -101,7 +101,7 @@ fn sketch(view: &View, child: &Child, listed: bool) -> Sketch {
         prompt: launch.prompt,
         model: child.model().clone(),
         ending: child.ended.as_ref().filter(|_| child.is_terminal()).map(|ended| ended.ending.clone()),
-        answer: child.messages.iter().rfind(|message| message.is_answer).map(|message| message.said.body),
+        answer: child.messages.iter().rfind(|message| message.is_answer()).map(|message| message.said.body),
     }
 }
 

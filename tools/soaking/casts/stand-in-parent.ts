@@ -5,8 +5,9 @@ import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "../../../extension/client/client.ts";
+import type { Inbox } from "../../../extension/client/inbox.ts";
 import { Ledger, NOTICE, TOOL_NAME, USAGE_KIND } from "../../../extension/session/ledger.ts";
-import { type ChildReport, type Inbox, PROTOCOL } from "../../../extension/wire.ts";
+import { type ChildReport, PROTOCOL } from "../../../extension/wire.ts";
 import { fakeHost } from "../../rig/fake/host.ts";
 import { type Step, script } from "../../rig/fake/script.ts";
 import { answerTo, noteFrom, sessionFile, witness } from "../evidence.ts";
@@ -22,9 +23,12 @@ const ledger = new Ledger({ getSessionFile: () => file } as ConstructorParameter
 const client = new Client(
   { agentDir, journalDir: join(agentDir, "subagents/journals/stand-in") },
   {
-    hello: () => {
+    greeting: () => {
       const session = { id: "stand-in", cwd: host.cwd, file };
-      return { type: "hello", protocol: PROTOCOL, client: id, session, handleFloor: 0, ledger: seen() };
+      return [
+        { type: "hello", protocol: PROTOCOL, client: id, session, handleFloor: 0, host },
+        { type: "reconcile", ledger: seen() },
+      ];
     },
     onInbox: takeInbox,
     onFailure: (error) => console.error(error.message),

@@ -14,8 +14,9 @@ impl Lineage {
     pub fn see(&mut self, handle: Handle, event: &ChildEvent) {
         match event {
             ChildEvent::Admitted { launch, .. } => {
-                assert!(launch.team.lead.is_none_or(|lead| self.is_running(lead)), "the lead of {handle} had ended");
-                self.leads.extend(launch.team.lead.map(|lead| (handle, lead)));
+                assert!(launch.lead().is_none_or(|lead| self.is_running(lead)), "the lead of {handle} had ended");
+                assert!(launch.depth <= super::super::launches::MAX_DEPTH, "{handle} is nested too deeply");
+                self.leads.extend(launch.lead().map(|lead| (handle, lead)));
                 self.running.insert(handle);
             }
             ChildEvent::ExecutionEnded(_) => drop(self.running.remove(&handle)),

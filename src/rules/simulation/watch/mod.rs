@@ -33,6 +33,7 @@ impl Watch {
             Event::LimitsSet(limits) => self.limits = limits.clone(),
             Event::BudgetSet(budget) => self.spending.set(*budget),
             Event::ClientConnected { handle_floor, .. } => self.slots.reserve_through(*handle_floor),
+            Event::DaemonStarted { .. } => self.slots.park_queue(),
             Event::LetterPosted(letter) => self.mail.post(letter, &self.limits, &self.lineage),
             Event::LetterRead(id) => self.mail.mark(*id, true),
             Event::LetterUnread(id) => self.mail.mark(*id, false),

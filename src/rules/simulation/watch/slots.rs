@@ -10,6 +10,8 @@ pub struct Slots {
     requests: BTreeSet<RequestId>,
     latest_request: Option<RequestId>,
     queue: Vec<Handle>,
+    /// Those of `queue` whose environment died with a daemon.
+    parked: BTreeSet<Handle>,
     taken: BTreeSet<Handle>,
     unconfirmed: BTreeSet<Handle>,
     /// Of each child that is queued or has a slot.
@@ -53,13 +55,17 @@ impl Slots {
         self.highest = self.highest.max(handle);
     }
 
+    pub fn park_queue(&mut self) {
+        self.parked.extend(&self.queue);
+    }
+
     pub fn see(&mut self, handle: Handle, event: &ChildEvent, limits: &Limits) {
         match event {
             ChildEvent::Admitted { request, launch, .. } => {
                 assert!(handle > self.highest, "{handle} is reused");
                 let is_same_batch = self.latest_request.replace(*request) == Some(*request);
                 assert!(self.requests.insert(*request) || is_same_batch, "one request launched twice");
-                let is_descendant = launch.team.lead.is_some();
+                let is_descendant = launch.lead().is_some();
                 let room = (limits.max_running + limits.max_queued) as usize;
                 assert!(is_descendant || self.queue.len() + self.taken.len() < room, "no room for {handle}");
                 self.highest = handle;
@@ -85,6 +91,7 @@ impl Slots {
                 let choice = if *reason == SwitchReason::Fallback { &policy.fallback } else { &policy.prewalk };
                 models.push(choice.clone().unwrap().id);
             }
+            ChildEvent::Requeued => assert!(self.parked.remove(&handle), "{handle} had lost nothing"),
             ChildEvent::ModelSwitchFailed => drop(self.seats.get_mut(&handle).unwrap().models.pop()),
             ChildEvent::ExecutionEnded(_) => {
                 self.queue.retain(|queued| *queued != handle);
@@ -118,7 +125,7 @@ impl Slots {
     fn may_start(&self, handle: Handle, limits: &Limits) -> bool {
         let is_writing = |seat: &Seat| seat.needs_lease && !seat.is_terminal();
         let is_barred = self.seats[&handle].needs_lease && self.taken.iter().any(|it| is_writing(&self.seats[it]));
-        !is_barred && self.fits(handle, &self.taken, limits)
+        !is_barred && !self.parked.contains(&handle) && self.fits(handle, &self.taken, limits)
     }
 
     fn fits(&self, handle: Handle, beside: &BTreeSet<Handle>, limits: &Limits) -> bool {

@@ -1,0 +1,42 @@
+// A connection's copy of its inbox, which the daemon keeps current by sending changes.
+
+import type { Changes, Charge, InboxChanges, Letter, Notice } from "../wire.ts";
+
+/** What this client has yet to pass on to its model, its user and Pi's totals. */
+export class Inbox {
+  readonly #unread = new Map<string, Notice>();
+  readonly #charges = new Map<string, Charge>();
+  readonly #letters = new Map<string, Letter>();
+  stillRunning: string[] = [];
+  losses: string[] = [];
+
+  apply(changes: InboxChanges): void {
+    update(this.#unread, changes.unread);
+    update(this.#charges, changes.charges);
+    update(this.#letters, changes.letters);
+    this.stillRunning = changes.stillRunning;
+    this.losses = changes.losses;
+  }
+
+  get unread(): Notice[] {
+    return [...this.#unread.values()].sort(byHandle);
+  }
+
+  get charges(): Charge[] {
+    return [...this.#charges.values()].sort(byHandle);
+  }
+
+  /** Oldest first. */
+  get letters(): Letter[] {
+    return [...this.#letters.values()];
+  }
+}
+
+function update<T extends { id: string }>(items: Map<string, T>, { put, removed }: Changes<T>): void {
+  for (const id of removed) items.delete(id);
+  for (const item of put) items.set(item.id, item);
+}
+
+function byHandle({ handle: a }: { handle: string }, { handle: b }: { handle: string }): number {
+  return a.length - b.length || (a < b ? -1 : 1);
+}

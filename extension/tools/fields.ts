@@ -1,0 +1,32 @@
+// Generated from src/toolcall. To refresh it: UPDATE_GENERATED=1 cargo test
+// biome-ignore-all format: generated
+
+export const FIELDS = {
+  command: { type: "string", enum: ["run", "spawn", "wait", "status", "steer", "stop"] },
+  prompt: { type: "string", description: "run/spawn: the brief" },
+  agent: { type: "string" },
+  taskFile: { type: "string", description: "A file with the brief, instead of prompt" },
+  tasks: { type: "array", items: { type: "object", properties: { prompt: { type: "string" }, agent: { type: "string" }, model: { type: "string" } } }, description: "A parallel batch. Items take any launch field; top-level ones are their defaults" },
+  tools: { type: "array", items: { type: "string" }, description: "Exact allowlist from your tools. Default: the role's, else read-only ones. [] for none" },
+  model: { type: "string", description: "Exact provider/model-id. Default: yours" },
+  thinking: { type: "string", description: "off, minimal, low, medium, high, xhigh or max" },
+  cwd: { type: "string" },
+  isolation: { type: "string", description: "shared, worktree (own checkout, merged back when done) or auto" },
+  resume: { type: "string", description: "Handle or session file of an ended subagent, to continue it with the same role and tools" },
+  context: { type: "string", description: "fork: start from this conversation. With resume: session (default), summary or auto" },
+  resultSchema: { type: "string", description: "JSON Schema of a structured result" },
+  limits: { type: "object", properties: { requests: { type: "integer" }, toolCalls: { type: "integer" }, costUsd: { type: "number" } } },
+  persist: { type: "boolean", description: "false: save no conversation" },
+  trustProject: { type: "boolean", description: "Load the Pi extensions and settings in cwd, if the user agrees" },
+  wake: { type: "boolean", description: "false: do not start a turn when it ends while you are idle" },
+  detach: { type: "boolean", description: "Keep running if this Pi exits" },
+  startupTimeoutMs: { type: "integer" },
+  executionTimeoutMs: { type: "integer", description: "Stop it after this long" },
+  joinTimeoutMs: { type: "integer", description: "run: default 60000" },
+  id: { type: "string", description: "status/steer/stop: a handle, sa-N" },
+  ids: { type: "array", items: { type: "string" }, description: "wait: handles" },
+  all: { type: "boolean", description: "wait: until every one has ended" },
+  timeoutMs: { type: "integer", description: "wait: default 300000" },
+  message: { type: "string", description: "steer: the instruction" },
+  mode: { type: "string", description: "steer: followUp is read once its task is done, inbox when it next waits for messages" },
+};

@@ -1,0 +1,103 @@
+//! Keeps a client's copy of its inbox current by sending only what has changed.
+
+use std::collections::BTreeMap;
+
+use uuid::Uuid;
+
+use crate::events::Letter;
+use crate::projections::Child;
+use crate::protocol::{self, Changes, Charge, InboxChanges, Notice};
+use crate::report::{self, Contents, guidance, phrases};
+use crate::rules::{Moment, Reader};
+
+/// What a client has been sent so far.
+pub struct SentInbox {
+    pub reader: Reader,
+    unread: BTreeMap<Uuid, Notice>,
+    charges: BTreeMap<Uuid, Charge>,
+    /// Each with whether it wakes.
+    messages: BTreeMap<Uuid, (Letter, bool)>,
+    still_running: Vec<String>,
+    losses: Vec<String>,
+}
+
+/// Changes whose messages have yet to be read from disk, which happens away from the loop.
+pub struct InboxUpdate {
+    changes: InboxChanges,
+    messages: Changes<(Letter, bool)>,
+}
+
+impl InboxUpdate {
+    pub fn render(self, contents: &dyn Contents) -> InboxChanges {
+        let open = |(message, wakes): (Letter, bool)| protocol::Letter {
+            id: message.id.0,
+            text: guidance::to_root(&message, contents),
+            wakes,
+        };
+        let Changes { put, removed } = self.messages;
+        InboxChanges { letters: Changes { put: put.into_iter().map(open).collect(), removed }, ..self.changes }
+    }
+}
+
+impl SentInbox {
+    pub fn new(reader: Reader) -> Self {
+        let (unread, charges, messages) = Default::default();
+        Self { reader, unread, charges, messages, still_running: Vec::new(), losses: Vec::new() }
+    }
+
+    /// `affected` are the only children whose notice or charge can have changed. `None` if nothing has.
+    pub fn update(&mut self, moment: &Moment, affected: &[&Child], contents: &dyn Contents) -> Option<InboxUpdate> {
+        let (view, mut changes, mut messages) = (moment.view, InboxChanges::default(), Changes::default());
+        for child in affected {
+            let (id, due) = (child.run.0, self.reader.due(moment, child));
+            set(&mut self.unread, id, due.notice.and_then(|when| notice(child, when)), &mut changes.unread);
+            set(&mut self.charges, id, due.charge.then(|| charge(moment, child, contents)), &mut changes.charges);
+        }
+        let waiting: Vec<_> = self.reader.messages(view).collect();
+        let read = self.messages.keys().filter(|id| !waiting.iter().any(|(message, _)| message.id.0 == **id));
+        for (id, now) in
+            read.map(|id| (*id, None)).chain(waiting.iter().map(|it| (it.0.id.0, Some(*it)))).collect::<Vec<_>>()
+        {
+            set(&mut self.messages, id, now, &mut messages);
+        }
+        changes.still_running = self.reader.inherited(view).map(|child| child.handle.to_string()).collect();
+        changes.losses = view.losses.unreported().iter().map(phrases::rebuild).collect();
+        let lists_are_same = (&changes.still_running, &changes.losses) == (&self.still_running, &self.losses);
+        if lists_are_same && changes.unread.is_empty() && changes.charges.is_empty() && messages.is_empty() {
+            return None;
+        }
+        (self.still_running, self.losses) = (changes.still_running.clone(), changes.losses.clone());
+        Some(InboxUpdate { changes, messages })
+    }
+}
+
+fn set<T: Clone + PartialEq>(sent: &mut BTreeMap<Uuid, T>, id: Uuid, now: Option<T>, changes: &mut Changes<T>) {
+    match now {
+        Some(item) if sent.get(&id) == Some(&item) => {}
+        Some(item) => {
+            changes.put.push(item.clone());
+            sent.insert(id, item);
+        }
+        None => changes.removed.extend(sent.remove(&id).map(|_| id)),
+    }
+}
+
+fn notice(child: &Child, (tell, when_idle): (protocol::Tell, protocol::WhenIdle)) -> Option<Notice> {
+    Some(Notice {
+        id: child.run.0,
+        handle: child.handle.to_string(),
+        outcome: report::outcome(child)?,
+        line: phrases::verdict(child)?,
+        title: child.launch.title.clone(),
+        tell,
+        when_idle,
+        carries_report: child.launch.delivers_report,
+    })
+}
+
+fn charge(moment: &Moment, child: &Child, contents: &dyn Contents) -> Charge {
+    let id = contents.text(child.model());
+    let (provider, model) = id.split_once('/').unwrap_or_default();
+    let usage = moment.view.spending.of(child.handle).usage.into();
+    Charge { id: child.run.0, handle: child.handle.to_string(), provider: provider.into(), model: model.into(), usage }
+}
