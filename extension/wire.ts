@@ -22,7 +22,7 @@ hasTerminal?: boolean, } | { "type": "call", args: unknown, host: Host | null,
 /**
  * The caller's session entries as JSON lines, once a reply has asked for them.
  */
-conversation?: string, fieldNames?: FieldNames, toolset?: ToolsetLaunch, } | { "type": "reconcile", ledger: Ledger, } | { "type": "survey", survey: Survey, } | { "type": "tell", name: string, message: string, mode?: string, } | { "type": "post", message: string, } | { "type": "yield" } | { "type": "cancel", call: string, } | { "type": "record", seen: Ledger, } | { "type": "announce", ids: Array<string>, how: Announcement, } | { "type": "dispose", name: string, how: Disposal, env: Record<string, string>, } | { "type": "expectLaunches", count: number, host: Host, } | { "type": "expectNone" } | { "type": "lossReported" } | { "type": "clear" } | { "type": "stopOwned" } | { "type": "halt" } | { "type": "drain" } | { "type": "snapshot" } | { "type": "look", subscription: string, subject: Subject, } | { "type": "answer", dialog: string, answer: DialogAnswer, } | { "type": "export", follow: boolean, };
+conversation?: string, fieldNames?: FieldNames, toolset?: ToolsetLaunch, } | { "type": "reconcile", ledger: Ledger, } | { "type": "query", query: Query, } | { "type": "tell", name: string, message: string, mode?: string, } | { "type": "post", message: string, } | { "type": "yield" } | { "type": "cancel", call: string, } | { "type": "record", seen: Ledger, } | { "type": "announce", ids: Array<string>, how: Announcement, } | { "type": "dispose", name: string, how: Disposal, env: Record<string, string>, } | { "type": "expectLaunches", count: number, host: Host, } | { "type": "expectNone" } | { "type": "lossReported" } | { "type": "clear" } | { "type": "stopOwned" } | { "type": "halt" } | { "type": "drain" } | { "type": "snapshot" } | { "type": "look", subscription: string, subject: Subject, } | { "type": "answer", dialog: string, answer: DialogAnswer, } | { "type": "export", follow: boolean, };
 
 export type ToolsetLaunch = { 
 /**
@@ -36,7 +36,7 @@ orSteer?: boolean, };
 
 export type FieldNames = Record<string, string>;
 
-export type Survey = { "of": "agents" } | { "of": "totals" } | { "of": "report", name: string, offset: number, };
+export type Query = { "of": "agents" } | { "of": "totals" } | { "of": "report", name: string, offset: number, };
 
 export type ChildRequest = { "type": "call", args: unknown, conversation?: string, } | { "type": "message", args: unknown, } | { "type": "gate", tool: GateTool, args: unknown, } | { "type": "submitResult", value: unknown, } | { "type": "cancel", call: string, } | { "type": "yield" } | { "type": "collect", ids: Array<string>, } | { "type": "drain" } | { "type": "checkpoint", at: Checkpoint, };
 
@@ -52,7 +52,7 @@ notes: Array<string>,
  */
 model: string | null, thinking: string | null, pauseMs: number, };
 
-export type Orders = { 
+export type ChildSetup = { 
 /**
  * No effort was asked for, so the model gets what it would have started with.
  */
@@ -90,7 +90,7 @@ export type Toolset = "native" | "roles" | "delegate" | "codex";
 
 export type Trust = "untrusted" | "byDefault" | "explicit";
 
-export type Letter = { id: string, 
+export type ParentMessage = { id: string, 
 /**
  * With a frame that names the sender.
  */
@@ -178,7 +178,7 @@ export type Reply = { "type": "welcome", version: string, pid: number, } | { "ty
 /**
  * The field at fault, by its name in the `subagent` tool.
  */
-field: string | null, message: string, } | { "type": "confirmTrust", dir: string, } | { "type": "sendConversation" } | { "type": "cleared", count: number, } | { "type": "snapshot", snapshot: Snapshot, } | { "type": "sight", sight: Sight, 
+field: string | null, message: string, } | { "type": "confirmTrust", dir: string, } | { "type": "sendConversation" } | { "type": "cleared", count: number, } | { "type": "snapshot", snapshot: Snapshot, } | { "type": "update", update: ViewUpdate, 
 /**
  * It replaces all that the subscription has shown.
  */
@@ -198,7 +198,7 @@ interruptedBy?: Interrupter,
  */
 omittedResults?: number, };
 
-export type InboxChanges = { unread: Changes<Notice>, charges: Changes<Charge>, letters: Changes<Letter>, 
+export type InboxChanges = { unread: Changes<Notice>, charges: Changes<Charge>, letters: Changes<ParentMessage>, 
 /**
  * All the detached children that were running when this client arrived, and still are.
  */
@@ -330,7 +330,7 @@ export type Cost = { input: number, output: number, cacheRead: number, cacheWrit
 
 export type Subject = { "type": "roster" } | { "type": "thread", handle: string, } | { "type": "details", handle: string, } | { "type": "journal", handle: string, };
 
-export type Sight = { "type": "roster", rows: Array<Row>, 
+export type ViewUpdate = { "type": "roster", rows: Array<Row>, 
 /**
  * All that are open.
  */
@@ -352,7 +352,7 @@ request: string, parent?: string, resumedFrom?: string, agent?: string, name?: s
 /**
  * The start of its prompt, as one line.
  */
-task: string, model: string, thinking?: string, standing: Standing, 
+task: string, model: string, thinking?: string, standing: RowStatus, 
 /**
  * Its activity; once it has ended, the reason or the start of its report.
  */
@@ -362,7 +362,7 @@ doing: string, startedAt: number, finishedAt?: number, lastSeenAt?: number, toke
  */
 hasKeptWork: boolean, };
 
-export type Standing = "queued" | "starting" | "running" | "ending" | "completed" | "incomplete" | "failed" | "cancelled" | "timed_out";
+export type RowStatus = "queued" | "starting" | "running" | "ending" | "completed" | "incomplete" | "failed" | "cancelled" | "timed_out";
 
 export type JournalLine = { seq: number, at: number, kind: string, text: string, tone: Tone, };
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::events::{Body, Delivery, Missive, Party};
+use crate::events::{Body, ChildMessage, Delivery, Party};
 pub use crate::sample_journal::plain_launch;
 
 /// Compares a checked-in file with what the code gives now, or rewrites it when asked to.
@@ -15,6 +15,6 @@ pub fn assert_generated(path: &str, expected: &[u8]) {
     assert!(is_current, "{path} is stale; if the change is meant, run: UPDATE_GENERATED=1 cargo test");
 }
 
-pub fn steering(body: Body) -> Missive {
-    Missive { body, from: Party::Root, delivery: Delivery::Steer, asks: false }
+pub fn steering(body: Body) -> ChildMessage {
+    ChildMessage { body, from: Party::Root, delivery: Delivery::Steer, asks: false }
 }

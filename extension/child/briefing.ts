@@ -1,9 +1,12 @@
 // Puts a role's instructions and skills into the child's system prompt.
 
 import { type BeforeAgentStartEvent, getAgentDir, loadSkills } from "@earendil-works/pi-coding-agent";
-import type { Orders } from "../wire.ts";
+import type { ChildSetup } from "../wire.ts";
 
-export function brief({ systemPromptOptions: options }: BeforeAgentStartEvent, { instructions, skills }: Orders): void {
+export function brief(
+  { systemPromptOptions: options }: BeforeAgentStartEvent,
+  { instructions, skills }: ChildSetup,
+): void {
   if (instructions.length > 0) {
     options.appendSystemPrompt = [options.appendSystemPrompt, ...instructions].filter(Boolean).join("\n\n");
   }

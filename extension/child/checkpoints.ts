@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type AssistantMessage, isRetryableAssistantError } from "@earendil-works/pi-ai";
 import type { BoundaryResult, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Checkpoint, Directions, Orders } from "../wire.ts";
+import type { Checkpoint, ChildSetup, Directions } from "../wire.ts";
 import type { ChildChannel } from "./channel.ts";
 
 const NOTE = "subagent-note";
@@ -12,7 +12,11 @@ const BACKOFF = "pi-subagents-backoff";
 type Thinking = Parameters<ExtensionAPI["setThinkingLevel"]>[0];
 type Entries = NonNullable<BoundaryResult["entries"]>;
 
-export function registerCheckpoints(pi: ExtensionAPI, channel: ChildChannel, orders: () => Orders | undefined): void {
+export function registerCheckpoints(
+  pi: ExtensionAPI,
+  channel: ChildChannel,
+  setup: () => ChildSetup | undefined,
+): void {
   // The daemon clears the first request when it sends the task.
   let isCleared = true;
   let lastAnswer: AssistantMessage | undefined;
@@ -37,18 +41,18 @@ export function registerCheckpoints(pi: ExtensionAPI, channel: ChildChannel, ord
   }
 
   pi.on("turn_start", async (_event, ctx) => {
-    if (orders() && !isCleared) await pass(ctx, "beforeRequest");
-    isCleared = !orders();
+    if (setup() && !isCleared) await pass(ctx, "beforeRequest");
+    isCleared = !setup();
   });
 
   pi.on("tool_call", async (event, ctx) => {
-    if (!orders()?.countsTools || event.parentToolCallId || (await pass(ctx, "beforeTools"))) return undefined;
+    if (!setup()?.countsTools || event.parentToolCallId || (await pass(ctx, "beforeTools"))) return undefined;
     return { block: true, reason: "This subagent was stopped before the call could run." };
   });
 
   pi.on("turn_end", async (event, ctx) => {
     if (event.message.role === "assistant") lastAnswer = event.message;
-    if (!orders() || event.toolResults.length === 0 || ctx.signal?.aborted) return undefined;
+    if (!setup() || event.toolResults.length === 0 || ctx.signal?.aborted) return undefined;
     const directions = await pass(ctx, "afterTools");
     if (!directions) return undefined;
     isCleared = true;
@@ -58,9 +62,9 @@ export function registerCheckpoints(pi: ExtensionAPI, channel: ChildChannel, ord
 
   pi.on("agent_before_settle", async (event, ctx) => {
     let directions: Directions | undefined;
-    if (orders() && event.outcome === "error" && lastAnswer) {
+    if (setup() && event.outcome === "error" && lastAnswer) {
       directions = await pass(ctx, isRetryableAssistantError(lastAnswer) ? "transientFailure" : "lastingFailure");
-    } else if (event.outcome === "completed" && orders()?.spawn.length && !ctx.hasPendingMessages()) {
+    } else if (event.outcome === "completed" && setup()?.spawn.length && !ctx.hasPendingMessages()) {
       // Its children would end with it, so it hears from them first.
       await channel.ask(ctx, { type: "drain" });
       directions = await pass(ctx, "beforeSettling");

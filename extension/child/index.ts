@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionUIContext } from "@earendil-works/pi-coding-agent";
 import { disableStrictTools } from "../tools/strict.ts";
-import type { Orders } from "../wire.ts";
+import type { ChildSetup } from "../wire.ts";
 import { brief } from "./briefing.ts";
 import { ChildChannel } from "./channel.ts";
 import { registerCheckpoints } from "./checkpoints.ts";
@@ -19,7 +19,7 @@ export default async function child(pi: ExtensionAPI): Promise<void> {
   // Its commands must see the environment that a cold child's would.
   delete process.env.PI_SUBAGENT_SPARE;
   const adopt = likelyModel === undefined ? undefined : (await import("./spare.ts")).waitAsSpare(pi, likelyModel);
-  let orders: Orders | undefined;
+  let setup: ChildSetup | undefined;
   const channel = new ChildChannel(pi);
 
   let restoreDialogs: (() => void) | undefined;
@@ -30,22 +30,22 @@ export default async function child(pi: ExtensionAPI): Promise<void> {
 
   // Nested calls pass through here too, and can reach tools that are not active.
   pi.on("tool_call", ({ toolName }) =>
-    orders?.tools.includes(toolName)
+    setup?.tools.includes(toolName)
       ? undefined
       : { block: true, reason: `${toolName} is not among this subagent's tools.` },
   );
   pi.on("tool_call", async (event, ctx) => {
     const isWrite = event.toolName === "edit" || event.toolName === "write";
-    if (!isWrite || !(orders?.fence || orders?.spawn.length)) return undefined;
+    if (!isWrite || !(setup?.fence || setup?.spawn.length)) return undefined;
     return (await import("../tools/write-guard.ts")).guardWrite(
       event,
       ctx.cwd,
-      orders.fence,
+      setup.fence,
       process.env.PI_SUBAGENT_RUN_ID,
     );
   });
-  pi.on("before_agent_start", (event) => orders && brief(event, orders));
-  registerCheckpoints(pi, channel, () => orders);
+  pi.on("before_agent_start", (event) => setup && brief(event, setup));
+  registerCheckpoints(pi, channel, () => setup);
   disableStrictTools(pi, () => ownTools(pi));
   dropOutdatedThinking(pi);
   const endEarlyShutdown = shutDownInOrderWhileStarting(pi);
@@ -53,14 +53,13 @@ export default async function child(pi: ExtensionAPI): Promise<void> {
   pi.registerCommand(PROBE, {
     description: "Used by the parent to verify this subagent",
     async handler(args, ctx) {
-      if (orders) return;
+      if (setup) return;
       restoreDialogs?.();
       endEarlyShutdown();
-      orders = JSON.parse(args) as Orders;
-      const { tools, defaultThinking, resultSchema, spawn, messaging } = orders;
-      if (resultSchema || spawn.length > 0 || messaging)
-        (await import("./tools.ts")).registerTools(pi, channel, orders);
-      if (orders.gated) (await import("./gate.ts")).registerGate(pi, channel);
+      setup = JSON.parse(args) as ChildSetup;
+      const { tools, defaultThinking, resultSchema, spawn, messaging } = setup;
+      if (resultSchema || spawn.length > 0 || messaging) (await import("./tools.ts")).registerTools(pi, channel, setup);
+      if (setup.gated) (await import("./gate.ts")).registerGate(pi, channel);
       await registration(pi, tools);
       if (defaultThinking && ctx.model) {
         const settings = pi.getSettings();

@@ -1,4 +1,4 @@
-// The tools that a child has by its orders. The daemon checks every call, whatever is registered here.
+// The tools that a child has by its setup. The daemon checks every call, whatever is registered here.
 
 import type { AgentToolResult, ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { TUnsafe } from "typebox";
@@ -9,7 +9,7 @@ import { describeRoles } from "../tools/description.ts";
 import { conversationOf } from "../tools/fork.ts";
 import { DESCRIPTION, parameters } from "../tools/schema.ts";
 import type { Fields } from "../tools/toolsets/bare.ts";
-import type { Details, Orders, Reply } from "../wire.ts";
+import type { ChildSetup, Details, Reply } from "../wire.ts";
 import type { ChildChannel } from "./channel.ts";
 
 export type ChildTool = ToolDefinition<TUnsafe<Fields>, Details | undefined>;
@@ -17,10 +17,10 @@ export type ChildTool = ToolDefinition<TUnsafe<Fields>, Details | undefined>;
 /** A lead's children end with it and are never woken for. */
 const SESSION_ONLY = ["wake", "detach", "trustProject"];
 
-export function registerTools(pi: ExtensionAPI, channel: ChildChannel, orders: Orders): void {
-  if (orders.resultSchema) pi.registerTool(submitResult(channel, orders.resultSchema));
-  if (orders.spawn.length > 0) pi.registerTool(subagent(channel, orders));
-  if (orders.messaging) pi.registerTool(message(channel));
+export function registerTools(pi: ExtensionAPI, channel: ChildChannel, setup: ChildSetup): void {
+  if (setup.resultSchema) pi.registerTool(submitResult(channel, setup.resultSchema));
+  if (setup.spawn.length > 0) pi.registerTool(subagent(channel, setup));
+  if (setup.messaging) pi.registerTool(message(channel));
 }
 
 function submitResult(channel: ChildChannel, schema: Fields): ChildTool {
@@ -44,8 +44,8 @@ function kindOf({ type }: Fields): Fields {
   return type === "object" ? { type, additionalProperties: true } : type === "array" ? { type, items: {} } : {};
 }
 
-function subagent(channel: ChildChannel, orders: Orders): ChildTool {
-  const { properties, required } = parameters(describeRoles(orders.spawn), true);
+function subagent(channel: ChildChannel, setup: ChildSetup): ChildTool {
+  const { properties, required } = parameters(describeRoles(setup.spawn), true);
   return {
     name: TOOL_NAME,
     label: "Subagent",

@@ -1,12 +1,12 @@
 // A connection's copy of its inbox, which the daemon keeps current by sending changes.
 
-import type { Changes, Charge, InboxChanges, Letter, Notice } from "../wire.ts";
+import type { Changes, Charge, InboxChanges, Notice, ParentMessage } from "../wire.ts";
 
 /** What this client has yet to pass on to its model, its user and Pi's totals. */
 export class Inbox {
   readonly #unread = new Map<string, Notice>();
   readonly #charges = new Map<string, Charge>();
-  readonly #letters = new Map<string, Letter>();
+  readonly #letters = new Map<string, ParentMessage>();
   stillRunning: string[] = [];
   losses: string[] = [];
 
@@ -27,7 +27,7 @@ export class Inbox {
   }
 
   /** Oldest first. */
-  get letters(): Letter[] {
+  get letters(): ParentMessage[] {
     return [...this.#letters.values()];
   }
 }

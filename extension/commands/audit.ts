@@ -4,15 +4,15 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type ExtensionAPI, getAgentDir } from "@earendil-works/pi-coding-agent";
 import { inPiTerms, inspect } from "../client/inspect.ts";
-import type { Link } from "../session/session.ts";
+import type { ParentSession } from "../session/session.ts";
 
-export function registerAuditWarning(pi: ExtensionAPI, link: Link): void {
+export function registerAuditWarning(pi: ExtensionAPI, session: ParentSession): void {
   let running: AbortController | undefined;
   pi.on("session_start", (event, ctx) => {
     if (running || event.reason !== "startup" || !ctx.hasUI || !existsSync(join(getAgentDir(), "subagents"))) return;
     running = new AbortController();
     // Not awaited, so the prompt never waits. If it cannot run, `/subagents audit` says why.
-    warning(link, running.signal)
+    warning(session, running.signal)
       .then((text) => text && ctx.ui.notify(text, "warning"))
       .catch(() => {});
   });
@@ -27,9 +27,9 @@ export async function repair(): Promise<string> {
   return inPiTerms(await inspect(["audit", "--repair"]));
 }
 
-async function warning(link: Link, signal: AbortSignal): Promise<string | undefined> {
+async function warning(session: ParentSession, signal: AbortSignal): Promise<string | undefined> {
   // A returning session clears up after itself, and that is not worth a warning.
-  await link.ready();
+  await session.ready();
   const { findings, summary }: { findings: { kind: string; remedy: string }[]; summary: string } = JSON.parse(
     await inspect(["audit", "--json", "--quick"], signal),
   );

@@ -1,16 +1,16 @@
 // The `delegate` toolset's `/subagent-…` commands. Nothing that they show counts as collected.
 
-import type { Link } from "../session/session.ts";
-import type { Session } from "../tools/tool.ts";
+import type { ParentSession } from "../session/session.ts";
+import type { ToolsetContext } from "../tools/tool.ts";
 import type { Request } from "../wire.ts";
 import { answer } from "./register.ts";
 import { open } from "./subcommands.ts";
 import { firstWord } from "./talk.ts";
 
-export function registerCommands({ pi, link, ui }: Session): void {
+export function registerCommands({ pi, session, ui }: ToolsetContext): void {
   pi.registerCommand("subagent-hub", {
     description: "Open the subagent Hub",
-    handler: (_args, ctx) => answer(ctx, () => open(link, ui, "")),
+    handler: (_args, ctx) => answer(ctx, () => open(session, ui, "")),
   });
 
   const register = (name: string, usage: string, meaning: string, request: (words: Words) => Request | false) =>
@@ -20,7 +20,7 @@ export function registerCommands({ pi, link, ui }: Session): void {
         answer(ctx, async () => {
           const asked = request(parse(args));
           if (!asked) throw new Error(`Usage: /${name} ${usage}`);
-          return ask(link, asked);
+          return ask(session, asked);
         }),
     });
   const call = (command: string, id?: string): Request => ({ type: "call", args: { command, id }, host: null });
@@ -50,9 +50,9 @@ function parse(args: string): Words {
   return { id: task ? `${task}@latest` : undefined, text: rest };
 }
 
-async function ask(link: Link, request: Request): Promise<string> {
-  if (!link.hasJournal) return "This session has started no task yet.";
-  const reply = await link.request(request);
+async function ask(session: ParentSession, request: Request): Promise<string> {
+  if (!session.hasJournal) return "This session has started no task yet.";
+  const reply = await session.request(request);
   if (reply.type === "refused") throw new Error(reply.message);
   if (reply.type !== "result") throw new Error(`the subagent daemon answered with ${reply.type}`);
   if (reply.isError) throw new Error(reply.text);

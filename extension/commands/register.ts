@@ -2,17 +2,17 @@
 
 import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import { inPiTerms, inspect } from "../client/inspect.ts";
-import type { Link } from "../session/session.ts";
+import type { ParentSession } from "../session/session.ts";
 import type { Ui } from "../ui/index.ts";
 import { messageOf, plain } from "../ui/text.ts";
 import type { Subcommands } from "./subcommands.ts";
 
 const DRY_RUN = "dry-run";
 
-export function registerCommands(pi: ExtensionAPI, link: Link, ui: Ui): void {
+export function registerCommands(pi: ExtensionAPI, session: ParentSession, ui: Ui): void {
   let loading: Promise<Subcommands> | undefined;
   const subcommands = () => {
-    loading ??= import("./subcommands.ts").then((it) => it.subcommandsOf(pi, link, ui));
+    loading ??= import("./subcommands.ts").then((it) => it.subcommandsOf(pi, session, ui));
     return loading;
   };
   pi.registerCommand("subagents", {

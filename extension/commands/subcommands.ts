@@ -1,7 +1,7 @@
 // `/subagents`.
 
 import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
-import type { Link } from "../session/session.ts";
+import type { ParentSession } from "../session/session.ts";
 import { complete, type Handles } from "../ui/completion.ts";
 import type { Ui } from "../ui/index.ts";
 import { describeChild } from "../ui/rows.ts";
@@ -20,26 +20,26 @@ interface Subcommand {
 
 export type Subcommands = ReturnType<typeof subcommandsOf>;
 
-export function subcommandsOf(pi: ExtensionAPI, link: Link, ui: Ui) {
-  const handoff = new Handoff(pi, link);
+export function subcommandsOf(pi: ExtensionAPI, session: ParentSession, ui: Ui) {
+  const handoff = new Handoff(pi, session);
   const disposal = (verb: "apply" | "discard", description: string): [string, Subcommand] => [
     verb,
     {
       description,
       takesText: true,
       handles: "kept",
-      run: async (_ctx, text) => (await import("./kept-work.ts")).disposeByCommand(pi, link, verb, text),
+      run: async (_ctx, text) => (await import("./kept-work.ts")).disposeByCommand(pi, session, verb, text),
     },
   ];
   const subcommands = new Map<string, Subcommand>([
-    ["list", { description: "Retained subagents and unread reports", run: () => list(link) }],
+    ["list", { description: "Retained subagents and unread reports", run: () => list(session) }],
     [
       "show",
       {
         description: "HANDLE: open the Hub on a subagent",
         takesText: true,
         handles: "any",
-        run: (_ctx, text) => open(link, ui, text),
+        run: (_ctx, text) => open(session, ui, text),
       },
     ],
     [
@@ -48,17 +48,17 @@ export function subcommandsOf(pi: ExtensionAPI, link: Link, ui: Ui) {
         description: "HANDLE: stop a subagent and those below it",
         takesText: true,
         handles: "unfinished",
-        run: (_ctx, text) => stop(link, text),
+        run: (_ctx, text) => stop(session, text),
       },
     ],
-    ["clear", { description: "Drop the finished ones that have been read", run: () => clear(link) }],
+    ["clear", { description: "Drop the finished ones that have been read", run: () => clear(session) }],
     [
       "tell",
       {
         description: "HANDLE MESSAGE: write to a subagent",
         takesText: true,
         handles: "unfinished",
-        run: (_ctx, text) => tell(link, text),
+        run: (_ctx, text) => tell(session, text),
       },
     ],
     [
@@ -98,27 +98,27 @@ export function subcommandsOf(pi: ExtensionAPI, link: Link, ui: Ui) {
 }
 
 /** Without a terminal, the same facts as text. */
-export async function open(link: Link, ui: Ui, name: string): Promise<string> {
-  const status = name ? await (await import("../ui/hub/actions.ts")).status(link, name) : undefined;
+export async function open(session: ParentSession, ui: Ui, name: string): Promise<string> {
+  const status = name ? await (await import("../ui/hub/actions.ts")).status(session, name) : undefined;
   const live = await ui.live();
-  if (!live) return status?.text ?? list(link);
+  if (!live) return status?.text ?? list(session);
   await live.openHub(status?.child.handle);
   return "";
 }
 
-async function stop(link: Link, name: string): Promise<string> {
+async function stop(session: ParentSession, name: string): Promise<string> {
   if (!name) throw new Error("Usage: /subagents stop HANDLE");
-  return (await import("../ui/hub/actions.ts")).stop(link, name);
+  return (await import("../ui/hub/actions.ts")).stop(session, name);
 }
 
-async function list(link: Link): Promise<string> {
-  const reply = link.hasJournal ? await link.request({ type: "snapshot" }) : undefined;
+async function list(session: ParentSession): Promise<string> {
+  const reply = session.hasJournal ? await session.request({ type: "snapshot" }) : undefined;
   const children = reply?.type === "snapshot" ? reply.snapshot.children : [];
   return children.map((child) => describeChild(child)).join("\n") || "No subagents.";
 }
 
-async function clear(link: Link): Promise<string> {
-  const reply = link.hasJournal ? await link.request({ type: "clear" }) : undefined;
+async function clear(session: ParentSession): Promise<string> {
+  const reply = session.hasJournal ? await session.request({ type: "clear" }) : undefined;
   const count = reply?.type === "cleared" ? reply.count : 0;
   return `Cleared ${count} ${count === 1 ? "subagent" : "subagents"}.`;
 }

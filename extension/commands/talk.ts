@@ -1,7 +1,7 @@
 // The `/subagents` subcommands with which the user speaks while children work.
 
 import type { ExtensionAPI, ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Link } from "../session/session.ts";
+import type { ParentSession } from "../session/session.ts";
 import { plain } from "../ui/text.ts";
 
 const MAX_HANDOFF_CHARS = 20_000;
@@ -14,11 +14,11 @@ export function firstWord(text: string): [string, string] {
   return [word, rest.trimEnd()];
 }
 
-export async function tell(link: Link, args: string): Promise<string> {
+export async function tell(session: ParentSession, args: string): Promise<string> {
   const [name, message] = firstWord(args);
   if (!message) throw new Error("Usage: /subagents tell HANDLE MESSAGE");
-  if (!link.hasJournal) throw new Error("This session has started no subagent yet.");
-  const reply = await link.request({ type: "tell", name, message });
+  if (!session.hasJournal) throw new Error("This session has started no subagent yet.");
+  const reply = await session.request({ type: "tell", name, message });
   if (reply.type === "refused") throw new Error(reply.message);
   const [receipt = ""] = reply.type === "result" ? reply.text.split("\n") : [];
   if (reply.type !== "result" || reply.isError) throw new Error(receipt);
@@ -35,11 +35,11 @@ export async function steer(pi: ExtensionAPI, text: string): Promise<string> {
 /** Switches the session to another model when the next child completes. */
 export class Handoff {
   #armed: { model: Model; task: string; earlier: Set<string> } | undefined;
-  readonly #link: Link;
+  readonly #session: ParentSession;
 
-  constructor(pi: ExtensionAPI, link: Link) {
-    this.#link = link;
-    link.onInbox((ctx) => this.#fire(pi, ctx));
+  constructor(pi: ExtensionAPI, session: ParentSession) {
+    this.#session = session;
+    session.onInbox((ctx) => this.#fire(pi, ctx));
   }
 
   async arm(ctx: ExtensionCommandContext, args: string): Promise<string> {
@@ -48,13 +48,13 @@ export class Handoff {
     if (task.length > MAX_HANDOFF_CHARS) throw new Error(`The task may have at most ${MAX_HANDOFF_CHARS} characters.`);
     const model = ctx.modelRegistry.getAvailable().find(({ provider, id }) => `${provider}/${id}` === name);
     if (!model) throw new Error(`${name} is not available. /model lists those that are.`);
-    this.#armed = { model, task, earlier: new Set(this.#link.unread.map(({ id }) => id)) };
+    this.#armed = { model, task, earlier: new Set(this.#session.unread.map(({ id }) => id)) };
     return `When the next subagent completes, this session goes on with ${name}.`;
   }
 
   #fire(pi: ExtensionAPI, ctx: ExtensionContext): void {
     const armed = this.#armed;
-    const child = this.#link.unread.find(({ id, outcome }) => outcome === "completed" && !armed?.earlier.has(id));
+    const child = this.#session.unread.find(({ id, outcome }) => outcome === "completed" && !armed?.earlier.has(id));
     if (!armed || !child) return;
     this.#armed = undefined;
     const { model, task } = armed;

@@ -3,36 +3,36 @@
 import type { Usage } from "@earendil-works/pi-ai";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { type ChargedDetails, USAGE_KIND } from "./ledger.ts";
-import type { Link } from "./session.ts";
+import type { ParentSession } from "./session.ts";
 
-export function registerCharging(pi: ExtensionAPI, link: Link): void {
-  if (typeof pi.appendUsage === "function") chargeAtOnce(pi, link);
-  else chargeWithToolResults(pi, link);
+export function registerCharging(pi: ExtensionAPI, session: ParentSession): void {
+  if (typeof pi.appendUsage === "function") chargeAtOnce(pi, session);
+  else chargeWithToolResults(pi, session);
 }
 
-function chargeAtOnce(pi: ExtensionAPI, link: Link): void {
+function chargeAtOnce(pi: ExtensionAPI, session: ParentSession): void {
   // Should the file fail to show a charge, Pi's own totals still have it.
   const appended = new Set<string>();
-  link.onInbox(() => {
-    const due = link.uncharged.filter(({ id }) => !appended.has(id));
+  session.onInbox(() => {
+    const due = session.uncharged.filter(({ id }) => !appended.has(id));
     for (const { id, handle, provider, model, usage } of due) {
       pi.appendUsage({ kind: USAGE_KIND, provider, model, usage, note: `${handle} ${id}` });
       appended.add(id);
     }
-    if (due.length > 0) link.record();
+    if (due.length > 0) session.record();
   });
 }
 
 /** Before Pi 1.8, only a tool result can carry usage. */
-function chargeWithToolResults(pi: ExtensionAPI, link: Link): void {
+function chargeWithToolResults(pi: ExtensionAPI, session: ParentSession): void {
   pi.on("tool_result", (event) => {
-    const due = link.uncharged;
+    const due = session.uncharged;
     if (event.parentToolCallId || due.length === 0) return undefined;
     const details = event.details ?? {};
     // The ids must land in the same entry as the usage, or a crash could part them.
     if (typeof details !== "object" || Array.isArray(details)) return undefined;
     const subagentCharges = due.map(({ id }) => id);
-    for (const id of subagentCharges) link.handedOver.charged.add(id);
+    for (const id of subagentCharges) session.handedOver.charged.add(id);
     return {
       details: { ...details, ...({ subagentCharges } satisfies ChargedDetails) },
       usage: [...due.map(({ usage }) => usage), ...(event.usage ? [event.usage] : [])].reduce(add),

@@ -10,10 +10,10 @@ import type {
 } from "@earendil-works/pi-coding-agent";
 import { abandonable } from "../client/client.ts";
 import { plain } from "../ui/text.ts";
-import type { Announcement, Details, Letter, Notice, Toolset } from "../wire.ts";
+import type { Announcement, Details, Notice, ParentMessage, Toolset } from "../wire.ts";
 import { watchCompactions } from "./compaction.ts";
 import { collectedBy, NOTICE, type NoticeDetails, TOOL_NAME } from "./ledger.ts";
-import type { Link } from "./session.ts";
+import type { ParentSession } from "./session.ts";
 
 /** Children that end within this of each other share one wake or notification. */
 const TOGETHER_MS = 200;
@@ -26,9 +26,9 @@ const READERS: Record<Toolset, string> = {
   codex: "get_agent_report",
 };
 
-export function registerDelivery(pi: ExtensionAPI, link: Link): void {
-  const delivery = new Delivery(pi, link);
-  link.onInbox((ctx) => delivery.checkIdleSoon(ctx));
+export function registerDelivery(pi: ExtensionAPI, session: ParentSession): void {
+  const delivery = new Delivery(pi, session);
+  session.onInbox((ctx) => delivery.checkIdleSoon(ctx));
   pi.on("before_agent_start", () => delivery.onReturn());
   pi.on("tool_result", (event) => {
     const text = event.parentToolCallId || event.toolName === TOOL_NAME ? undefined : delivery.advertise();
@@ -53,7 +53,7 @@ class Run {
 
 class Delivery {
   readonly #pi: ExtensionAPI;
-  readonly #link: Link;
+  readonly #session: ParentSession;
   /** Announced by us, which the inbox shows only a moment later. */
   readonly #told = new Set<string>();
   #run = new Run();
@@ -61,15 +61,15 @@ class Delivery {
   #hasMentionedRunning = false;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(pi: ExtensionAPI, link: Link) {
+  constructor(pi: ExtensionAPI, session: ParentSession) {
     this.#pi = pi;
-    this.#link = link;
+    this.#session = session;
   }
 
   async onReturn() {
-    await abandonable(this.#link.ready(), AbortSignal.timeout(RETURN_PATIENCE_MS), 0).catch(() => {});
+    await abandonable(this.#session.ready(), AbortSignal.timeout(RETURN_PATIENCE_MS), 0).catch(() => {});
     const returned = this.#due().filter(({ tell }) => tell === "onReturn");
-    const running = this.#hasMentionedRunning ? [] : this.#link.stillRunning;
+    const running = this.#hasMentionedRunning ? [] : this.#session.stillRunning;
     this.#hasMentionedRunning = true;
     const halted = this.#due().filter(({ tell }) => tell === "withPrompt");
     // A report that came while the parent was idle may be what this prompt is about.
@@ -77,13 +77,15 @@ class Delivery {
     const lines = returned.length > 0 ? [this.#announce(returned, "return")] : [];
     if (running.length > 0) lines.push(`Detached subagents still running: ${running.join(", ")}.`);
     for (const group of [halted, waiting]) if (group.length > 0) lines.push(this.#announce(group, "boundary"));
-    if (lines.length + this.#link.letters.length === 0) return undefined;
+    if (lines.length + this.#session.letters.length === 0) return undefined;
     return { message: await this.#message(lines, [...returned, ...halted, ...waiting]) };
   }
 
   advertise(): string | undefined {
     // A report that is carried follows when this turn ends.
-    const unread = this.#link.unread.filter(({ id, carriesReport }) => !carriesReport && !this.#run.advertised.has(id));
+    const unread = this.#session.unread.filter(
+      ({ id, carriesReport }) => !carriesReport && !this.#run.advertised.has(id),
+    );
     for (const { id } of unread) this.#run.advertised.add(id);
     return unread.length > 0 ? `${this.#announce(unread, "toolResult")} ${this.#pointer()}` : undefined;
   }
@@ -98,18 +100,18 @@ class Delivery {
     // Another request is certain, and until the model has read a letter, each wait of its would end at once.
     const goesOn = !isCut && event.type === "turn_end" && event.toolResults.length > 0;
     const carried = this.#due().filter(({ carriesReport }) => carriesReport);
-    if (goesOn && this.#run.isSuppressed && this.#link.letters.length + carried.length > 0) {
+    if (goesOn && this.#run.isSuppressed && this.#session.letters.length + carried.length > 0) {
       return { entries: [...event.entries, { type: "custom_message", ...(await this.#news("boundary", carried)) }] };
     }
-    if (this.#run.isSuppressed || this.#due().length + this.#link.letters.length === 0) return undefined;
+    if (this.#run.isSuppressed || this.#due().length + this.#session.letters.length === 0) return undefined;
     const notice = { type: "custom_message", ...(await this.#news("boundary")) } as const;
     return { entries: [...event.entries, notice], continue: true };
   }
 
   /** A one-shot Pi exits on settling, so this is its last chance to hear from its children. */
   async beforeSettling(event: AgentBeforeSettleEvent, ctx: ExtensionContext): Promise<BoundaryResult | undefined> {
-    if (isOneShot(ctx) && event.outcome === "completed" && this.#link.hasJournal) {
-      await this.#link.request({ type: "drain" });
+    if (isOneShot(ctx) && event.outcome === "completed" && this.#session.hasJournal) {
+      await this.#session.request({ type: "drain" });
       this.#run.isSuppressed = false;
     }
     return this.atBoundary(event, ctx);
@@ -118,8 +120,8 @@ class Delivery {
   onSettled(aborted: boolean, ctx: ExtensionContext): void {
     this.#wasAborted = aborted;
     // Whatever the session does not show by now never got there.
-    if (this.#link.inNotices.size > 0) this.#link.record();
-    this.#link.inNotices.clear();
+    if (this.#session.inNotices.size > 0) this.#session.record();
+    this.#session.inNotices.clear();
     this.#run = new Run();
     this.checkIdleSoon(ctx);
   }
@@ -165,11 +167,11 @@ class Delivery {
   }
 
   #untold(): Notice[] {
-    return this.#link.unread.filter(({ id, whenIdle }) => whenIdle !== "nothing" && !this.#told.has(id));
+    return this.#session.unread.filter(({ id, whenIdle }) => whenIdle !== "nothing" && !this.#told.has(id));
   }
 
-  #untoldLetters(): Letter[] {
-    return this.#link.letters.filter(({ id }) => !this.#told.has(id));
+  #untoldLetters(): ParentMessage[] {
+    return this.#session.letters.filter(({ id }) => !this.#told.has(id));
   }
 
   #news(how: Announcement, due = this.#due()) {
@@ -178,8 +180,8 @@ class Delivery {
 
   /** Every letter that is waiting goes with it, and its id lands in the same entry. */
   async #message(lines: string[], ended: Notice[]) {
-    const { letters } = this.#link;
-    for (const { id } of letters) this.#link.inNotices.add(id);
+    const { letters } = this.#session;
+    for (const { id } of letters) this.#session.inNotices.add(id);
     const reports = await this.#fetch(ended.filter(({ carriesReport }) => carriesReport));
     const pointer = ended.some(({ carriesReport }) => !(carriesReport && reports)) ? ` ${this.#pointer()}` : "";
     const news = lines.join("\n") + pointer + (reports ? `\n\n${reports.text}` : "");
@@ -191,22 +193,22 @@ class Delivery {
   async #fetch(ended: Notice[]): Promise<{ text: string; details: Details } | undefined> {
     if (ended.length === 0) return undefined;
     const args = { command: "wait", ids: ended.map(({ id }) => id), all: true };
-    const asked = this.#link.request({ type: "call", args, host: null });
+    const asked = this.#session.request({ type: "call", args, host: null });
     const reply = await abandonable(asked, AbortSignal.timeout(RETURN_PATIENCE_MS), 0).catch(() => undefined);
     if (reply?.type !== "result") return undefined;
     const carried = collectedBy(reply.details);
-    for (const id of carried) this.#link.inNotices.add(id);
+    for (const id of carried) this.#session.inNotices.add(id);
     // Those that did not fit go with the next notice.
     if (carried.length > 0) for (const id of args.ids) if (!carried.includes(id)) this.#run.announced.delete(id);
     return reply;
   }
 
   #pointer(): string {
-    return `Use ${READERS[this.#link.toolset.name]} to read the reports.`;
+    return `Use ${READERS[this.#session.toolset.name]} to read the reports.`;
   }
 
   #due(): Notice[] {
-    return this.#link.unread.filter(({ id, tell }) => tell !== "never" && !this.#run.announced.has(id));
+    return this.#session.unread.filter(({ id, tell }) => tell !== "never" && !this.#run.announced.has(id));
   }
 
   /** Records the announcement to the model, and returns its text. */
@@ -227,7 +229,7 @@ class Delivery {
   #record(notices: Notice[], how: Announcement): void {
     const ids = notices.map(({ id }) => id);
     for (const id of ids) this.#told.add(id);
-    if (ids.length > 0) this.#link.tell({ type: "announce", ids, how });
+    if (ids.length > 0) this.#session.tell({ type: "announce", ids, how });
   }
 }
 

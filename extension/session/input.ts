@@ -3,19 +3,19 @@
 import type { ExtensionAPI, ExtensionContext, InputEvent, InputEventResult } from "@earendil-works/pi-coding-agent";
 import { type Component, isKeyRelease, matchesKey } from "@earendil-works/pi-tui";
 import { readConfig } from "../client/config.ts";
-import type { Link } from "./session.ts";
+import type { ParentSession } from "./session.ts";
 
-export function registerInput(pi: ExtensionAPI, link: Link): void {
+export function registerInput(pi: ExtensionAPI, session: ParentSession): void {
   let unseen = 0;
   let stopListening: (() => void) | undefined;
 
   pi.on("input", async (event, ctx) => {
-    const routed = await route(link, event, ctx);
+    const routed = await route(session, event, ctx);
     // A follow-up asks to be read when the work is done, so it ends no wait.
     if (routed?.action !== "handled" && event.streamingBehavior === "steer") {
       unseen++;
-      link.hasInput = () => unseen > 0 && ctx.hasPendingMessages();
-      if (link.isConnected) link.tell({ type: "yield" });
+      session.hasInput = () => unseen > 0 && ctx.hasPendingMessages();
+      if (session.isConnected) session.tell({ type: "yield" });
     }
     return routed;
   });
@@ -27,27 +27,31 @@ export function registerInput(pi: ExtensionAPI, link: Link): void {
   });
 
   pi.on("session_start", (_event, ctx) => {
-    if (ctx.mode === "tui") stopListening ??= ctx.ui.onTerminalInput((key) => void haltOnEscape(link, key, ctx));
+    if (ctx.mode === "tui") stopListening ??= ctx.ui.onTerminalInput((key) => void haltOnEscape(session, key, ctx));
   });
   pi.on("session_shutdown", () => stopListening?.());
 }
 
-async function route(link: Link, event: InputEvent, ctx: ExtensionContext): Promise<InputEventResult | undefined> {
+async function route(
+  session: ParentSession,
+  event: InputEvent,
+  ctx: ExtensionContext,
+): Promise<InputEventResult | undefined> {
   const { text, source, streamingBehavior, images } = event;
   const isTyped = source !== "extension" && streamingBehavior === "steer" && !images?.length && !text.startsWith("/");
-  if (!isTyped || !link.isConnected || readConfig(ctx).userInputRouting !== "mailbox") return undefined;
+  if (!isTyped || !session.isConnected || readConfig(ctx).userInputRouting !== "mailbox") return undefined;
   if (text.startsWith("!")) return { action: "transform", text: text.slice(1) };
   // Whatever the mailbox does not take goes the usual way.
-  const reply = await link.request({ type: "post", message: text }).catch(() => undefined);
+  const reply = await session.request({ type: "post", message: text }).catch(() => undefined);
   if (reply?.type !== "done") return undefined;
   ctx.ui.notify("Sent to the model's mailbox. The subagents keep running.", "info");
   return { action: "handled" };
 }
 
-function haltOnEscape(link: Link, key: string, ctx: ExtensionContext): void {
-  if (!link.isConnected || !matchesKey(key, "escape") || isKeyRelease(key)) return;
+function haltOnEscape(session: ParentSession, key: string, ctx: ExtensionContext): void {
+  if (!session.isConnected || !matchesKey(key, "escape") || isKeyRelease(key)) return;
   try {
-    if (readConfig(ctx).haltOnEscape && isAtPrompt(ctx)) link.tell({ type: "halt" });
+    if (readConfig(ctx).haltOnEscape && isAtPrompt(ctx)) session.tell({ type: "halt" });
   } catch {
     // The programs have gone since the daemon started, and a key press is no place to say so.
   }

@@ -8,7 +8,15 @@ import { abandonable, Client } from "../client/client.ts";
 import type { Address } from "../client/connection.ts";
 import { Inbox } from "../client/inbox.ts";
 import { plain } from "../ui/text.ts";
-import { type Charge, type Letter, type Notice, PROTOCOL, type Reply, type Request, type Toolset } from "../wire.ts";
+import {
+  type Charge,
+  type Notice,
+  type ParentMessage,
+  PROTOCOL,
+  type Reply,
+  type Request,
+  type Toolset,
+} from "../wire.ts";
 import { describeHost } from "./host.ts";
 import { highestHandleMentioned, LEDGER_ENTRY, Ledger } from "./ledger.ts";
 
@@ -22,7 +30,7 @@ interface Attached {
   ledger: Ledger;
 }
 
-export class Link {
+export class ParentSession {
   readonly #pi: ExtensionAPI;
   readonly #clientId = randomUUID();
   readonly #listeners: ((ctx: ExtensionContext) => void)[] = [];
@@ -98,8 +106,8 @@ export class Link {
     return this.#inbox.unread.filter((notice) => !isCollected(notice));
   }
 
-  get letters(): Letter[] {
-    const isRead = ({ id }: Letter) => this.inNotices.has(id) || this.#attached?.ledger.letters.has(id);
+  get letters(): ParentMessage[] {
+    const isRead = ({ id }: ParentMessage) => this.inNotices.has(id) || this.#attached?.ledger.letters.has(id);
     return this.#inbox.letters.filter((letter) => !isRead(letter));
   }
 

@@ -3,14 +3,14 @@
 import type { AssistantMessage, ToolCall } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { describeHost } from "./host.ts";
-import type { Link } from "./session.ts";
+import type { ParentSession } from "./session.ts";
 
 /** A call that arrives whole is made sooner than this, and a spare would gain it nothing. */
 const HESITATION_MS = 25;
 /** The tools that do nothing but launch, in the other toolsets. */
 const LAUNCHERS = ["spawn_agent", "delegate_task"];
 
-export function registerWarmStart(pi: ExtensionAPI, link: Link): void {
+export function registerWarmStart(pi: ExtensionAPI, session: ParentSession): void {
   let [written, announced] = [0, 0];
   let timer: NodeJS.Timeout | undefined;
 
@@ -18,7 +18,7 @@ export function registerWarmStart(pi: ExtensionAPI, link: Link): void {
     timer = undefined;
     announced = written;
     try {
-      link.tell({ type: "expectLaunches", count: written, host: describeHost(pi, ctx) });
+      session.tell({ type: "expectLaunches", count: written, host: describeHost(pi, ctx) });
     } catch {
       // The launch itself will say what is wrong.
     }
@@ -31,7 +31,7 @@ export function registerWarmStart(pi: ExtensionAPI, link: Link): void {
 
   function forget(): void {
     hush();
-    if (announced > 0) link.tell({ type: "expectNone" });
+    if (announced > 0) session.tell({ type: "expectNone" });
     [written, announced] = [0, 0];
   }
 

@@ -10,7 +10,7 @@ import type {
 import { outlastingCompaction } from "../session/compaction.ts";
 import { describeHost } from "../session/host.ts";
 import { collectedBy } from "../session/ledger.ts";
-import type { Link } from "../session/session.ts";
+import type { ParentSession } from "../session/session.ts";
 import type { Progress } from "../ui/card.ts";
 import { plain } from "../ui/text.ts";
 import type { Command, Details, FieldNames, Reply, Request, Toolset, ToolsetLaunch } from "../wire.ts";
@@ -20,7 +20,7 @@ import type { Fields } from "./toolsets/bare.ts";
 /** The tool call that is being carried out. */
 export interface Caller {
   pi: ExtensionAPI;
-  link: Link;
+  session: ParentSession;
   signal: AbortSignal | undefined;
   ctx: ExtensionToolContext;
   onUpdate: AgentToolUpdateCallback<Progress> | undefined;
@@ -37,14 +37,14 @@ export interface LaunchForm extends Omit<ToolsetLaunch, "toolset"> {
 }
 
 export async function call(caller: Caller, args: Fields, form?: LaunchForm): Promise<AgentToolResult<Details>> {
-  const { link, signal, ctx, onUpdate, fieldNames } = caller;
+  const { session, signal, ctx, onUpdate, fieldNames } = caller;
   // Pi has checked it against the schema.
   const command = args.command as Command;
   const launches = command === "run" || command === "spawn";
   const names = [args.ids ?? [], args.id ?? []].flat().filter(Boolean).map(String);
   // Only the native form can resume a file, and so something that this session did not start.
   const startsAnew = launches && !(form && args.resume !== undefined);
-  if (!startsAnew && !link.hasJournal) {
+  if (!startsAnew && !session.hasJournal) {
     const listsAll = names.length === 0 && (command === "status" || command === "wait");
     return result(
       command,
@@ -56,26 +56,26 @@ export async function call(caller: Caller, args: Fields, form?: LaunchForm): Pro
   if (ctx.mode === "tui" && (command === "run" || command === "wait")) {
     onUpdate?.({ content: [], details: { command, results: [], joining: launches ? { request } : { names } } });
   }
-  const endWait = () => link.tell({ type: "yield" });
+  const endWait = () => session.tell({ type: "yield" });
   const reply = launches
     ? await outlastingCompaction(signal, endWait, (stop) => launch({ ...caller, signal: stop }, args, form, request))
-    : await link.request({ type: "call", args, host: null, fieldNames }, signal);
+    : await session.request({ type: "call", args, host: null, fieldNames }, signal);
   if (reply.type === "refused") return result(command, reply.message, true);
   if (reply.type !== "result") throw new Error(`the subagent daemon answered with ${reply.type}`);
-  for (const id of collectedBy(reply.details)) link.handedOver.collected.add(id);
+  for (const id of collectedBy(reply.details)) session.handedOver.collected.add(id);
   return { content: [{ type: "text", text: reply.text }], details: reply.details, isError: reply.isError };
 }
 
 /** Sends the launch again for as long as the daemon asks for more: the conversation, or the user's trust in a project. */
 async function launch(caller: Caller, args: Fields, form: LaunchForm | undefined, id: string): Promise<Reply> {
-  const { pi, link, signal, ctx, fieldNames } = caller;
+  const { pi, session, signal, ctx, fieldNames } = caller;
   const host = { ...describeHost(pi, ctx), defaults: form?.defaults };
-  // A child has no use for the tools that need this session's link.
-  host.activeTools = host.activeTools.filter((name) => !link.toolset.tools.includes(name));
-  const toolset = form && { toolset: link.toolset.name, taskName: form.taskName, orSteer: form.orSteer };
+  // A child has no use for the tools that need this session's daemon.
+  host.activeTools = host.activeTools.filter((name) => !session.toolset.tools.includes(name));
+  const toolset = form && { toolset: session.toolset.name, taskName: form.taskName, orSteer: form.orSteer };
   const request: Request = { type: "call", args, host, fieldNames, toolset };
   for (;;) {
-    const reply = await link.request(request, signal, id);
+    const reply = await session.request(request, signal, id);
     if (reply.type === "sendConversation") {
       request.conversation = conversationOf(ctx, form?.forkTurns);
       continue;

@@ -6,7 +6,7 @@ import { readConfig } from "../client/config.ts";
 import type { Overview } from "../client/overview.ts";
 import { isOneShot } from "../session/delivery.ts";
 import { TOOL_NAME } from "../session/ledger.ts";
-import type { Link } from "../session/session.ts";
+import type { ParentSession } from "../session/session.ts";
 import { cardOf } from "../ui/card.ts";
 import type { Ui } from "../ui/index.ts";
 import { plain } from "../ui/text.ts";
@@ -23,16 +23,16 @@ const CARD_NAMES =
 
 export type Tool = ToolDefinition<TUnsafe<Fields>, Details>;
 
-export interface Session {
+export interface ToolsetContext {
   pi: ExtensionAPI;
-  link: Link;
+  session: ParentSession;
   ui: Ui;
   ctx: ExtensionContext;
   config: Overview;
 }
 
 /** Pi will not start if two extensions register one name while they load, so nothing is registered until then. */
-export function registerTool(pi: ExtensionAPI, link: Link, ui: Ui): void {
+export function registerTool(pi: ExtensionAPI, session: ParentSession, ui: Ui): void {
   // Pi draws a session that it switches to before starting it.
   pi.registerToolRenderer(
     (name, next) => next() ?? (CARD_NAMES.test(name) ? (cardOf(name) as ToolRenderers) : undefined),
@@ -44,30 +44,35 @@ export function registerTool(pi: ExtensionAPI, link: Link, ui: Ui): void {
     hasStarted = true;
     // Only now is it known whether the project's settings and roles count.
     const config = configOf(ctx);
-    const native = nativeTool(pi, link, ctx, config);
-    const tools = config ? await toolsOf({ pi, link, ui, ctx, config }, native) : [native];
+    const native = nativeTool(pi, session, ctx, config);
+    const tools = config ? await toolsOf({ pi, session, ui, ctx, config }, native) : [native];
     const owners = new Map(pi.getAllTools().map(({ name, sourceInfo }) => [name, sourceInfo.path]));
     const [free, taken] = [tools.filter(({ name }) => !owners.has(name)), tools.filter(({ name }) => owners.has(name))];
-    link.toolset = { name: config?.toolset ?? "native", tools: free.map(({ name }) => name) };
+    session.toolset = { name: config?.toolset ?? "native", tools: free.map(({ name }) => name) };
     for (const tool of free) pi.registerTool(tool);
     if (taken.length > 0) warnOfRival(ctx, taken, owners);
   });
 }
 
-async function toolsOf(session: Session, native: Tool): Promise<Tool[]> {
-  switch (session.config.toolset) {
+async function toolsOf(context: ToolsetContext, native: Tool): Promise<Tool[]> {
+  switch (context.config.toolset) {
     case "native":
       return [native];
     case "roles":
-      return (await import("./toolsets/roles.ts")).tools(session);
+      return (await import("./toolsets/roles.ts")).tools(context);
     case "delegate":
-      return (await import("./toolsets/delegate.ts")).tools(session);
+      return (await import("./toolsets/delegate.ts")).tools(context);
     case "codex":
-      return (await import("./toolsets/codex.ts")).tools(session, native);
+      return (await import("./toolsets/codex.ts")).tools(context, native);
   }
 }
 
-function nativeTool(pi: ExtensionAPI, link: Link, ctx: ExtensionContext, config: Overview | undefined): Tool {
+function nativeTool(
+  pi: ExtensionAPI,
+  session: ParentSession,
+  ctx: ExtensionContext,
+  config: Overview | undefined,
+): Tool {
   const waitsByDefault = isOneShot(ctx);
   return {
     name: TOOL_NAME,
@@ -83,7 +88,7 @@ function nativeTool(pi: ExtensionAPI, link: Link, ctx: ExtensionContext, config:
     prepareArguments: (args) => prepareCall(args, waitsByDefault),
     ...cardOf(TOOL_NAME),
     async execute(_id, args, signal, onUpdate, ctx) {
-      const caller = { pi, link, signal, ctx, onUpdate };
+      const caller = { pi, session, signal, ctx, onUpdate };
       if (args.defaultsOf === undefined) return call(caller, restore(args));
       return (await import("./toolsets/shared.ts")).callBare(caller, restore(args));
     },

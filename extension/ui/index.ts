@@ -2,7 +2,7 @@
 
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { NOTICE } from "../session/ledger.ts";
-import type { Link } from "../session/session.ts";
+import type { ParentSession } from "../session/session.ts";
 import { renderNotice, showProgressWith } from "./card.ts";
 import type { Live } from "./live.ts";
 import { messageOf, plain } from "./text.ts";
@@ -12,11 +12,11 @@ export interface Ui {
   live(): Promise<Live> | undefined;
 }
 
-export function registerUi(pi: ExtensionAPI, link: Link): Ui {
+export function registerUi(pi: ExtensionAPI, session: ParentSession): Ui {
   let terminal: ExtensionContext | undefined;
   let loading: Promise<Live> | undefined;
   const load = async (ctx: ExtensionContext) => {
-    const live = new (await import("./live.ts")).Live(pi, link, ctx);
+    const live = new (await import("./live.ts")).Live(pi, session, ctx);
     showProgressWith((joining, width) => live.progress(joining, width));
     return live;
   };
@@ -34,7 +34,7 @@ export function registerUi(pi: ExtensionAPI, link: Link): Ui {
     [terminal, loading] = [undefined, undefined];
     (await loaded)?.close();
   });
-  link.onConnect(() => {
+  session.onConnect(() => {
     live()
       ?.then((it) => it.follow())
       .catch(warn);

@@ -2,7 +2,7 @@
 
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { TUI, TuiMouseEvent } from "@earendil-works/pi-tui";
-import type { Link } from "../session/session.ts";
+import type { ParentSession } from "../session/session.ts";
 import type { Joining } from "./card.ts";
 import { TICK_MS } from "./child-table.ts";
 import { drawProgress } from "./progress.ts";
@@ -16,7 +16,7 @@ const WIDGET = "subagents";
 export class Live {
   readonly roster = new Roster();
   readonly #pi: ExtensionAPI;
-  readonly #link: Link;
+  readonly #session: ParentSession;
   readonly #ctx: ExtensionContext;
   readonly #closing = new AbortController();
   /** Resolves once the first roster has come, or cannot. */
@@ -27,18 +27,18 @@ export class Live {
   #hasWidget = false;
   #hasHub = false;
 
-  constructor(pi: ExtensionAPI, link: Link, ctx: ExtensionContext) {
+  constructor(pi: ExtensionAPI, session: ParentSession, ctx: ExtensionContext) {
     this.#pi = pi;
-    this.#link = link;
+    this.#session = session;
     this.#ctx = ctx;
   }
 
   /** Starts no daemon for a session that has never delegated. */
   async follow(): Promise<void> {
-    if (!this.#link.hasJournal) return;
+    if (!this.#session.hasJournal) return;
     this.#following ??= new Promise((arrived) => {
-      subscribe(this.#link, { type: "roster" }, this.#closing.signal, (sight, isWhole) => {
-        if (sight.type === "roster") this.roster.update(sight.rows, sight.dialogs, isWhole);
+      subscribe(this.#session, { type: "roster" }, this.#closing.signal, (update, isWhole) => {
+        if (update.type === "roster") this.roster.update(update.rows, update.dialogs, isWhole);
         this.#refresh();
         arrived();
       })
@@ -83,7 +83,11 @@ export class Live {
       ]);
       // A frozen daemon must not keep the Hub shut: it fills when the roster comes.
       void this.follow();
-      const parts = { roster: this.roster, daemon: this.#link, actions: actionsFor(this.#pi, this.#link, this.#ctx) };
+      const parts = {
+        roster: this.roster,
+        daemon: this.#session,
+        actions: actionsFor(this.#pi, this.#session, this.#ctx),
+      };
       await overlay(this.#ctx, FULL_SCREEN, this.#closing.signal, (stage) => {
         this.#tui = stage.tui;
         return new Hub(stage, parts, handle);
@@ -133,7 +137,7 @@ export class Live {
     const { signal } = this.#asking.dismissal;
     import("./dialog.ts")
       .then(({ ask }) => ask(this.#ctx, this.roster, dialog, signal))
-      .then((answer) => signal.aborted || this.#link.tell({ type: "answer", dialog: dialog.id, answer }))
+      .then((answer) => signal.aborted || this.#session.tell({ type: "answer", dialog: dialog.id, answer }))
       .catch((error: unknown) => this.#warn(error));
   }
 

@@ -1,6 +1,6 @@
 // The daemon's roster, as last received, arranged as a tree.
 
-import type { Dialog, Row, Standing } from "../wire.ts";
+import type { Dialog, Row, RowStatus } from "../wire.ts";
 import { titles } from "./rows.ts";
 
 export interface Member {
@@ -11,8 +11,8 @@ export interface Member {
   depth: number;
 }
 
-const WORKING: Standing[] = ["starting", "running", "ending"];
-const FAILED: Standing[] = ["failed", "timed_out", "incomplete"];
+const WORKING: RowStatus[] = ["starting", "running", "ending"];
+const FAILED: RowStatus[] = ["failed", "timed_out", "incomplete"];
 
 export const isWorking = ({ standing }: Row) => WORKING.includes(standing);
 export const isUnfinished = (row: Row) => row.standing === "queued" || isWorking(row);

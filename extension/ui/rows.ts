@@ -1,10 +1,10 @@
 // The marks, words and figures that describe a child.
 
 import type { ThemeColor } from "@earendil-works/pi-coding-agent";
-import type { ChildReport, Standing } from "../wire.ts";
+import type { ChildReport, RowStatus } from "../wire.ts";
 import { joined, oneLine } from "./text.ts";
 
-export const LOOKS: Record<Standing, { mark: string; color: ThemeColor; word: string }> = {
+export const LOOKS: Record<RowStatus, { mark: string; color: ThemeColor; word: string }> = {
   queued: { mark: "╌", color: "dim", word: "queued" },
   starting: { mark: "●", color: "muted", word: "starting" },
   running: { mark: "●", color: "accent", word: "running" },
@@ -19,7 +19,7 @@ export const LOOKS: Record<Standing, { mark: string; color: ThemeColor; word: st
 /** How much of their start two tasks may share before they look alike in a row. */
 const ALIKE_CHARACTERS = 20;
 
-export function standingOf({ state }: ChildReport): Standing {
+export function standingOf({ state }: ChildReport): RowStatus {
   return state.outcome ?? (state.status === "queued" ? "queued" : "running");
 }
 

@@ -86,7 +86,7 @@ impl<K: FnMut(&str) -> Body> History<K> {
         use SteerReceipt::*;
         for (number, receipt) in (1..).zip([Queued, Handled, Delivered, Undelivered, Unknown]) {
             let (request, message) =
-                (RequestId(Uuid::from_u128(number.into())), self.missive(Party::Root, Delivery::Steer));
+                (RequestId(Uuid::from_u128(number.into())), self.child_message(Party::Root, Delivery::Steer));
             self.add([SteerRequested { number, request, message }, SteerAnswered { number, receipt }]);
         }
         let dialog = Note::DialogCancelled { title: text("Allow?") };
@@ -135,7 +135,7 @@ impl<K: FnMut(&str) -> Body> History<K> {
         self.admit(|launch| {
             (launch.role, launch.name, launch.origin) =
                 (Some("lead".into()), Some("config".into()), Origin::Summary(Handle(1)));
-            launch.toolset = Spelling::Codex;
+            launch.toolset = Toolset::Codex;
             launch.briefing = PositionalBriefing {
                 instructions: Some(instructions),
                 recap: Some(recap),
@@ -163,13 +163,18 @@ impl<K: FnMut(&str) -> Body> History<K> {
             Reminded(Reminder::Budget),
             Reminded(Reminder::Time),
         ]);
-        let letter =
-            Letter { id: request, to: PARENT, from: Party::Child(lead), body: (self.keep)("Which file?"), asks: true };
+        let letter = ParentMessage {
+            id: request,
+            to: PARENT,
+            from: Party::Child(lead),
+            body: (self.keep)("Which file?"),
+            asks: true,
+        };
         self.events.extend([Event::LetterPosted(letter), Event::LetterRead(request), Event::LetterUnread(request)]);
         self.add([WaitStarted { request, awaited: Some(Party::Root), expires_at: time_of(900) }]);
         for (number, delivery) in (1..).zip([Delivery::Inbox, Delivery::FollowUp]) {
             let (request, message) =
-                (RequestId(Uuid::from_u64_pair(3, number.into())), self.missive(Party::User, delivery));
+                (RequestId(Uuid::from_u64_pair(3, number.into())), self.child_message(Party::User, delivery));
             self.add([SteerRequested { number, request, message }]);
         }
         self.add([WaitEnded { handed_through: 1 }, ResultSubmitted(result)]);
@@ -194,11 +199,11 @@ impl<K: FnMut(&str) -> Body> History<K> {
         let tokens = TokenBudget { limit: 5000, sampling_weight: 1.0, prefill_weight: 1.0, reminder_at: 500 };
         self.events.push(Event::BudgetSet(Budget { tokens: Some(tokens), cost_usd: Some(0.5) }));
         let id = |number| RequestId(Uuid::from_u64_pair(4, number));
-        let kinds = [(Isolation::Auto, Spelling::Roles), (Isolation::Worktree, Spelling::Delegate)];
-        let [first, second] = kinds.map(|(isolation, spelling)| {
+        let kinds = [(Isolation::Auto, Toolset::Roles), (Isolation::Worktree, Toolset::Delegate)];
+        let [first, second] = kinds.map(|(isolation, toolset)| {
             self.admit(|launch| {
                 (launch.role, launch.origin) = (Some("scout".into()), Origin::Session(None));
-                (launch.isolation, launch.toolset, launch.team.messaging) = (isolation, spelling, true);
+                (launch.isolation, launch.toolset, launch.team.messaging) = (isolation, toolset, true);
             });
             if let Some(Event::Child(_, AdmittedInFormat1 { request, .. })) = self.events.last_mut() {
                 *request = id(0);
@@ -206,11 +211,11 @@ impl<K: FnMut(&str) -> Body> History<K> {
             self.start();
             self.child
         });
-        let question = Missive { asks: true, ..self.missive(Party::Child(second), Delivery::Steer) };
+        let question = ChildMessage { asks: true, ..self.child_message(Party::Child(second), Delivery::Steer) };
         self.events.push(Event::Child(first, SteerRequested { number: 1, request: id(1), message: question }));
         self.add([WaitStarted { request: id(1), awaited: Some(Party::Child(first)), expires_at: time_of(900) }]);
         self.events.push(Event::Child(first, SteerAnswered { number: 1, receipt: SteerReceipt::Delivered }));
-        let message = self.missive(Party::Child(first), Delivery::Steer);
+        let message = self.child_message(Party::Child(first), Delivery::Steer);
         self.add([SteerRequested { number: 1, request: id(2), message }, WaitEnded { handed_through: 1 }]);
         self.add([SteerAnswered { number: 1, receipt: SteerReceipt::Delivered }]);
         self.child = first;
@@ -220,8 +225,8 @@ impl<K: FnMut(&str) -> Body> History<K> {
         self.end(Ending::Exhausted(Resource::BudgetCost));
     }
 
-    fn missive(&mut self, from: Party, delivery: Delivery) -> Missive {
-        Missive { body: (self.keep)("Check the tests too."), from, delivery, asks: false }
+    fn child_message(&mut self, from: Party, delivery: Delivery) -> ChildMessage {
+        ChildMessage { body: (self.keep)("Check the tests too."), from, delivery, asks: false }
     }
 
     fn damage_and_repair(&mut self) {
@@ -372,7 +377,7 @@ fn positional_launch(prompt: Body) -> PositionalLaunch {
         origin: Origin::Fresh,
         role: None,
         name: None,
-        toolset: Spelling::Native,
+        toolset: Toolset::Native,
         briefing: PositionalBriefing::default(),
         limits: TaskLimits::default(),
         policy: Policy::default(),

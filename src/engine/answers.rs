@@ -1,6 +1,6 @@
 //! Renders replies, away from the loop: reports need their bodies read.
 
-use crate::events::{Delivery, Handle, Missive, Party, RequestId, SteerReceipt, Text};
+use crate::events::{ChildMessage, Delivery, Handle, Party, RequestId, SteerReceipt, Text};
 use crate::projections::{Child, Route, View};
 use crate::protocol::{Command, Details, Interrupter, Reply};
 use crate::report::{self, Contents, Facts, Outcome, Rendered, Snapshot, Status, guidance, phrases};
@@ -141,7 +141,7 @@ fn steered(facts: Option<&Facts>, number: u32) -> (&'static str, bool) {
 /// The result of a child's `message` tool.
 pub struct Talked {
     remark: String,
-    received: Vec<Missive>,
+    received: Vec<ChildMessage>,
     launcher: Party,
 }
 
@@ -166,8 +166,9 @@ impl Talked {
     }
 
     fn render(self, contents: &dyn Contents) -> Reply {
-        let open =
-            |message: &Missive| guidance::handed(message, self.launcher, &contents.text(&Text::Spilled(message.body)));
+        let open = |message: &ChildMessage| {
+            guidance::handed(message, self.launcher, &contents.text(&Text::Spilled(message.body)))
+        };
         let paragraphs = [self.remark.clone()].into_iter().chain(self.received.iter().map(open));
         Reply::Text { text: paragraphs.filter(|it| !it.is_empty()).collect::<Vec<_>>().join("\n\n") }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use uuid::Uuid;
 
-use crate::events::Letter;
+use crate::events::ParentMessage;
 use crate::projections::Child;
 use crate::protocol::{self, Changes, Charge, InboxChanges, Notice};
 use crate::report::{self, Contents, guidance, phrases};
@@ -16,7 +16,7 @@ pub struct SentInbox {
     unread: BTreeMap<Uuid, Notice>,
     charges: BTreeMap<Uuid, Charge>,
     /// Each with whether it wakes.
-    messages: BTreeMap<Uuid, (Letter, bool)>,
+    messages: BTreeMap<Uuid, (ParentMessage, bool)>,
     still_running: Vec<String>,
     losses: Vec<String>,
 }
@@ -24,12 +24,12 @@ pub struct SentInbox {
 /// Changes whose messages have yet to be read from disk, which happens away from the loop.
 pub struct InboxUpdate {
     changes: InboxChanges,
-    messages: Changes<(Letter, bool)>,
+    messages: Changes<(ParentMessage, bool)>,
 }
 
 impl InboxUpdate {
     pub fn render(self, contents: &dyn Contents) -> InboxChanges {
-        let open = |(message, wakes): (Letter, bool)| protocol::Letter {
+        let open = |(message, wakes): (ParentMessage, bool)| protocol::ParentMessage {
             id: message.id.0,
             text: guidance::to_root(&message, contents),
             wakes,

@@ -9,7 +9,7 @@ use super::{directions, workspace};
 use crate::base::Refusal;
 use crate::events::*;
 use crate::executor::Plan;
-use crate::launch::{Resolved, Warmth};
+use crate::launch::{Resolved, SparePolicy};
 use crate::projections::View;
 use crate::protocol::{Command, Host, Reply};
 use crate::rules::{self, Admission, Arrival, Caller, Checkpoint, Input, Join, Ledger, Observation, Talk, Until};
@@ -37,7 +37,7 @@ pub enum Action {
     Rejoin {
         join_ms: Option<u64>,
     },
-    ExpectLaunches(Option<Warmth>, usize),
+    ExpectLaunches(Option<SparePolicy>, usize),
     ExpectNone,
     Wait {
         names: Vec<String>,
@@ -48,7 +48,7 @@ pub enum Action {
     Stop(String),
     Steer {
         handle: Handle,
-        message: Missive,
+        message: ChildMessage,
     },
     Talk(Talk),
     Post(Body),
@@ -105,8 +105,8 @@ impl Engine {
                 }
                 Ok(launched(&self.view, id, join_ms, now))
             }
-            Action::ExpectLaunches(warmth, count) => {
-                self.expect_launches(caller?.client(&self.view)?, warmth, count, now);
+            Action::ExpectLaunches(policy, count) => {
+                self.expect_launches(caller?.client(&self.view)?, policy, count, now);
                 Ok(Goal::Reply(Reply::Done))
             }
             Action::ExpectNone => {
@@ -142,7 +142,7 @@ impl Engine {
             }
             Action::Post(body) => {
                 let to = caller?.client(&self.view)?;
-                done(self, Input::Post(Letter { id, to, from: Party::User, body, asks: false }))
+                done(self, Input::Post(ParentMessage { id, to, from: Party::User, body, asks: false }))
             }
             Action::Yield => {
                 self.waiters.yield_to_input(from);
@@ -192,11 +192,11 @@ impl Engine {
         prepared: Prepared,
         now: Timestamp,
     ) -> Result<(), Refusal> {
-        let Prepared { resolved: Resolved { tasks, limits, budget, rejects_duplicates, warmth, host }, mut plans } =
+        let Prepared { resolved: Resolved { tasks, limits, budget, rejects_duplicates, policy, host }, mut plans } =
             prepared;
         let (tasks, placements) = tasks.into_iter().map(|task| ((task.run, task.launch), task.placement)).unzip();
         let mut admission = Admission { request, client, tasks, placements, limits, budget, rejects_duplicates };
-        self.offer_spares(&mut admission, &mut plans, warmth, now)?;
+        self.offer_spares(&mut admission, &mut plans, policy, now)?;
         self.submit(Input::Launch(Box::new(admission)), now)?;
         let handles = self.view.handles.launched_by(request).unwrap_or_default().to_vec();
         self.hold_plans(&handles, plans, &host);
@@ -205,7 +205,7 @@ impl Engine {
 
     fn hold_plans(&mut self, handles: &[Handle], plans: Vec<Plan>, host: &Arc<Host>) {
         for (&handle, plan) in handles.iter().zip(plans) {
-            if !plan.orders.briefing.spawn.is_empty() {
+            if !plan.setup.briefing.spawn.is_empty() {
                 self.hosts.insert(handle, host.clone());
             }
             self.executor.hold_plan(handle, plan);

@@ -6,7 +6,7 @@ use super::main_loop::Engine;
 use crate::events::*;
 use crate::executor::Plan;
 use crate::journal::Layout;
-use crate::launch::Warmth;
+use crate::launch::SparePolicy;
 use crate::process::identity::{self, Liveness};
 use crate::projections::{Spare, Stage};
 use crate::rules::{self, Admission, Input, Refusal, SpareInput};
@@ -21,7 +21,7 @@ const BREATH_MS: u64 = 100;
 pub struct Demands(BTreeMap<ClientId, Demand>);
 
 struct Demand {
-    warmth: Warmth,
+    policy: SparePolicy,
     /// Launches that the session's model is writing, or has written and not yet made.
     expected: usize,
     keep_until: Option<Timestamp>,
@@ -44,8 +44,14 @@ impl Demands {
 }
 
 impl Engine {
-    pub(super) fn expect_launches(&mut self, owner: ClientId, warmth: Option<Warmth>, count: usize, now: Timestamp) {
-        self.revise(owner, warmth, now);
+    pub(super) fn expect_launches(
+        &mut self,
+        owner: ClientId,
+        policy: Option<SparePolicy>,
+        count: usize,
+        now: Timestamp,
+    ) {
+        self.revise(owner, policy, now);
         self.set_expected(owner, count);
         self.provide(owner, count, now);
     }
@@ -59,20 +65,20 @@ impl Engine {
         &mut self,
         admission: &mut Admission,
         plans: &mut [Plan],
-        warmth: Option<Warmth>,
+        policy: Option<SparePolicy>,
         now: Timestamp,
     ) -> Result<(), Refusal> {
         // A child's own launches are deeper than any spare, and say nothing of what the session will want.
         if admission.tasks.iter().any(|(_, launch)| launch.lead().is_some()) {
             return Ok(());
         }
-        self.revise(admission.client, warmth, now);
+        self.revise(admission.client, policy, now);
         let Some(demand) = self.demands.0.get_mut(&admission.client) else { return Ok(()) };
         demand.expected = demand.expected.saturating_sub(plans.len());
         (demand.keep_until, demand.refill) = (Some(now.plus(KEEP_MS)), Refill::Owed);
         let fits = |index: usize| {
             let is_new = matches!(admission.tasks[index].1.conversation, Conversation::New { .. });
-            is_new && demand.warmth.spec.serves(&plans[index])
+            is_new && demand.policy.spec.serves(&plans[index])
         };
         let spares = rules::spares_for(&self.view, admission, fits);
         for (((run, launch), plan), spare) in admission.tasks.iter_mut().zip(plans).zip(spares) {
@@ -91,7 +97,7 @@ impl Engine {
             let Some(demand) = self.demands.0.get_mut(&owner) else { continue };
             demand.keep_until.take_if(|until| *until <= now);
             let is_starting = self.view.handles.unfinished().any(|it| it.ended.is_none() && it.stage < Stage::Working);
-            let is_crowded = is_starting || rules::room_for_spares(&self.view, demand.warmth.max_running) == 0;
+            let is_crowded = is_starting || rules::room_for_spares(&self.view, demand.policy.max_running) == 0;
             let (refill, is_due) = match demand.refill {
                 _ if demand.keep_until.is_none() => (Refill::Done, false),
                 Refill::Done => (Refill::Done, false),
@@ -110,25 +116,25 @@ impl Engine {
         }
     }
 
-    /// Afterwards every spare of the owner's is alive and as `warmth` would start it.
-    fn revise(&mut self, owner: ClientId, warmth: Option<Warmth>, now: Timestamp) {
+    /// Afterwards every spare of the owner's is alive and as `policy` would start it.
+    fn revise(&mut self, owner: ClientId, policy: Option<SparePolicy>, now: Timestamp) {
         let earlier = self.demands.0.remove(&owner);
-        if !earlier.as_ref().zip(warmth.as_ref()).is_some_and(|(old, new)| old.warmth.spec.matches(&new.spec)) {
+        if !earlier.as_ref().zip(policy.as_ref()).is_some_and(|(old, new)| old.policy.spec.matches(&new.spec)) {
             self.decide_on_spares(SpareInput::Cut { owner, keep: 0, why: Retirement::Stale }, now);
         }
         // News of a death may still be on its way.
         for run in self.view.spares.waiting_for(owner).filter(|it| has_died(it)).map(|it| it.run).collect::<Vec<_>>() {
             self.decide_on_spares(SpareInput::Saw(run, SpareEvent::Retired(Retirement::Died)), now);
         }
-        let revised = |warmth| match earlier {
-            Some(earlier) => Demand { warmth, ..earlier },
-            None => Demand { warmth, expected: 0, keep_until: None, refill: Refill::Done },
+        let revised = |policy| match earlier {
+            Some(earlier) => Demand { policy, ..earlier },
+            None => Demand { policy, expected: 0, keep_until: None, refill: Refill::Done },
         };
-        self.demands.0.extend(warmth.map(|warmth| (owner, revised(warmth))));
+        self.demands.0.extend(policy.map(|policy| (owner, revised(policy))));
     }
 
     fn provide(&mut self, owner: ClientId, count: usize, now: Timestamp) {
-        let Some(Warmth { spec, max_running }) = self.demands.0.get(&owner).map(|it| it.warmth.clone()) else {
+        let Some(SparePolicy { spec, max_running }) = self.demands.0.get(&owner).map(|it| it.policy.clone()) else {
             return;
         };
         let runs: Vec<_> = (0..count.min(max_running as usize)).map(|_| RunId(uuid::Uuid::new_v4())).collect();

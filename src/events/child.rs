@@ -71,7 +71,7 @@ pub enum ChildEvent {
     SteerRequested {
         number: u32,
         request: RequestId,
-        message: Missive,
+        message: ChildMessage,
     },
     SteerAnswered {
         number: u32,
@@ -335,7 +335,7 @@ impl ChildEvent {
                 text.iter().map(|said| said.body).chain(cited(error)).collect()
             }
             Self::RequestCut { text, .. } => text.iter().map(|said| said.body).collect(),
-            Self::SteerRequested { message: Missive { body, .. }, .. }
+            Self::SteerRequested { message: ChildMessage { body, .. }, .. }
             | Self::StderrKept(body)
             | Self::ResultSubmitted(body) => vec![*body],
             Self::ProbeWaiting { tools: text }

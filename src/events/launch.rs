@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
+use ts_rs::TS;
 
 use super::{Body, Handle, Hash, Isolation, TaskLimits, Text, cited};
 
@@ -31,7 +32,7 @@ pub struct Launch {
     /// What the caller calls it, where a toolset has names.
     pub name: Option<String>,
     /// The tools that its caller has, in whose words it is reported.
-    pub toolset: Spelling,
+    pub toolset: Toolset,
     pub limits: TaskLimits,
     /// The limits that its role sets, which no call can raise.
     pub role_limits: TaskLimits,
@@ -107,9 +108,11 @@ pub enum Conversation {
     },
 }
 
-/// The tools that its caller has, in whose words it is reported.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Spelling {
+/// Which tools the model is offered: our own, or those of another subagent package.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS, Display, EnumString, VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Toolset {
     #[default]
     Native,
     Roles,
@@ -172,7 +175,7 @@ impl Launch {
 
     /// The child whose counters this one goes on with. A delegated follow-up is a new assignment, and has its own.
     pub fn counts_from(&self) -> Option<Handle> {
-        self.follows().filter(|_| !matches!((self.toolset, self.origin), (Spelling::Delegate, Origin::Summary(_))))
+        self.follows().filter(|_| !matches!((self.toolset, self.origin), (Toolset::Delegate, Origin::Summary(_))))
     }
 
     pub(super) fn bodies(&self) -> Vec<Body> {

@@ -11,9 +11,9 @@ mod grant;
 mod ids;
 mod launch;
 mod limits;
+mod messages;
 mod spare;
 mod spec;
-mod talk;
 mod usage;
 mod workspace;
 
@@ -23,11 +23,11 @@ pub use grant::*;
 pub use ids::*;
 pub use launch::*;
 pub use limits::*;
+pub use messages::*;
 use serde::{Deserialize, Serialize};
 pub use spare::*;
 pub use spec::*;
 use strum::{IntoStaticStr, VariantNames};
-pub use talk::*;
 pub use usage::*;
 pub use workspace::*;
 
@@ -57,7 +57,7 @@ pub enum Event {
     LimitsSet(Limits),
     /// A cap that differs from the one before starts again from zero.
     BudgetSet(Budget),
-    LetterPosted(Letter),
+    LetterPosted(ParentMessage),
     /// The parent's session file shows the letter.
     LetterRead(RequestId),
     /// It no longer does.
@@ -103,7 +103,9 @@ impl Event {
 
     pub fn handle(&self) -> Option<Handle> {
         match self {
-            Self::Child(handle, _) | Self::LetterPosted(Letter { from: Party::Child(handle), .. }) => Some(*handle),
+            Self::Child(handle, _) | Self::LetterPosted(ParentMessage { from: Party::Child(handle), .. }) => {
+                Some(*handle)
+            }
             Self::Spare(_, SpareEvent::Adopted(handle)) => Some(*handle),
             _ => None,
         }

@@ -21,7 +21,7 @@ pub use spares::verdict as spare_verdict;
 use tokio::sync::{Semaphore, mpsc};
 use workspace::WorkspaceRunner;
 #[cfg(test)]
-pub use {display::DialogKind, pi::Orders, pi::ToolState};
+pub use {display::DialogKind, pi::ChildSetup, pi::ToolState};
 
 pub use crate::base::off_thread;
 use crate::events::{Ending, Handle, Origin, Timestamp};
@@ -110,7 +110,7 @@ impl Executor {
 
     fn start_driver(&mut self, view: &View, child: &Child, spare: Option<SpareProcess>) {
         if let Some(mut plan) = self.plans.remove(&child.handle) {
-            plan.orders.briefing.instructions.extend(guidance::roster(view, child));
+            plan.setup.briefing.instructions.extend(guidance::roster(view, child));
             self.drivers.insert(child.handle, Driver::start(plan, spare, Observer::new(self.context.clone(), child)));
         }
     }

@@ -10,20 +10,20 @@ mod placement;
 pub mod result_schema;
 mod resume;
 mod session_file;
+mod spares;
 mod task;
 mod tools;
 mod trust;
-mod warm;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use limits::default_join_ms;
 pub use resume::resumed_child;
-pub use warm::Warmth;
+pub use spares::SparePolicy;
 
 use crate::base::Refusal;
-use crate::events::{Budget, Launch, LaunchSpec, Limits, RunId, Spelling, TokenBudget};
+use crate::events::{Budget, Launch, LaunchSpec, Limits, RunId, TokenBudget, Toolset};
 use crate::projections::Child;
 use crate::protocol::{FieldNames, Host, LaunchRequest};
 use crate::report::Contents;
@@ -42,7 +42,7 @@ pub struct Batch {
     /// The caller's session entries, for a fork.
     pub conversation: Option<String>,
     /// The toolset that the caller has, if the call came through one of the others.
-    pub toolset: Option<Spelling>,
+    pub toolset: Option<Toolset>,
     pub field_names: FieldNames,
 }
 
@@ -51,7 +51,7 @@ pub struct Resolved {
     pub limits: Limits,
     pub budget: Budget,
     pub rejects_duplicates: bool,
-    pub warmth: Option<Warmth>,
+    pub policy: Option<SparePolicy>,
     /// The caller. For a lead, this is its parent cut down to what the lead was granted.
     pub host: Arc<Host>,
 }
@@ -92,7 +92,7 @@ struct Resolver<'a> {
     /// `earlier` and those that it continued, latest first.
     chain: &'a [Child],
     conversation: Option<&'a str>,
-    toolset: Option<Spelling>,
+    toolset: Option<Toolset>,
     names: &'a FieldNames,
 }
 
@@ -106,7 +106,7 @@ pub fn resolve(batch: Batch, agent_dir: &Path, contents: &Stored) -> Result<Reso
     let config = roles::load(agent_dir, host.project());
     let mut config = config.map_err(|error| Refusal::invalid(error.to_string(), "correct that file"))?;
     if let Some(toolset) = host.defaults {
-        config.settings = config.settings.as_spelled(toolset);
+        config.settings = config.settings.with_defaults_of(toolset);
     }
     let resolver = Resolver {
         agent_dir,
@@ -132,7 +132,7 @@ pub fn resolve(batch: Batch, agent_dir: &Path, contents: &Stored) -> Result<Reso
     Ok(Resolved {
         tasks,
         budget: budget(&config.settings),
-        warmth: lead.is_none().then(|| Warmth::of(&host, agent_dir, &config.settings)).flatten(),
+        policy: lead.is_none().then(|| SparePolicy::of(&host, agent_dir, &config.settings)).flatten(),
         rejects_duplicates: config.settings.reject_duplicates,
         limits: config.settings.limits,
         host,

@@ -198,7 +198,7 @@ impl Resolver<'_> {
             gated: role.is_some_and(|role| role.gated.value),
             inline_bytes: settings.report_inline_bytes.try_into().unwrap_or(u32::MAX),
             wake: request.wake.unwrap_or(settings.wake),
-            delivers_report: settings.wake || toolset != Spelling::Native,
+            delivers_report: settings.wake || toolset != Toolset::Native,
             detach: draft.detach,
             startup_timeout_ms: self.startup_timeout_ms(request),
             execution_timeout_ms: draft.execution_timeout_ms,

@@ -5,7 +5,7 @@ use crate::events::*;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Steer {
     pub number: u32,
-    pub message: Missive,
+    pub message: ChildMessage,
     pub route: Route,
     pub receipt: Option<SteerReceipt>,
 }
@@ -42,7 +42,7 @@ impl Steer {
 }
 
 impl Wait {
-    pub fn is_ended_by(&self, message: &Missive) -> bool {
+    pub fn is_ended_by(&self, message: &ChildMessage) -> bool {
         let takes_any = self.awaited.is_none() && message.delivery == Delivery::Inbox;
         takes_any || message.delivery == Delivery::Steer || self.awaited == Some(message.from)
     }

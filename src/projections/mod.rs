@@ -8,11 +8,11 @@ mod clients;
 mod handles;
 mod inbox;
 mod intents;
-mod letters;
 mod listing;
 mod locks;
 mod losses;
 mod mailbox;
+mod parent_messages;
 mod spares;
 mod usage;
 mod workspace;
@@ -23,11 +23,11 @@ pub use clients::Clients;
 pub use handles::Handles;
 pub use inbox::Inbox;
 pub use intents::{Intent, intents};
-pub use letters::Letters;
 use listing::Listing;
 pub use locks::Locks;
 pub use losses::{Losses, Rebuild};
 pub use mailbox::{Mailbox, Route, Steer, Wait};
+pub use parent_messages::ParentMessages;
 pub use spares::{Spare, SpareIntent, SpareState, Spares};
 pub use usage::{Spend, Spending};
 pub use workspace::*;
@@ -47,7 +47,7 @@ pub struct View {
     pub locks: Locks,
     pub spending: Spending,
     pub budget_state: BudgetState,
-    pub letters: Letters,
+    pub letters: ParentMessages,
     pub losses: Losses,
     pub spares: Spares,
     listing: Listing,

@@ -12,7 +12,7 @@ use crate::report::{Outcome, Usage};
 pub struct InboxChanges {
     pub unread: Changes<Notice>,
     pub charges: Changes<Charge>,
-    pub letters: Changes<Letter>,
+    pub letters: Changes<ParentMessage>,
     /// All the detached children that were running when this client arrived, and still are.
     pub still_running: Vec<String>,
     /// All damage to the journal that the user has not been told of.
@@ -75,7 +75,7 @@ pub enum WhenIdle {
 
 /// A message for the session's model.
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
-pub struct Letter {
+pub struct ParentMessage {
     pub id: Uuid,
     /// With a frame that names the sender.
     pub text: String,

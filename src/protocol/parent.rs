@@ -50,8 +50,8 @@ pub enum Request {
         ledger: Ledger,
     },
     /// Answered with JSON text.
-    Survey {
-        survey: Survey,
+    Query {
+        query: Query,
     },
     /// A message from the user to a child. `mode` is as for `steer`.
     Tell {
@@ -132,7 +132,7 @@ pub struct ToolsetLaunch {
 
 #[derive(Debug, Serialize, Deserialize, TS)]
 #[serde(tag = "of", rename_all = "camelCase")]
-pub enum Survey {
+pub enum Query {
     Agents,
     Totals,
     /// One page, from a character.

@@ -5,7 +5,7 @@ use strum::{Display, EnumString, VariantNames};
 use ts_rs::TS;
 use uuid::Uuid;
 
-use super::viewing::Sight;
+use super::viewing::ViewUpdate;
 use super::{Directions, InboxChanges};
 use crate::base::{Refusal, RefusalCode};
 use crate::report::{ChildReport, Snapshot};
@@ -65,8 +65,8 @@ pub enum Reply {
     Snapshot {
         snapshot: Snapshot,
     },
-    Sight {
-        sight: Sight,
+    Update {
+        update: ViewUpdate,
         /// It replaces all that the subscription has shown.
         is_whole: bool,
     },

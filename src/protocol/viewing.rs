@@ -20,7 +20,7 @@ pub enum Subject {
 /// What has changed since the subscription's last reply.
 #[derive(Debug, Serialize, TS)]
 #[serde(tag = "type", rename_all = "camelCase")]
-pub enum Sight {
+pub enum ViewUpdate {
     Roster {
         rows: Vec<Row>,
         /// All that are open.
@@ -58,7 +58,7 @@ pub struct Row {
     pub task: String,
     pub model: String,
     pub thinking: Option<String>,
-    pub standing: Standing,
+    pub standing: RowStatus,
     /// Its activity; once it has ended, the reason or the start of its report.
     pub doing: String,
     pub started_at: i64,
@@ -76,7 +76,7 @@ pub struct Row {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum RowStatus {
     Queued,
     Starting,
     Running,

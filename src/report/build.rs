@@ -125,7 +125,7 @@ pub(super) fn build(facts: &Facts, contents: &dyn Contents, max_output: usize) -
         id: child.run.to_string(),
         handle: child.handle.to_string(),
         name: launch.name.clone(),
-        generation: (launch.toolset == events::Spelling::Delegate).then_some(*generation),
+        generation: (launch.toolset == events::Toolset::Delegate).then_some(*generation),
         how_to_continue: rules::how_to_continue(child),
         agent: launch.role.clone(),
         parent: launch.lead().map(|lead| lead.to_string()),

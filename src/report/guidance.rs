@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::{Contents, SEPARATOR, phrases, report_parts};
-use crate::events::{Letter, Missive, Party, TaskLimits, Text, Timestamp};
+use crate::events::{ChildMessage, ParentMessage, Party, TaskLimits, Text, Timestamp};
 use crate::projections::{Child, View};
 use crate::{rules, text};
 
@@ -57,7 +57,7 @@ fn from_peer(sender: &str, text: &str, is_waiting: Option<&str>) -> String {
 }
 
 /// None begins with the sender's text, which Pi would take for a command if it began with a slash.
-pub fn to_child(message: &Missive, launcher: Party, text: &str) -> String {
+pub fn to_child(message: &ChildMessage, launcher: Party, text: &str) -> String {
     match message.from {
         Party::User => format!("Steering instruction from the user:\n{text}"),
         Party::Child(sender) if message.from != launcher => {
@@ -68,12 +68,12 @@ pub fn to_child(message: &Missive, launcher: Party, text: &str) -> String {
 }
 
 /// One tool result can hold several messages, so there even the launcher's must show where it ends.
-pub fn handed(message: &Missive, launcher: Party, text: &str) -> String {
+pub fn handed(message: &ChildMessage, launcher: Party, text: &str) -> String {
     let is_bare = message.from == Party::Root || message.from == launcher;
     to_child(message, launcher, &if is_bare { quoted(text) } else { text.to_owned() })
 }
 
-pub fn to_root(letter: &Letter, contents: &dyn Contents) -> String {
+pub fn to_root(letter: &ParentMessage, contents: &dyn Contents) -> String {
     let text = contents.text(&Text::Spilled(letter.body));
     match letter.from {
         Party::Child(sender) => from_peer(&sender.to_string(), &text, letter.asks.then_some("steer it")),

@@ -27,7 +27,7 @@ pub(super) fn record(view: &View, seen: &Ledger) -> Vec<Event> {
 
 /// `ledger` is the whole session file. Pi does not sync it, so it can have lost what we recorded.
 pub(super) fn reconcile(view: &View, ledger: &Ledger) -> Vec<Event> {
-    let correction = |&Letter { id, .. }| match (ledger.letters.contains(&id), view.letters.is_unread(id)) {
+    let correction = |&ParentMessage { id, .. }| match (ledger.letters.contains(&id), view.letters.is_unread(id)) {
         (true, true) => Some(Event::LetterRead(id)),
         (false, false) => Some(Event::LetterUnread(id)),
         _ => None,

@@ -73,9 +73,9 @@ pub(super) fn talk(view: &View, talk: Talk, now: Timestamp) -> Result<Vec<Event>
     }
     let sent = match message {
         Some((Party::Child(to), body)) => {
-            steering::request(view, to, request, Missive { body, from, delivery: Delivery::Steer, asks }, now)?
+            steering::request(view, to, request, ChildMessage { body, from, delivery: Delivery::Steer, asks }, now)?
         }
-        Some((_, body)) => post(view, Letter { id: request, to: child.client, from, body, asks })?,
+        Some((_, body)) => post(view, ParentMessage { id: request, to: child.client, from, body, asks })?,
         None => Vec::new(),
     };
     let wait = wait_ms.map(|ms| ChildEvent::WaitStarted { request, awaited, expires_at: now.plus(ms) });
@@ -96,14 +96,14 @@ fn check_may_wait(view: &View, child: &Child, awaited: Option<Party>) -> Result<
     }
 }
 
-pub(super) fn route_input(view: &View, letter: Letter) -> Result<Vec<Event>, Refusal> {
+pub(super) fn route_input(view: &View, letter: ParentMessage) -> Result<Vec<Event>, Refusal> {
     if !view.letters.contains(letter.id) && view.handles.unfinished().next().is_none() {
         return Err(Refusal::conflict("no subagent is running", "send it as ordinary input"));
     }
     post(view, letter)
 }
 
-fn post(view: &View, letter: Letter) -> Result<Vec<Event>, Refusal> {
+fn post(view: &View, letter: ParentMessage) -> Result<Vec<Event>, Refusal> {
     if view.letters.contains(letter.id) {
         return Ok(Vec::new());
     }

@@ -60,11 +60,11 @@ pub enum Input {
     Steer {
         handle: Handle,
         request: RequestId,
-        message: Missive,
+        message: ChildMessage,
     },
     Talk(Talk),
     /// The user typed this for the session's model while it was busy.
-    Post(Letter),
+    Post(ParentMessage),
     Checkpoint(Handle, Checkpoint),
     /// The caller gave up on a steer.
     WithdrawSteer(RequestId),

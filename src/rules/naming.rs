@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Refusal;
-use crate::events::{Ending, Handle, Launch, Limits, Origin, Phase, Resource, Spelling};
+use crate::events::{Ending, Handle, Launch, Limits, Origin, Phase, Resource, Toolset};
 use crate::projections::{Child, View};
 use crate::text;
 
@@ -113,10 +113,10 @@ pub fn how_to_continue(child: &Child) -> Option<String> {
         _ => String::new(),
     };
     match child.launch.toolset {
-        Spelling::Native => Some(format!("resume: \"{}\"{limits}", child.handle)),
-        Spelling::Delegate => Some(format!("delegate_coordinate's resume action{limits}")),
-        Spelling::Roles | Spelling::Codex if !limits.is_empty() => None,
-        Spelling::Roles => Some("subagent_message".into()),
-        Spelling::Codex => Some("followup_task".into()),
+        Toolset::Native => Some(format!("resume: \"{}\"{limits}", child.handle)),
+        Toolset::Delegate => Some(format!("delegate_coordinate's resume action{limits}")),
+        Toolset::Roles | Toolset::Codex if !limits.is_empty() => None,
+        Toolset::Roles => Some("subagent_message".into()),
+        Toolset::Codex => Some("followup_task".into()),
     }
 }

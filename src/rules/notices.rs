@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Moment;
 use super::owners::answers_to;
-use crate::events::{Announcement, Cause, ClientId, Ending, Event, Handle, Letter, Party, Timestamp};
+use crate::events::{Announcement, Cause, ClientId, Ending, Event, Handle, ParentMessage, Party, Timestamp};
 use crate::projections::{Child, View};
 use crate::protocol::{Tell, WhenIdle};
 
@@ -57,8 +57,8 @@ impl Reader {
     }
 
     /// The unread messages for the reader's model, each with whether it starts a turn in an idle parent.
-    pub fn messages(self, view: &View) -> impl Iterator<Item = (Letter, bool)> {
-        let wakes = move |message: &Letter| match message.from {
+    pub fn messages(self, view: &View) -> impl Iterator<Item = (ParentMessage, bool)> {
+        let wakes = move |message: &ParentMessage| match message.from {
             Party::Child(sender) => view.handles.get(sender).is_some_and(|it| it.launch.wake && it.ended.is_none()),
             Party::User | Party::Root => message.to == self.client,
         };
@@ -72,7 +72,7 @@ impl Reader {
     }
 }
 
-pub(super) fn messages_for(view: &View, client: ClientId) -> impl Iterator<Item = &Letter> {
+pub(super) fn messages_for(view: &View, client: ClientId) -> impl Iterator<Item = &ParentMessage> {
     view.letters.unread().filter(move |message| view.clients.recipient(message.to) == Some(client))
 }
 

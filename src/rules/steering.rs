@@ -9,7 +9,7 @@ pub(super) fn request(
     view: &View,
     handle: Handle,
     request: RequestId,
-    message: Missive,
+    message: ChildMessage,
     now: Timestamp,
 ) -> Result<Vec<Event>, Refusal> {
     let Some(child) = view.handles.get(handle).filter(|_| view.handles.steered_by(request).is_none()) else {

@@ -80,7 +80,7 @@ fn examples() -> Vec<Vec<u8>> {
         json!({ "type": "call", "toolset": { "toolset": "codex", "taskName": "a_b" }, "host": host, "args": { "command": "spawn", "prompt": "Go." } }),
         json!({ "type": "gate", "tool": "hypothesize", "args": { "evidence": [{ "kind": "file_contains", "path": "a", "text": "b" }] } }),
         json!({ "type": "gate", "tool": "commit", "args": { "hypothesisId": 1, "certificate": "c", "operations": [{ "kind": "delete", "path": "a" }] } }),
-        json!({ "type": "survey", "survey": { "of": "report", "name": "sa-1", "offset": 5 } }),
+        json!({ "type": "query", "query": { "of": "report", "name": "sa-1", "offset": 5 } }),
         json!({ "type": "announce", "ids": [ID], "how": "wake" }),
     ];
     requests.map(|request| json!({ "id": ID, "request": request }).to_string().into_bytes()).into()

@@ -11,7 +11,7 @@ use crate::base::{Refusal, off_thread};
 use crate::engine::mail::{ConnectionId, Mail, Shared};
 use crate::engine::requests::Action;
 use crate::engine::workspace;
-use crate::events::{self, Body, ClientId, Delivery, Handle, Keeping, Missive, Party, RequestId, RunId, Text};
+use crate::events::{self, Body, ChildMessage, ClientId, Delivery, Handle, Keeping, Party, RequestId, RunId, Text};
 use crate::journal::Bodies;
 use crate::launch::{Unresolved, result_schema};
 use crate::process::identity;
@@ -108,14 +108,14 @@ impl Intake {
                 }
             }
             Request::Reconcile { ledger } => Action::Reconcile(ledger.into()),
-            Request::Survey { survey } => Action::Reply(Reply::Text { text: self.survey(survey).await? }),
+            Request::Query { query } => Action::Reply(Reply::Text { text: self.query(query).await? }),
             Request::Tell { name, message, mode } => {
                 let delivery = mode.map_or(Ok(Delivery::Steer), |mode| mode.parse());
                 let delivery =
                     delivery.map_err(|_| Refusal::invalid("unknown mode", "use steer, followUp or inbox"))?;
                 match self.steer(name, message, delivery).await? {
                     Action::Steer { handle, message } => {
-                        Action::Steer { handle, message: Missive { from: Party::User, ..message } }
+                        Action::Steer { handle, message: ChildMessage { from: Party::User, ..message } }
                     }
                     other => other,
                 }
@@ -123,7 +123,7 @@ impl Intake {
             Request::Post { message } => Action::Post(self.store_message(message, Keeping::OnDisk).await?),
             Request::ExpectLaunches { count, host } => {
                 let agent_dir = self.shared.agent_dir.clone();
-                Action::ExpectLaunches(off_thread(move || launch::Warmth::load(&host, &agent_dir)).await, count)
+                Action::ExpectLaunches(off_thread(move || launch::SparePolicy::load(&host, &agent_dir)).await, count)
             }
             Request::ExpectNone => Action::ExpectNone,
             Request::Yield => Action::Yield,
@@ -192,7 +192,7 @@ impl Intake {
         let find = move |view: &View| rules::find(view, lead, &name).map(|it| (it.handle, it.launch.prompt.keeping));
         let (handle, keeping) = self.shared.peek(find).await?;
         let (body, from) = (self.store_message(message, keeping).await?, lead.map_or(Party::Root, Party::Child));
-        Ok(Action::Steer { handle, message: Missive { body, from, delivery, asks: false } })
+        Ok(Action::Steer { handle, message: ChildMessage { body, from, delivery, asks: false } })
     }
 
     async fn talk(&self, speaker: Handle, request: RequestId, call: MessageCall) -> Result<Action, Refusal> {

@@ -69,7 +69,7 @@ impl Intake {
             (tasks, lead.and_then(|lead| view.handles.get(lead).cloned()))
         });
         let (Some(tasks), lead) = found.await else { return Ok(Action::Rejoin { join_ms }) };
-        let toolset = toolset.map(|form| form.toolset.into());
+        let toolset = toolset.map(|form| form.toolset);
         let batch = Batch { tasks: tasks?, host, lead, conversation, toolset, field_names };
         let (agent_dir, contents, pid) = (self.shared.agent_dir.clone(), self.shared.contents(), self.pid());
         let prepare = move || {

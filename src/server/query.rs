@@ -6,7 +6,7 @@ use super::intake::Intake;
 use crate::events::Said;
 use crate::executor::off_thread;
 use crate::projections::{Child, View};
-use crate::protocol::Survey;
+use crate::protocol::Query;
 use crate::report::{self, Contents, SEPARATOR};
 use crate::rules::{self, Refusal};
 
@@ -15,12 +15,12 @@ const PAGE_CHARS: usize = 8000;
 const MAX_AGENTS: usize = 128;
 
 impl Intake {
-    pub(super) async fn survey(&self, survey: Survey) -> Result<String, Refusal> {
+    pub(super) async fn query(&self, query: Query) -> Result<String, Refusal> {
         let contents = self.shared.contents();
-        let answer = match survey {
-            Survey::Agents => self.shared.peek(move |view| agents(view, &contents)).await,
-            Survey::Totals => self.shared.peek(totals).await,
-            Survey::Report { name, offset } => {
+        let answer = match query {
+            Query::Agents => self.shared.peek(move |view| agents(view, &contents)).await,
+            Query::Totals => self.shared.peek(totals).await,
+            Query::Report { name, offset } => {
                 let look =
                     move |view: &View| rules::find(view, None, &name).map(|it| (rules::path(view, it), it.clone()));
                 let (path, child) = self.shared.peek(look).await?;

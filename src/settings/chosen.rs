@@ -5,9 +5,10 @@ use super::forms::{Amount, Commands, Count, Flag, Folders, Form, OrOff, Prose, W
 use super::model::ModelName;
 use super::source::{Owner, Place, Problem, Remarks, Sourced};
 use super::spelling;
-use super::toolset::{InputRouting, Toolset};
+use super::toolset::InputRouting;
 use super::{Settings, Trust};
 use crate::events::Effort;
+use crate::events::Toolset;
 
 /// Stands in for the parent's effort, which is not known when files are read. It is Pi's default.
 pub const USUAL_EFFORT: Effort = Effort::Medium;

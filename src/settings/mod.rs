@@ -11,9 +11,10 @@ mod toolset;
 mod trust;
 mod values;
 
+pub use crate::events::Toolset;
 pub use model::{ModelChoice, ModelName};
 pub use source::{Problem, Sourced};
-pub use toolset::{InputRouting, TaskDefaults, Toolset};
+pub use toolset::{InputRouting, TaskDefaults};
 pub use trust::{HOW_TO_TRUST, Project, Trust};
 pub use values::Settings;
 

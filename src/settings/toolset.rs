@@ -1,21 +1,10 @@
-//! The tool spellings, each with the defaults its users expect.
+//! The defaults that the users of each toolset expect.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use strum::{Display, EnumString, VariantNames};
 use ts_rs::TS;
 
-use crate::events::{Limits, Spelling, TaskLimits};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, TS, Display, EnumString, VariantNames)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-pub enum Toolset {
-    #[default]
-    Native,
-    Roles,
-    Delegate,
-    Codex,
-}
+use crate::events::{Limits, TaskLimits, Toolset};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, TS, Display, EnumString, VariantNames)]
 #[serde(rename_all = "lowercase")]
@@ -44,17 +33,6 @@ pub struct Defaults {
 pub struct TaskDefaults {
     pub limits: TaskLimits,
     pub timeout_ms: Option<u64>,
-}
-
-impl From<Toolset> for Spelling {
-    fn from(toolset: Toolset) -> Self {
-        match toolset {
-            Toolset::Native => Self::Native,
-            Toolset::Roles => Self::Roles,
-            Toolset::Delegate => Self::Delegate,
-            Toolset::Codex => Self::Codex,
-        }
-    }
 }
 
 impl Toolset {

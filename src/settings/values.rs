@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use super::chosen::Chosen;
 use super::model::ModelName;
 use super::source::Sourced;
-use super::toolset::{InputRouting, TaskDefaults, Toolset};
+use super::toolset::{InputRouting, TaskDefaults};
+use crate::events::Toolset;
 use crate::events::{Effort, Limits};
 
 /// `chosen.rs` says what each means. A limit of `None` is off.
@@ -57,7 +58,7 @@ impl Settings {
     }
 
     /// For a call spelled as in `toolset`: what no file sets takes that toolset's default.
-    pub fn as_spelled(&self, toolset: Toolset) -> Self {
+    pub fn with_defaults_of(&self, toolset: Toolset) -> Self {
         Self { toolset: self.toolset, ..Self::with_defaults(self.chosen.clone(), toolset) }
     }
 

@@ -4,7 +4,7 @@ import type { AgentToolResult } from "@earendil-works/pi-coding-agent";
 import type { Fields } from "../../extension/tools/toolsets/bare.ts";
 import { LOOKS } from "../../extension/ui/rows.ts";
 import type { Sources } from "../../extension/ui/setup/panel.ts";
-import type { ChildReport, Details, Dialog, Item, Row, Sight, Standing, Subject } from "../../extension/wire.ts";
+import type { ChildReport, Details, Dialog, Item, Row, RowStatus, Subject, ViewUpdate } from "../../extension/wire.ts";
 import { row } from "../../tools/rig/stage.ts";
 import { Random } from "../../tools/soaking/random.ts";
 
@@ -57,7 +57,7 @@ export class Samples {
     return Array.from({ length: this.pick([3, 14, 60]) }, (_, at) =>
       row(at + 1, {
         parent: at > 0 && this.#random.oneIn(2) ? `sa-${at}` : undefined,
-        standing: this.pick(Object.keys(LOOKS) as Standing[]),
+        standing: this.pick(Object.keys(LOOKS) as RowStatus[]),
         lastSeenAt: Date.now() - this.pick([0, 5e5, 9e9]),
         startedAt: Date.now() - this.pick([-5000, 1000, 9e9]),
         cost: this.pick([0, 1e-9, 0.5, 1e12]),
@@ -69,7 +69,7 @@ export class Samples {
     );
   }
 
-  sight({ type }: Subject): Sight {
+  update({ type }: Subject): ViewUpdate {
     if (type === "details") return { type, child: this.#report() };
     if (type === "journal") {
       return { type, lines: this.#some(9, (seq) => ({ seq, at: 0, kind: "noted", text: this.text(), tone: "bad" })) };

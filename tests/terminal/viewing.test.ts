@@ -17,7 +17,7 @@ onBench("a viewer that stops reading holds up no child, and then catches up in o
   const subscription = randomUUID();
   const look = async () => {
     const reply = await viewer.send({ type: "look", subscription, subject });
-    return reply.type === "sight" && reply.sight.type === "thread" ? reply.sight.items : assert.fail(reply.type);
+    return reply.type === "update" && reply.update.type === "thread" ? reply.update.items : assert.fail(reply.type);
   };
   await look();
   viewer.socket.pause();

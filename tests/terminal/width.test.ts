@@ -53,7 +53,7 @@ for (const seed of SEEDS) {
       { key: "s", name: "steer", asks: { text: "write" }, isFor: () => true, run },
       { key: "x", name: "stop", asks: { consent: "Really?" }, isFor: () => true, run },
     ];
-    const hub = new Hub(stage, { roster, actions, daemon: new ScriptedDaemon((subject) => samples.sight(subject)) });
+    const hub = new Hub(stage, { roster, actions, daemon: new ScriptedDaemon((subject) => samples.update(subject)) });
     const panel = new Panel(stage, samples.roles());
     const widget = new Widget(theme, roster, size);
 

@@ -4,7 +4,7 @@ import { initTheme, type Theme } from "@earendil-works/pi-coding-agent";
 import { getKeybindings, type Terminal, TuiAltScreen } from "@earendil-works/pi-tui";
 import type { Stage } from "../../extension/ui/overlay.ts";
 import type { Daemon } from "../../extension/ui/subscription.ts";
-import type { Reply, Request, Row, Sight, Subject } from "../../extension/wire.ts";
+import type { Reply, Request, Row, Subject, ViewUpdate } from "../../extension/wire.ts";
 
 export function createStage(size: { columns: number; rows: number }, themeName = "dark"): Stage {
   initTheme(themeName);
@@ -18,11 +18,11 @@ function ignore(): void {}
 
 /** Answers each new subscription with `whole`, and later with whatever is pushed. */
 export class ScriptedDaemon implements Daemon {
-  readonly #whole: (subject: Subject) => Sight;
+  readonly #whole: (subject: Subject) => ViewUpdate;
   #subscription = "";
   #answer: (reply: Reply) => void = ignore;
 
-  constructor(whole: (subject: Subject) => Sight) {
+  constructor(whole: (subject: Subject) => ViewUpdate) {
     this.#whole = whole;
   }
 
@@ -30,11 +30,11 @@ export class ScriptedDaemon implements Daemon {
     if (request.type !== "look") throw new Error(`unexpected ${request.type}`);
     if (request.subscription === this.#subscription) return new Promise((answer) => (this.#answer = answer));
     this.#subscription = request.subscription;
-    return { type: "sight", sight: this.#whole(request.subject), isWhole: true };
+    return { type: "update", update: this.#whole(request.subject), isWhole: true };
   }
 
-  push(sight: Sight): void {
-    this.#answer({ type: "sight", sight, isWhole: false });
+  push(update: ViewUpdate): void {
+    this.#answer({ type: "update", update, isWhole: false });
   }
 }
 

@@ -2,12 +2,12 @@
 
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { oneLine } from "../../ui/text.ts";
-import type { Survey } from "../../wire.ts";
+import type { Query } from "../../wire.ts";
 import type { Shapes } from "../arguments.ts";
 import { type Caller, call } from "../call.ts";
 import { describeRoles } from "../description.ts";
 import { count, text, word } from "../schema.ts";
-import type { Session, Tool } from "../tool.ts";
+import type { Tool, ToolsetContext } from "../tool.ts";
 import { type Fields, latest } from "./bare.ts";
 import { BRIEFING, type Result, said, tool, withLead } from "./shared.ts";
 
@@ -23,8 +23,8 @@ const FIELD_NAMES = {
 };
 
 /** `subagent` stays callable, for the prompts that name it, but is not shown to the model. */
-export function tools(session: Session, subagent: Tool): Tool[] {
-  const { pi, ui, config, ctx } = session;
+export function tools(context: ToolsetContext, subagent: Tool): Tool[] {
+  const { pi, ui, config, ctx } = context;
   // In the Hub, the same keys move through the agents.
   for (const key of ["shift+alt+left", "shift+alt+right"] as const) {
     pi.registerShortcut(key, {
@@ -33,7 +33,7 @@ export function tools(session: Session, subagent: Tool): Tool[] {
     });
   }
   const define = (name: string, description: string, fields: Shapes, required: string[], run: Run) =>
-    tool(session, { name, description, fields, required, run, fieldNames: FIELD_NAMES });
+    tool(context, { name, description, fields, required, run, fieldNames: FIELD_NAMES });
   const addressed = { target: TARGET, message: word };
   const scope = scopedModels(ctx).slice(0, MAX_MODELS_DESCRIBED);
   const spawn = define(
@@ -85,7 +85,7 @@ export function tools(session: Session, subagent: Tool): Tool[] {
       ({ target }, caller) => call(caller, { command: "stop", id: latest(target) }),
     ),
     define("list_agents", "List the agents and their status.", {}, [], (_args, caller) =>
-      survey(caller, { of: "agents" }, said('{"agents":[]}')),
+      query(caller, { of: "agents" }, said('{"agents":[]}')),
     ),
     define("list_models", "List the models in this session's scope.", {}, [], (_args, { ctx }) =>
       said(
@@ -99,11 +99,11 @@ export function tools(session: Session, subagent: Tool): Tool[] {
       ["target"],
       ({ target, offset = 0 }, caller) => {
         const unknown = said("unknown subagent\nhint: this session has started none yet", true);
-        return survey(caller, { of: "report", name: latest(target), offset: Number(offset) }, unknown);
+        return query(caller, { of: "report", name: latest(target), offset: Number(offset) }, unknown);
       },
     ),
     define("chimera_stats", "Totals for all agents: turns, outcomes, tokens and cost.", {}, [], (_args, caller) =>
-      survey(caller, { of: "totals" }, said('{"agents":0,"turns":0}')),
+      query(caller, { of: "totals" }, said('{"agents":0,"turns":0}')),
     ),
     { ...subagent, promptSnippet: undefined, prepareLoadout: () => ({ hiddenDeclarations: [subagent.name] }) },
   ];
@@ -134,14 +134,14 @@ const waitAgent: Run = async ({ timeout_ms }, caller) => {
   const result = await call(caller, { command: "wait", timeoutMs: timeout_ms });
   const { interruptedBy } = result.details;
   if (interruptedBy === "input") return withLead("Wait interrupted by new input.", result);
-  const preview = oneLine(caller.link.letters[0]?.text ?? "", 200);
+  const preview = oneLine(caller.session.letters[0]?.text ?? "", 200);
   return interruptedBy === "message" ? withLead(`Mailbox message received. ${preview}`, result) : result;
 };
 
 /** A session that has never delegated gets `otherwise`, and starts no daemon. */
-async function survey({ link, signal }: Caller, survey: Survey, otherwise: Result): Promise<Result> {
-  if (!link.hasJournal) return otherwise;
-  const reply = await link.request({ type: "survey", survey }, signal);
+async function query({ session, signal }: Caller, query: Query, otherwise: Result): Promise<Result> {
+  if (!session.hasJournal) return otherwise;
+  const reply = await session.request({ type: "query", query }, signal);
   if (reply.type === "refused") return said(reply.message, true);
   if (reply.type !== "text") throw new Error(`the subagent daemon answered with ${reply.type}`);
   return said(reply.text);

@@ -5,7 +5,7 @@ import { isObject } from "../arguments.ts";
 import { type Caller, call } from "../call.ts";
 import { describeRoles } from "../description.ts";
 import { count, flag, text, word } from "../schema.ts";
-import type { Session, Tool } from "../tool.ts";
+import type { Tool, ToolsetContext } from "../tool.ts";
 import { type Fields, launchCommand } from "./bare.ts";
 import { BRIEFING, bareTool, batch, type Result, said, tool, withLead } from "./shared.ts";
 
@@ -20,17 +20,17 @@ const FIELD_NAMES = {
   message: "text",
 };
 
-export function tools(session: Session): Tool[] {
-  registerCommands(session);
+export function tools(context: ToolsetContext): Tool[] {
+  registerCommands(context);
   return [
-    tool(session, {
+    tool(context, {
       name: "delegate_task",
       description: `Give an assignment to a subagent, which sees none of this conversation. ${BRIEFING} Returns the results, unless background is set.`,
       snippet: "Delegate assignments to subagents that work in parallel",
       fields: {
         assignment: text("The brief"),
         taskFile: text("A file with the brief, instead of assignment"),
-        profile: text(`${describeRoles(session.config.roles)}. Without one it can only read`),
+        profile: text(`${describeRoles(context.config.roles)}. Without one it can only read`),
         tasks: batch({ assignment: word, profile: word, cwd: word }),
         background: flag("Return at once. The results come to you when all have ended, so do not poll"),
         cwd: word,
@@ -47,7 +47,7 @@ export function tools(session: Session): Tool[] {
         return call(caller, args, { defaults: "delegate" });
       },
     }),
-    tool(session, {
+    tool(context, {
       name: "delegate_coordinate",
       description: `Control a delegated task. A queued message is not yet a delivered one.
 message: send text to a running task.
@@ -70,7 +70,7 @@ status, stop.`,
       run: coordinate,
     }),
     bareTool(
-      session,
+      context,
       "As delegate_task, by agent and task, but in the background unless async is false. agent worker implements a change. With action, controls the task id.",
       {
         async: { type: "boolean" },
@@ -114,7 +114,9 @@ async function coordinate(args: Fields, caller: Caller): Promise<Result> {
       return status.isError ? status : withLead("Nothing to park: an ended task holds no memory.", status);
     }
     case "inbox":
-      return said(caller.link.letters.length > 0 ? "Your messages follow." : "No messages. They come by themselves.");
+      return said(
+        caller.session.letters.length > 0 ? "Your messages follow." : "No messages. They come by themselves.",
+      );
     default:
       return said(`unknown action ${JSON.stringify(action)}\nhint: use ${ACTIONS}`, true);
   }

@@ -3,26 +3,26 @@
 import { isOneShot } from "../../session/delivery.ts";
 import { type Caller, call } from "../call.ts";
 import { flag, text } from "../schema.ts";
-import type { Session, Tool } from "../tool.ts";
+import type { Tool, ToolsetContext } from "../tool.ts";
 import { handleOf, latest, launchCommand } from "./bare.ts";
 import { BRIEFING, bareTool, type Result, said, tool } from "./shared.ts";
 
 const ID = text("A run's id, sa-N");
 const WAIT = flag("true: return the result in this call. false: run in the background");
 
-export function tools(session: Session): Tool[] {
-  const { pi, link, config } = session;
+export function tools(context: ToolsetContext): Tool[] {
+  const { pi, session, config } = context;
   // Without a terminal, this is what Escape comes to.
   pi.on("agent_settled", ({ aborted }, ctx) => {
-    if (aborted && ctx.mode !== "tui" && config.haltOnEscape && link.isConnected) link.tell({ type: "halt" });
+    if (aborted && ctx.mode !== "tui" && config.haltOnEscape && session.isConnected) session.tell({ type: "halt" });
   });
   return [
     bareTool(
-      session,
+      context,
       `Delegate a task to a subagent, which sees none of this conversation. ${BRIEFING} Its result comes to you by itself, so do not poll, and do not take the launch for completion.`,
       { wait: WAIT, isolation: text("Usually left out. worktree or shared") },
     ),
-    tool(session, {
+    tool(context, {
       name: "subagent_message",
       description: "Steer a running subagent, or give a finished one a further step in the same role and workspace.",
       fields: {
@@ -39,13 +39,13 @@ export function tools(session: Session): Tool[] {
         return call(caller, args, { defaults: "roles", orSteer: true });
       },
     }),
-    tool(session, {
+    tool(context, {
       name: "subagent_status",
       description: "Look at one run, with its result if it has ended, or list them all. Not for polling.",
       fields: { id: ID },
       run: ({ id }, caller) => call(caller, { command: "status", id: id === undefined ? id : handleOf(id) }),
     }),
-    tool(session, {
+    tool(context, {
       name: "subagent_stop",
       description: "Cancel a run, or all that are unfinished. Returns any partial result.",
       fields: { id: ID, all: { type: "boolean" } },
@@ -58,14 +58,14 @@ export function tools(session: Session): Tool[] {
 }
 
 async function stopAll(caller: Caller): Promise<Result> {
-  const { link } = caller;
-  const reply = link.hasJournal ? await link.request({ type: "snapshot" }) : undefined;
+  const { session } = caller;
+  const reply = session.hasJournal ? await session.request({ type: "snapshot" }) : undefined;
   const children = reply?.type === "snapshot" ? reply.snapshot.children : [];
   const ids = children.filter(({ state, parent }) => state.status !== "terminal" && !parent).map(({ id }) => id);
   if (ids.length === 0) return said("No run is unfinished.");
   // The last first, or one that is queued would get the slot of one that was stopped.
   await Promise.all(
-    ids.toReversed().map((id) => link.request({ type: "call", args: { command: "stop", id }, host: null })),
+    ids.toReversed().map((id) => session.request({ type: "call", args: { command: "stop", id }, host: null })),
   );
   return { ...(await call(caller, { command: "wait", ids, all: true })), isError: false };
 }

@@ -9,7 +9,7 @@ import { isObject, prepareCall, restore, type Shapes, withoutBlanks } from "../a
 import { type Caller, call } from "../call.ts";
 import { describeRoles } from "../description.ts";
 import { text, word } from "../schema.ts";
-import type { Session, Tool } from "../tool.ts";
+import type { Tool, ToolsetContext } from "../tool.ts";
 import { type Fields, fromBare } from "./bare.ts";
 
 export type Result = AgentToolResult<Details>;
@@ -31,7 +31,7 @@ interface Spec {
 export const BRIEFING =
   "Worth it for broad searches, independent work in parallel, or a second opinion; not for a quick lookup or small edit. Brief it fully: goal, paths, what is known, what it may change, checks to run, and the report you want.";
 
-export function tool({ pi, link }: Session, spec: Spec): Tool {
+export function tool({ pi, session }: ToolsetContext, spec: Spec): Tool {
   const { name, description, snippet, fields = {}, required = [] } = spec;
   return {
     name,
@@ -53,18 +53,18 @@ export function tool({ pi, link }: Session, spec: Spec): Tool {
     ...cardOf(name),
     async execute(_id, args, signal, onUpdate, ctx) {
       const fieldNames = { command: name, ...spec.fieldNames };
-      const result = await spec.run(restore(args), { pi, link, signal, ctx, onUpdate, fieldNames });
-      const mark: ToolsetDetails = { subagentToolset: link.toolset.name };
+      const result = await spec.run(restore(args), { pi, session, signal, ctx, onUpdate, fieldNames });
+      const mark: ToolsetDetails = { subagentToolset: session.toolset.name };
       return { ...result, details: { ...result.details, ...mark } };
     },
   };
 }
 
 /** `subagent`, advertising its form without a command. */
-export function bareTool(session: Session, description: string, fields: Shapes): Tool {
-  const { ctx, config } = session;
+export function bareTool(context: ToolsetContext, description: string, fields: Shapes): Tool {
+  const { ctx, config } = context;
   const waitsByDefault = isOneShot(ctx);
-  return tool(session, {
+  return tool(context, {
     name: TOOL_NAME,
     description,
     snippet: "Delegate tasks to subagents that work in parallel",

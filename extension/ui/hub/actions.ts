@@ -3,7 +3,7 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { dispose } from "../../commands/kept-work.ts";
 import { describeHost } from "../../session/host.ts";
-import type { Link } from "../../session/session.ts";
+import type { ParentSession } from "../../session/session.ts";
 import type { ChildReport, Request, Row } from "../../wire.ts";
 import { isUnfinished } from "../roster.ts";
 
@@ -22,9 +22,9 @@ export interface Action {
   run(row: Row, text: string): Promise<Outcome>;
 }
 
-export function actionsFor(pi: ExtensionAPI, link: Link, ctx: ExtensionContext): Action[] {
+export function actionsFor(pi: ExtensionAPI, session: ParentSession, ctx: ExtensionContext): Action[] {
   const write = async ({ handle: name }: Row, message: string, mode: string) => {
-    const { text, isError } = await result(link, { type: "tell", name, message, mode });
+    const { text, isError } = await result(session, { type: "tell", name, message, mode });
     const remark = `${name}: ${text.split("\n")[0]}`;
     if (isError) throw new Error(remark);
     return { remark };
@@ -50,50 +50,50 @@ export function actionsFor(pi: ExtensionAPI, link: Link, ctx: ExtensionContext):
       name: "stop",
       asks: { consent: "It ends now, with every subagent below it." },
       isFor: isUnfinished,
-      run: async ({ handle }) => ({ remark: await stop(link, handle) }),
+      run: async ({ handle }) => ({ remark: await stop(session, handle) }),
     },
     {
       key: "a",
       name: "apply",
       asks: { consent: "Its changes are merged into your files, all of them or none." },
       isFor: (row) => row.hasKeptWork,
-      run: async ({ handle }) => ({ remark: await dispose(pi, link, handle, "apply") }),
+      run: async ({ handle }) => ({ remark: await dispose(pi, session, handle, "apply") }),
     },
     {
       key: "d",
       name: "discard",
       asks: { consent: "Its worktree is deleted, and its changes with it." },
       isFor: (row) => row.hasKeptWork,
-      run: async ({ handle }) => ({ remark: await dispose(pi, link, handle, "discard") }),
+      run: async ({ handle }) => ({ remark: await dispose(pi, session, handle, "discard") }),
     },
     {
       key: "r",
       name: "resume",
       asks: { text: "what it should do next, with the same tools and model" },
       isFor: (row) => row.canResume,
-      run: ({ handle }, prompt) => resume(pi, link, ctx, handle, prompt),
+      run: ({ handle }, prompt) => resume(pi, session, ctx, handle, prompt),
     },
   ];
 }
 
-export async function stop(link: Link, id: string): Promise<string> {
-  const { child } = await result(link, { type: "call", args: { command: "stop", id }, host: null });
+export async function stop(session: ParentSession, id: string): Promise<string> {
+  const { child } = await result(session, { type: "call", args: { command: "stop", id }, host: null });
   return child.state.outcome === "cancelled" ? `Stopped ${child.handle}.` : `${child.handle} had already ended.`;
 }
 
-export function status(link: Link, id: string): Promise<{ text: string; child: ChildReport }> {
-  return result(link, { type: "call", args: { command: "status", id }, host: null });
+export function status(session: ParentSession, id: string): Promise<{ text: string; child: ChildReport }> {
+  return result(session, { type: "call", args: { command: "status", id }, host: null });
 }
 
-async function resume(pi: ExtensionAPI, link: Link, ctx: ExtensionContext, handle: string, prompt: string) {
+async function resume(pi: ExtensionAPI, session: ParentSession, ctx: ExtensionContext, handle: string, prompt: string) {
   const args = { command: "spawn", resume: handle, context: "auto", prompt };
-  const { child } = await result(link, { type: "call", args, host: describeHost(pi, ctx) });
+  const { child } = await result(session, { type: "call", args, host: describeHost(pi, ctx) });
   return { remark: `${child.handle} continues ${handle}.`, select: child.handle };
 }
 
-async function result(link: Link, request: Request) {
-  if (!link.hasJournal) throw new Error("This session has started no subagent yet.");
-  const reply = await link.request(request);
+async function result(session: ParentSession, request: Request) {
+  if (!session.hasJournal) throw new Error("This session has started no subagent yet.");
+  const reply = await session.request(request);
   if (reply.type === "refused") throw new Error(reply.message);
   const child = reply.type === "result" && reply.details.results[0];
   if (!child) throw new Error(`the subagent daemon answered with ${reply.type}`);

@@ -1,6 +1,6 @@
 // One tab of one child: what the daemon has sent of it, and the lines in view.
 
-import type { ChildReport, Item, JournalLine, Sight, Subject } from "../../wire.ts";
+import type { ChildReport, Item, JournalLine, Subject, ViewUpdate } from "../../wire.ts";
 import type { Stage } from "../overlay.ts";
 import { counted } from "../rows.ts";
 import { type Blocks, Scroller } from "../scroller.ts";
@@ -37,10 +37,12 @@ export class Pane {
     this.tab = tab;
     this.scroller = new Scroller(tab !== "Details");
     const subject: Subject = { type: SUBJECTS[tab], handle };
-    subscribe(daemon, subject, this.#closing.signal, (sight, isWhole) => this.#take(sight, isWhole)).catch((error) => {
-      this.#problem = messageOf(error);
-      stage.tui.requestRender();
-    });
+    subscribe(daemon, subject, this.#closing.signal, (update, isWhole) => this.#take(update, isWhole)).catch(
+      (error) => {
+        this.#problem = messageOf(error);
+        stage.tui.requestRender();
+      },
+    );
   }
 
   close(): void {
@@ -71,14 +73,14 @@ export class Pane {
     return isEmpty ? remark("dim", "It has called no tool.").slice(0, height) : lines;
   }
 
-  #take(sight: Sight, isWhole: boolean): void {
+  #take(update: ViewUpdate, isWhole: boolean): void {
     if (isWhole) [this.#entries, this.#dropped] = [[], 0];
-    if (sight.type === "details") this.#entries = [sight.child];
-    if (sight.type === "journal") for (const line of sight.lines) this.#entries.push(line);
-    if (sight.type === "thread") {
-      for (const [index, item] of sight.items) this.#entries[index] = item;
-      this.#entries.fill(undefined, this.#dropped, sight.dropped);
-      [this.#cwd, this.#dropped] = [sight.cwd, sight.dropped];
+    if (update.type === "details") this.#entries = [update.child];
+    if (update.type === "journal") for (const line of update.lines) this.#entries.push(line);
+    if (update.type === "thread") {
+      for (const [index, item] of update.items) this.#entries[index] = item;
+      this.#entries.fill(undefined, this.#dropped, update.dropped);
+      [this.#cwd, this.#dropped] = [update.cwd, update.dropped];
     }
     this.#hasArrived = true;
     this.#stage.tui.requestRender();

@@ -10,7 +10,7 @@ use super::progress::LastSeen;
 use super::run::drive;
 use super::streams::{CommandWriter, Stderr};
 use super::{Plan, SpareProcess, session};
-use crate::events::{Body, ChildEvent, Leftovers, Missive, Party, ProcessId, Proof, RunId, Timestamp};
+use crate::events::{Body, ChildEvent, ChildMessage, Leftovers, Party, ProcessId, Proof, RunId, Timestamp};
 use crate::executor::lifeline::{Lifeline, Streams};
 use crate::executor::{ExecutorContext, Observer, cleanup, off_thread};
 use crate::process::lock;
@@ -33,7 +33,7 @@ pub enum DriverCommand {
     },
     Steer {
         number: u32,
-        message: Missive,
+        message: ChildMessage,
         launcher: Party,
     },
     /// The daemon's answer to something that the child's extension asked.

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Orders, Plan};
+use super::{ChildSetup, Plan};
 use crate::events::Effort;
 use crate::text;
 
@@ -38,7 +38,7 @@ pub struct Handshake {
     /// Pi was started on the model, and would refuse `set_model` for it.
     has_model: bool,
     effort: Option<Effort>,
-    orders: Orders,
+    setup: ChildSetup,
     active_tools: Option<Vec<String>>,
 }
 
@@ -46,13 +46,13 @@ impl Handshake {
     /// Also returns the first command. An unregistered `/command` would go to the model, so it
     /// looks for the probe.
     pub fn begin(plan: &Plan) -> (Self, Value) {
-        let (model, orders) = (plan.model.clone(), plan.orders.clone());
+        let (model, setup) = (plan.model.clone(), plan.setup.clone());
         let handshake = Self {
             check: Check::ProbeLoaded,
             model,
             has_model: plan.invocation.startup_model.is_some(),
             effort: plan.effort,
-            orders,
+            setup,
             active_tools: None,
         };
         (handshake, json!({ "type": "get_commands" }))
@@ -103,10 +103,10 @@ impl Handshake {
                 (Check::EffortSet, json!({ "type": "set_thinking_level", "level": effort.to_string() }))
             }
             (Check::ModelSet | Check::EffortSet, _) => {
-                let mut orders = self.orders.clone();
-                orders.briefing.tools = self.orders.all_tools();
-                let orders = json!(orders);
-                (Check::Probed, json!({ "type": "prompt", "message": format!("/{PROBE} {orders}") }))
+                let mut setup = self.setup.clone();
+                setup.briefing.tools = self.setup.all_tools();
+                let setup = json!(setup);
+                (Check::Probed, json!({ "type": "prompt", "message": format!("/{PROBE} {setup}") }))
             }
             (Check::Probed, _) => {
                 self.verify_tools()?;
@@ -122,7 +122,7 @@ impl Handshake {
     fn verify_tools(&mut self) -> Result<(), String> {
         let mut active = self.active_tools.take().ok_or("the child's probe did not report its tools")?;
         active.sort();
-        let mut ordered = self.orders.all_tools();
+        let mut ordered = self.setup.all_tools();
         ordered.sort();
         if active != ordered {
             return Err(format!("the child has the tools [{}], not [{}]", text::list(active), text::list(ordered)));

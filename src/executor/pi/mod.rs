@@ -8,13 +8,13 @@ mod driver;
 #[cfg(test)]
 mod fuzz;
 mod handshake;
-mod orders;
 mod plan;
 mod progress;
 mod records;
 mod rpc_client;
 mod run;
 mod session;
+mod setup;
 mod spare_process;
 mod spare_spec;
 mod steering;
@@ -23,9 +23,9 @@ mod transcript;
 
 pub use command::Invocation;
 pub use driver::{Driver, DriverCommand};
-pub use orders::Orders;
 pub use plan::{Parent, Plan};
 pub use session::Seed;
+pub use setup::ChildSetup;
 pub(super) use spare_process::SpareProcess;
 pub use spare_spec::SpareSpec;
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{Invocation, Orders, Seed};
+use super::{ChildSetup, Invocation, Seed};
 use crate::events::{Conversation, Effort, Launch, LaunchSpec, RunId};
 use crate::journal::{Bodies, BodyFault};
 use crate::process::supervisor::Go;
@@ -13,7 +13,7 @@ use crate::protocol::Host;
 #[derive(Clone)]
 pub struct Plan {
     pub invocation: Invocation,
-    pub orders: Orders,
+    pub setup: ChildSetup,
     /// The parent's other tools.
     pub unselected_tools: Vec<String>,
     pub model: String,
@@ -39,7 +39,7 @@ impl Plan {
         invocation.extensions.extend(spec.extensions);
         invocation.depth = launch.depth;
         let schema = launch.result_schema.map(|schema| bodies.get(&schema)).transpose()?;
-        let orders = Orders {
+        let setup = ChildSetup {
             briefing: spec.briefing,
             default_thinking: launch.effort.is_none(),
             result_schema: schema.map(|it| serde_json::from_str(&it)).transpose().map_err(|_| BodyFault::Altered)?,
@@ -47,11 +47,11 @@ impl Plan {
             counts_tools: launch.limits.tool_calls.is_some(),
             gated: launch.gated,
         };
-        let granted = orders.all_tools();
+        let granted = setup.all_tools();
         let copied = launch.background.filter(|_| matches!(launch.conversation, Conversation::Copied { .. }));
         Ok(Self {
             invocation,
-            orders,
+            setup,
             unselected_tools: spec.unselected_tools.into_iter().filter(|tool| !granted.contains(tool)).collect(),
             model,
             effort: launch.effort,
@@ -63,7 +63,7 @@ impl Plan {
     }
 
     pub(super) fn go(&self, run: RunId, umask: u32) -> Go {
-        let (session, tools) = (self.session_file.as_deref(), self.orders.all_tools());
+        let (session, tools) = (self.session_file.as_deref(), self.setup.all_tools());
         self.invocation.go(run, umask, self.invocation.args(session, &tools, &self.unselected_tools))
     }
 }

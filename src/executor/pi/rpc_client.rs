@@ -12,7 +12,7 @@ use super::progress::{LastSeen, Tracker};
 use super::records::{self, Record};
 use super::steering::{SteerUpdate, Steers};
 use super::streams::CommandWriter;
-use crate::events::{Body, ChildEvent, Delivery, Missive, Note, Party, SteerReceipt};
+use crate::events::{Body, ChildEvent, ChildMessage, Delivery, Note, Party, SteerReceipt};
 use crate::executor::display::Feed;
 use crate::executor::{Observer, Signal, off_thread};
 use crate::report::guidance;
@@ -104,7 +104,7 @@ impl RpcClient {
         }
     }
 
-    pub async fn steer(&mut self, number: u32, message: Missive, launcher: Party) {
+    pub async fn steer(&mut self, number: u32, message: ChildMessage, launcher: Party) {
         let Ok(text) = self.observer.context.bodies.get(&message.body) else {
             return self.receipts([(number, SteerReceipt::Undelivered)]).await;
         };

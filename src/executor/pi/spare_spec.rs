@@ -10,7 +10,7 @@ use crate::process::supervisor::Go;
 
 /// Tells the child's extension that it is in a spare, and which model's code to get ready.
 const SPARE_VARIABLE: &str = "PI_SUBAGENT_SPARE";
-/// The child's extension registers these if its orders call for them.
+/// The child's extension registers these if its setup calls for them.
 const OWN_TOOLS: [&str; 3] = ["submit_result", "subagent", "message"];
 /// Pi activates these by itself, and they describe every tool within the ceiling.
 const GATEWAY_TOOLS: [&str; 2] = ["codemode", "tool_search"];
@@ -45,7 +45,7 @@ impl SpareSpec {
 
     /// The plan must also be for a conversation that is new, empty and saved.
     pub fn serves(&self, plan: &Plan) -> bool {
-        plan.invocation == self.invocation && plan.orders.all_tools().iter().all(|tool| self.ceiling.contains(tool))
+        plan.invocation == self.invocation && plan.setup.all_tools().iter().all(|tool| self.ceiling.contains(tool))
     }
 
     /// Looks at the disk again.

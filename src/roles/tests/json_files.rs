@@ -107,7 +107,7 @@ fn defaults_follow_the_toolset_until_they_are_set() {
     assert_eq!((codex.limits.max_running, codex.halt_on_escape, codex.max_child_turn_retries), (3, true, 0));
     let delegate = settings(r#"{"toolset": "delegate"}"#);
     assert_eq!((delegate.limits.max_running, delegate.writer_lease, delegate.max_depth), (16, true, 2));
-    let spelled = settings(r#"{"rejectDuplicates": false}"#).as_spelled(Toolset::Roles);
+    let spelled = settings(r#"{"rejectDuplicates": false}"#).with_defaults_of(Toolset::Roles);
     assert_eq!((spelled.wake, spelled.reject_duplicates, spelled.toolset), (true, false, Toolset::Native));
 }
 

@@ -84,7 +84,7 @@ fn retry(world: &mut World) {
     let Some(mut input) = recent_request(world) else { return };
     let was_answered = match &input {
         Input::Launch(admission) => world.acknowledged.contains_key(&admission.request),
-        Input::Steer { request, .. } | Input::Post(Letter { id: request, .. }) => world.posted.contains(request),
+        Input::Steer { request, .. } | Input::Post(ParentMessage { id: request, .. }) => world.posted.contains(request),
         _ => false,
     };
     if let Input::Launch(admission) = &mut input {

@@ -50,7 +50,7 @@ pub fn journal_matches_session_file(world: &World) {
     if world.watch.has_gaps {
         return;
     }
-    for Letter { id, .. } in view.letters.all() {
+    for ParentMessage { id, .. } in view.letters.all() {
         assert_eq!(view.letters.is_unread(*id), !ledger.letters.contains(id), "whether a letter is unread");
     }
     for Child { handle, run, launch, .. } in view.handles.all().filter(|child| child.is_terminal()) {
@@ -87,7 +87,7 @@ pub fn at_rest(world: &World) {
     }
     assert_eq!(world.watch.mail.unread, BTreeSet::new(), "messages are left without a final receipt");
     for id in &world.watch.mail.letters {
-        let copies = world.session_file.0.iter().filter(|entry| **entry == Entry::Letter(*id)).count();
+        let copies = world.session_file.0.iter().filter(|entry| **entry == Entry::ParentMessage(*id)).count();
         assert_eq!(copies, 1, "copies of a letter in the session");
     }
     for (handle, story) in &world.watch.stories {

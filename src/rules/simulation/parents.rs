@@ -22,7 +22,7 @@ pub struct Parent {
 pub enum Entry {
     Collected(RunId),
     Charged(RunId, u64),
-    Letter(RequestId),
+    ParentMessage(RequestId),
 }
 
 #[derive(Clone, Default)]
@@ -35,7 +35,7 @@ impl SessionFile {
             match entry {
                 Entry::Collected(run) => ledger.collected.insert(*run),
                 Entry::Charged(run, _) => ledger.charged.insert(*run),
-                Entry::Letter(id) => ledger.letters.insert(*id),
+                Entry::ParentMessage(id) => ledger.letters.insert(*id),
             };
         }
         ledger
@@ -89,7 +89,7 @@ impl World {
         let charges = view.uncharged().filter(is_ours).filter(|child| !seen.charged.contains(&child.run));
         let charge = |child: &Child| Entry::Charged(child.run, view.spending.of(child.handle).usage.input);
         let letters = view.letters.unread().filter(|letter| view.clients.recipient(letter.to) == Some(client));
-        let letters = letters.filter(|letter| !seen.letters.contains(&letter.id)).map(|it| Entry::Letter(it.id));
+        let letters = letters.filter(|letter| !seen.letters.contains(&letter.id)).map(|it| Entry::ParentMessage(it.id));
         // The session may also wait for a descendant, or stop one, by name.
         let named = view.handles.all().rev().take(4).filter(|it| it.launch.lead().is_some() && it.is_terminal());
         let reports =

@@ -19,7 +19,8 @@ pub fn steer(world: &mut World) {
         None => world.rng.choice([Party::Root, Party::User]).unwrap(),
     };
     let delivery = world.rng.choice([Delivery::Steer, Delivery::FollowUp, Delivery::Inbox]).unwrap();
-    let (request, message) = (RequestId(world.uuid()), Missive { body: words(world), from, delivery, asks: false });
+    let (request, message) =
+        (RequestId(world.uuid()), ChildMessage { body: words(world), from, delivery, asks: false });
     request_once(world, Input::Steer { handle, request, message });
 }
 
@@ -38,7 +39,7 @@ pub fn talk(world: &mut World) {
 
 pub fn post(world: &mut World) {
     let Some(to) = world.some_client() else { return };
-    let letter = Letter { id: RequestId(world.uuid()), to, from: Party::User, body: words(world), asks: false };
+    let letter = ParentMessage { id: RequestId(world.uuid()), to, from: Party::User, body: words(world), asks: false };
     request_once(world, Input::Post(letter));
 }
 
@@ -111,6 +112,6 @@ fn answer(world: &mut World, asker: &Child) {
         return;
     }
     let (request, body) = (RequestId(world.uuid()), words(world));
-    let message = Missive { body, from, delivery: Delivery::Steer, asks: false };
+    let message = ChildMessage { body, from, delivery: Delivery::Steer, asks: false };
     world.submit(Input::Steer { handle: asker.handle, request, message }).ok();
 }

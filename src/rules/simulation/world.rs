@@ -92,7 +92,7 @@ impl World {
             super::spares::see(&mut self.machine, event);
             self.watch.see(*at, event, &self.machine);
             if let Event::Child(_, ChildEvent::SteerRequested { request, .. })
-            | Event::LetterPosted(Letter { id: request, .. }) = event
+            | Event::LetterPosted(ParentMessage { id: request, .. }) = event
             {
                 assert!(self.posted.insert(*request), "one request sent two messages");
             }

@@ -10,7 +10,7 @@ use crate::events::{Handle, Text};
 use crate::executor::{Item, Transcript, off_thread};
 use crate::journal::{self, Chain, Head, Record};
 use crate::projections::{Child, Stage, View};
-use crate::protocol::viewing::{JournalLine, Sight};
+use crate::protocol::viewing::{JournalLine, ViewUpdate};
 use crate::report::describe::Entry;
 use crate::report::{self, Contents, Facts};
 use crate::rules::{self, Refusal};
@@ -61,7 +61,8 @@ impl Thread {
         let is_whole = std::mem::replace(&mut shown.revision, changes.revision) == 0;
         let items: Vec<_> = changes.items.into_iter().map(|(at, item)| (at, Arc::unwrap_or_clone(item))).collect();
         let has_changed = !items.is_empty();
-        Ok(has_changed.then(|| (Sight::Thread { cwd: shown.cwd.clone(), dropped: changes.dropped, items }, is_whole)))
+        Ok(has_changed
+            .then(|| (ViewUpdate::Thread { cwd: shown.cwd.clone(), dropped: changes.dropped, items }, is_whole)))
     }
 }
 
@@ -102,7 +103,7 @@ impl Details {
         let contents = shared.contents();
         let mut reports =
             off_thread(move || report::render(&[facts], &contents, usize::MAX, clock::now()).reports).await;
-        Ok(reports.pop().map(|child| (Sight::Details { child: Box::new(child) }, true)))
+        Ok(reports.pop().map(|child| (ViewUpdate::Details { child: Box::new(child) }, true)))
     }
 }
 
@@ -123,7 +124,7 @@ impl Journal {
         let (lines, head) =
             read.map_err(|error| Refusal::failed(format!("cannot read the journal: {error}"), "run /subagents audit"))?;
         self.read_to = head;
-        Ok((!lines.is_empty()).then_some((Sight::Journal { lines }, from.seq == 0)))
+        Ok((!lines.is_empty()).then_some((ViewUpdate::Journal { lines }, from.seq == 0)))
     }
 }
 

@@ -6,7 +6,7 @@ mod roster;
 
 use std::time::Duration;
 
-use crate::protocol::viewing::{Sight, Subject};
+use crate::protocol::viewing::{Subject, ViewUpdate};
 use tokio::sync::mpsc;
 use uuid::Uuid;
 
@@ -46,7 +46,7 @@ enum Source {
 }
 
 /// A change, and whether it replaces all that came before.
-type Seen = Result<Option<(Sight, bool)>, Refusal>;
+type Seen = Result<Option<(ViewUpdate, bool)>, Refusal>;
 
 impl Viewer {
     pub fn new(shared: Shared, outgoing: mpsc::UnboundedSender<Outgoing>) -> Self {
@@ -106,7 +106,7 @@ async fn serve(
             journal.mark_unchanged();
             display.mark_unchanged();
             let answer = match source.look(&shared).await {
-                Ok(seen) => seen.map(|(sight, is_whole)| Reply::Sight { sight, is_whole }),
+                Ok(seen) => seen.map(|(update, is_whole)| Reply::Update { update, is_whole }),
                 Err(refusal) => Some(refusal.into()),
             };
             if let Some(answer) = answer {

@@ -7,7 +7,7 @@ use crate::engine::mail::Shared;
 use crate::events::{Body, Ending, Handle, Text};
 use crate::executor::{Dialog, Display, off_thread};
 use crate::projections::{Child, Stage, View};
-use crate::protocol::viewing::{Row, Sight, Standing};
+use crate::protocol::viewing::{Row, RowStatus, ViewUpdate};
 use crate::report::{self, Contents, Outcome, phrases};
 use crate::text;
 
@@ -56,7 +56,7 @@ impl Roster {
         self.sent = Some(sent);
         let has_changed = is_whole || !rows.is_empty() || dialogs != self.dialogs;
         self.dialogs.clone_from(&dialogs);
-        Ok(has_changed.then_some((Sight::Roster { rows, dialogs }, is_whole)))
+        Ok(has_changed.then_some((ViewUpdate::Roster { rows, dialogs }, is_whole)))
     }
 }
 
@@ -70,7 +70,7 @@ fn sketch_all(view: &View) -> Vec<Sketch> {
 
 fn sketch(view: &View, child: &Child, listed: bool) -> Sketch {
     let (launch, usage, standing) = (&child.launch, view.spending.of(child.handle).usage, standing(child));
-    let activity = child.activity.as_ref().filter(|_| standing == Standing::Running);
+    let activity = child.activity.as_ref().filter(|_| standing == RowStatus::Running);
     let row = Row {
         id: child.run.0,
         handle: child.handle.to_string(),
@@ -105,17 +105,17 @@ fn sketch(view: &View, child: &Child, listed: bool) -> Sketch {
     }
 }
 
-fn standing(child: &Child) -> Standing {
+fn standing(child: &Child) -> RowStatus {
     match report::outcome(child) {
-        Some(Outcome::Completed) => Standing::Completed,
-        Some(Outcome::Incomplete) => Standing::Incomplete,
-        Some(Outcome::Failed) => Standing::Failed,
-        Some(Outcome::Cancelled) => Standing::Cancelled,
-        Some(Outcome::TimedOut) => Standing::TimedOut,
-        None if child.ended.is_some() => Standing::Ending,
-        None if child.is_queued() => Standing::Queued,
-        None if child.stage < Stage::Submitted => Standing::Starting,
-        None => Standing::Running,
+        Some(Outcome::Completed) => RowStatus::Completed,
+        Some(Outcome::Incomplete) => RowStatus::Incomplete,
+        Some(Outcome::Failed) => RowStatus::Failed,
+        Some(Outcome::Cancelled) => RowStatus::Cancelled,
+        Some(Outcome::TimedOut) => RowStatus::TimedOut,
+        None if child.ended.is_some() => RowStatus::Ending,
+        None if child.is_queued() => RowStatus::Queued,
+        None if child.stage < Stage::Submitted => RowStatus::Starting,
+        None => RowStatus::Running,
     }
 }
 
@@ -131,7 +131,7 @@ impl Sketch {
             let gist = || phrases::ending(&ending, contents).or_else(first_line).unwrap_or_default();
             let known = earlier.filter(|it| it.standing == row.standing);
             row.doing = known.map_or_else(|| text::one_line(&gist(), DOING_BYTES), |it| it.doing.clone());
-        } else if row.standing == Standing::Running {
+        } else if row.standing == RowStatus::Running {
             row.doing = display.transcript(handle).and_then(|it| it.doing()).unwrap_or(row.doing);
         }
         row

@@ -5,7 +5,7 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { appendFileSync, closeSync, existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { setImmediate as breathe, setTimeout as sleep } from "node:timers/promises";
-import type { ChildRequest, GateTool, Orders, Reply } from "../../../extension/wire.ts";
+import type { ChildRequest, ChildSetup, GateTool, Reply } from "../../../extension/wire.ts";
 import { type Deed, FAKE_TOKENS, type StartFault, type Step } from "./script.ts";
 
 interface Command {
@@ -25,7 +25,7 @@ const usage = { input: FAKE_TOKENS, totalTokens: FAKE_TOKENS, cost: { total: 0.2
 const state = { model: { provider: "", id: "" }, thinkingLevel: "off" };
 const queue: string[] = [];
 const asked = new Map<string, (reply: Reply) => void>();
-let orders: Orders | undefined;
+let setup: ChildSetup | undefined;
 let steers = "queue";
 let exitsOnEof = true;
 
@@ -70,8 +70,8 @@ function answer({ id, type, message, provider, modelId, level }: Command): unkno
     return reply().then(() => asked.get(answered.id)?.(answered.reply));
   }
   if (message.startsWith(`/${PROBE} `)) {
-    orders = JSON.parse(message.slice(PROBE.length + 2)) as Orders;
-    const { tools } = orders;
+    setup = JSON.parse(message.slice(PROBE.length + 2)) as ChildSetup;
+    const { tools } = setup;
     const data = fault === "missingTool" ? { missing: tools } : { active: fault === "extraTool" ? ["bash"] : tools };
     void emit({ type: "entry_appended", entry: { type: "custom", customType: PROBE, data } });
     return fault === "missingTool" || reply();
@@ -167,7 +167,7 @@ async function call(args: object): Promise<Reply> {
 }
 
 async function talk(args: Extract<Step, { message: object }>["message"]): Promise<Reply> {
-  const sibling = /^- (sa-\d+)/m.exec(orders?.instructions.join("\n") ?? "")?.[1];
+  const sibling = /^- (sa-\d+)/m.exec(setup?.instructions.join("\n") ?? "")?.[1];
   const reply = await ask({ type: "message", args: { ...args, to: args.to === "sibling" ? sibling : args.to } });
   if (reply.type === "text" && args.text) log("sent", args.text);
   if (reply.type === "text") log("handed", reply.text);

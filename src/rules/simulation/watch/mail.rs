@@ -23,7 +23,7 @@ struct Wait {
 }
 
 impl Mail {
-    pub fn post(&mut self, letter: &Letter, limits: &Limits, lineage: &Lineage) {
+    pub fn post(&mut self, letter: &ParentMessage, limits: &Limits, lineage: &Lineage) {
         if let Party::Child(sender) = letter.from {
             assert!(lineage.is_running(sender) && lineage.lead(sender).is_none(), "{sender} wrote to the session");
         }

@@ -8,7 +8,7 @@ use crate::events::Briefing;
 
 #[derive(Clone, Debug, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
-pub struct Orders {
+pub struct ChildSetup {
     #[serde(flatten)]
     pub briefing: Briefing,
     /// No effort was asked for, so the model gets what it would have started with.
@@ -22,8 +22,8 @@ pub struct Orders {
     pub gated: bool,
 }
 
-impl Orders {
-    /// The allowlist, and the tools that the extension adds for these orders.
+impl ChildSetup {
+    /// The allowlist, and the tools that the extension adds for this setup.
     pub fn all_tools(&self) -> Vec<String> {
         let own = [
             ("submit_result", self.result_schema.is_some()),

@@ -2,22 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::events::{Letter, RequestId};
+use crate::events::{ParentMessage, RequestId};
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Letters {
-    posted: Vec<Letter>,
+pub struct ParentMessages {
+    posted: Vec<ParentMessage>,
     positions: BTreeMap<RequestId, usize>,
     unread: BTreeSet<usize>,
 }
 
-impl Letters {
-    pub fn all(&self) -> &[Letter] {
+impl ParentMessages {
+    pub fn all(&self) -> &[ParentMessage] {
         &self.posted
     }
 
     /// Returns the unread messages, oldest first.
-    pub fn unread(&self) -> impl Iterator<Item = &Letter> {
+    pub fn unread(&self) -> impl Iterator<Item = &ParentMessage> {
         self.unread.iter().filter_map(|position| self.posted.get(*position))
     }
 
@@ -29,7 +29,7 @@ impl Letters {
         self.positions.get(&id).is_some_and(|position| self.unread.contains(position))
     }
 
-    pub(super) fn post(&mut self, letter: Letter) {
+    pub(super) fn post(&mut self, letter: ParentMessage) {
         self.positions.insert(letter.id, self.posted.len());
         self.unread.insert(self.posted.len());
         self.posted.push(letter);

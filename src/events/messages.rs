@@ -26,7 +26,7 @@ pub enum Delivery {
 
 /// A message to a child.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Missive {
+pub struct ChildMessage {
     pub body: Body,
     pub from: Party,
     pub delivery: Delivery,
@@ -36,7 +36,7 @@ pub struct Missive {
 
 /// A message to the session's own model.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Letter {
+pub struct ParentMessage {
     pub id: RequestId,
     /// The Pi that it is for, as long as that one is there.
     pub to: ClientId,

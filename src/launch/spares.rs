@@ -13,12 +13,12 @@ const SWITCH_VARIABLE: &str = "PI_SUBAGENT_WARM_START";
 
 /// What a session's spares should be now.
 #[derive(Clone)]
-pub struct Warmth {
+pub struct SparePolicy {
     pub spec: Arc<SpareSpec>,
     pub max_running: u32,
 }
 
-impl Warmth {
+impl SparePolicy {
     /// `None` if there should be no spare. Whatever is wrong, the launch itself will say so.
     pub fn load(host: &Host, agent_dir: &Path) -> Option<Self> {
         let config = roles::load(agent_dir, host.project()).ok()?;
