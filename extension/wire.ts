@@ -314,13 +314,17 @@ files: Array<string>, fileCount: number,
  */
 reason?: string, path?: string, patch?: string, };
 
-export type WorkspaceStatus = "active" | "integrated" | "unchanged" | "conflict" | "retained" | "discarded" | "continued";
+export type WorkspaceStatus = "active" | "integrated" | "unchanged" | "conflict" | "retained" | "discarded" | "continued" | "lost";
 
 export type Disposal = "apply" | "applyWithMarkers" | "discard";
 
 export type GateTool = "hypothesize" | "verify" | "commit" | "abort";
 
-export type Fence = { checkout: string, worktree: string, };
+export type Fence = { checkout: string, worktree: string, 
+/**
+ * The user's own checkout. It differs from `checkout` for the subagent of a lead that has a worktree too.
+ */
+origin: string, };
 
 export type ChildUsage = { turns: number, input: number, output: number, cacheRead: number, cacheWrite: number, cacheWrite1h?: number, reasoning?: number, imageOutput?: number, totalTokens: number, cost: Cost, };
 

@@ -2,11 +2,13 @@
 
 import { type BeforeAgentStartEvent, getAgentDir, loadSkills } from "@earendil-works/pi-coding-agent";
 import type { ChildSetup } from "../wire.ts";
+import { contextFilesInWorktree } from "./worktree.ts";
 
 export function brief(
   { systemPromptOptions: options }: BeforeAgentStartEvent,
-  { instructions, skills }: ChildSetup,
+  { instructions, skills, fence }: ChildSetup,
 ): void {
+  if (fence) options.contextFiles = contextFilesInWorktree(options.contextFiles ?? [], fence);
   if (instructions.length > 0) {
     options.appendSystemPrompt = [options.appendSystemPrompt, ...instructions].filter(Boolean).join("\n\n");
   }

@@ -54,6 +54,7 @@ impl<K: FnMut(&str) -> Body> History<K> {
         // The first release wrote the events up to here.
         self.spare_without_subreaper();
         self.launch_with_spec();
+        self.private_worktrees();
         self.events
     }
 

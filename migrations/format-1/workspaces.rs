@@ -63,6 +63,48 @@ impl<K: FnMut(&str) -> Body> History<K> {
         }
     }
 
+    /// Events that came after the first release.
+    pub(super) fn private_worktrees(&mut self) {
+        use WorkspaceEvent::*;
+        let one = |name| Paths { count: 1, named: text(name) };
+        let (path, checkout, repository) = (text("/worktrees/second"), text("/project"), text("/project/.git"));
+        let worktree = Worktree { name: RunId(Uuid::from_u128(0x78)), cwd: path.clone(), path, checkout, repository };
+        let before = [
+            WorktreeAssigned(worktree),
+            SharingAllowed,
+            SetupAssigned(text(r#"["npm","ci"]"#)),
+            WorktreeLacks(text("the worktree lacks node_modules, since reading failed")),
+            WorktreePrepared { base: "4b825dc6".repeat(5), omitted: Paths::default() },
+        ];
+        let apply = IntegrationRequested { with_markers: false };
+        let kept = |reason| [apply.clone(), WorkSettled(Fate::Kept { files: one("a"), reason, has_patch: true })];
+        let extras = Extras {
+            files: one("results.csv"),
+            folder: text("/journal/work/second/files"),
+            branches: one("refs/heads/fix"),
+            commits: one("refs/subagents/00000000"),
+        };
+        let doubts = [KeptFor::TakesBack(one("a")), KeptFor::LeftItsStart, KeptFor::CheckoutMoved(text("release"))];
+        let integrated = WorkSettled(Fate::Integrated { files: one("a"), marked: Paths::default() });
+        let request = DisposalReceived(RequestId(Uuid::from_u128(0x79)));
+        let stories: [Vec<_>; 2] = [
+            doubts
+                .into_iter()
+                .flat_map(kept)
+                .chain([request, apply.clone(), ExtrasSaved(extras), integrated])
+                .collect(),
+            kept(KeptFor::WorktreeDeleted).into_iter().chain([apply.clone(), WorkSettled(Fate::Lost)]).collect(),
+        ];
+        for after in stories {
+            self.admit(|launch| launch.isolation = Isolation::Auto);
+            self.add(before.clone().map(Workspace));
+            self.start();
+            self.answer(StopReason::Stop, "Changed.");
+            self.end(Ending::Completed);
+            self.add(after.into_iter().chain([WorktreeRemoved]).map(Workspace));
+        }
+    }
+
     pub(super) fn gated_writer(&mut self) {
         use WorkspaceEvent::*;
         self.admit(|launch| (launch.isolation, launch.gated) = (Isolation::Auto, true));

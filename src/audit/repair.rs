@@ -8,7 +8,7 @@ use nix::sys::signal::Signal;
 use super::ended_run::{EndedRun, Processes};
 use super::scan::JournalProblem;
 use super::{Examined, Scan, Summary};
-use crate::events::{Cause, ChildEvent, Doubt, Handle, Leftovers, Proof, RunId};
+use crate::events::{Cause, ChildEvent, Doubt, Handle, Leftovers, Proof, RequestId, RunId};
 use crate::executor::spare_verdict;
 use crate::executor::workspace::Job;
 use crate::journal::{self, Bodies, Guard, Journal, Layout};
@@ -27,7 +27,7 @@ use crate::{clock, text};
 /// How long a supervisor gets to finish its own cleanup, and then how long ours may take.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-/// For the objects that listing a worktree's work adds to its repository.
+/// For the refs and objects that settling a worktree's work can add to its repository.
 const GIT_UMASK: u32 = 0o022;
 
 /// What the operator vouches for, where nothing can be checked from here.
@@ -159,7 +159,9 @@ fn settle(layout: &Layout, discards: &[Handle]) -> Result<Vec<String>, journal::
     // A queued child could wait for its Pi to reconnect, but there is no daemon for that Pi to reach.
     let unfinished = Input::Stop(view.handles.unfinished().map(|child| child.handle).collect(), Cause::DaemonLost);
     let mut inputs = vec![super::takeover(&view)?, unfinished, Input::BodiesLost(lost)];
-    inputs.extend(discards.iter().map(|handle| Input::Dispose(*handle, Disposal::Discard)));
+    inputs.extend(
+        discards.iter().map(|handle| Input::Dispose(*handle, Disposal::Discard, RequestId(uuid::Uuid::new_v4()))),
+    );
     // As in the daemon, nothing is done for an event before that is durable.
     let mut record = |view: &mut View, inputs: Vec<Input>| {
         let decided = inputs.into_iter().flat_map(|input| rules::step(view, Some(input), now)).flatten();
@@ -181,10 +183,13 @@ fn settle(layout: &Layout, discards: &[Handle]) -> Result<Vec<String>, journal::
 fn observations(view: &View, layout: &Layout, bodies: &Bodies) -> Vec<Input> {
     let answer = |(handle, intent)| {
         let child = view.handles.get(handle)?;
-        let fact = if let Intent::Workspace(intent) = intent {
+        let saw = |fact| Input::Observed(handle, Observation::Saw(fact));
+        if let Intent::Workspace(intent) = intent {
             let git = Git::new(std::env::vars_os(), GIT_UMASK);
-            ChildEvent::Workspace(Job::new(view, child, intent, layout, bodies.clone(), git).tidy().ok()?)
-        } else if intent == Intent::ReleaseLock {
+            let events = Job::new(view, child, intent, layout, bodies.clone(), git).tidy().ok()?;
+            return Some(events.into_iter().map(ChildEvent::Workspace).map(saw).collect());
+        }
+        let fact = if intent == Intent::ReleaseLock {
             if let Some(Ok(file)) = child.launch.conversation.file().map(|file| bodies.get_text(file)) {
                 lock::release(&lock::path_for(Path::new(&file)), child.run).ok()?;
             }
@@ -198,9 +203,14 @@ fn observations(view: &View, layout: &Layout, bodies: &Bodies) -> Vec<Input> {
                 CleanupStatus::Unproven => ChildEvent::CleanupUnconfirmed(Doubt::SupervisorLost),
             }
         };
-        Some(Input::Observed(handle, Observation::Saw(fact)))
+        Some(vec![saw(fact)])
     };
     let verdict =
         |spare: &Spare| SpareInput::Saw(spare.run, spare_verdict(EndedRun::of_spare(layout, spare).cleanup_status()));
-    intents(view).into_iter().filter_map(answer).chain(view.spares.iter().map(verdict).map(Input::Spare)).collect()
+    intents(view)
+        .into_iter()
+        .filter_map(answer)
+        .flatten()
+        .chain(view.spares.iter().map(verdict).map(Input::Spare))
+        .collect()
 }

@@ -7,7 +7,7 @@ use super::finding::{Finding, Kind, REPAIR};
 use crate::events::{Body, Handle, RunId};
 use crate::journal::{Bodies, BodyFault, Layout};
 use crate::projections::{Child, View, WorkspaceIntent};
-use crate::report::{Contents, Workspace};
+use crate::report::{Contents, Workspace, WorkspaceStatus};
 use crate::text;
 use crate::workspace::Place;
 
@@ -75,6 +75,10 @@ impl Unintegrated {
                     ),
                 )
             }
+            Some(workspace) if workspace.status == WorkspaceStatus::Lost => (
+                format!("the changes of {handle} are {}", workspace.verdict()),
+                format!("in its session{open}, `/subagents discard {handle}`; without it, `{REPAIR} --discard {run}`"),
+            ),
             _ => (format!("{handle} was cut off in its worktree, which may hold work"), settle("list it")),
         };
         Finding {
@@ -96,10 +100,9 @@ pub(super) fn worktrees(agent_dir: &Path) -> Vec<(RunId, PathBuf)> {
 /// For a worktree whose journal was deleted or damaged.
 pub(super) fn stray(path: &Path) -> Finding {
     let shown = path.display().to_string();
-    let remedy = format!(
-        "copy what you need, then run `git worktree remove --force --force {}` in it",
-        text::shell_word(&shown)
-    );
+    let state = path.with_extension("state").display().to_string();
+    let remedy =
+        format!("copy what you need, then run `rm -rf {} {}`", text::shell_word(&shown), text::shell_word(&state));
     let finding = Finding::new(Kind::UnintegratedWork, "no readable journal knows of this worktree".into(), remedy);
     Finding { worktree: Some(shown), ..finding }
 }
@@ -109,6 +112,10 @@ struct Plain<'a>(&'a Bodies);
 impl Contents for Plain<'_> {
     fn body(&self, body: &Body) -> Result<Arc<str>, BodyFault> {
         self.0.get(body)
+    }
+
+    fn exists(&self, path: &str) -> bool {
+        Path::new(path).exists()
     }
 
     fn report_file(&self, _run: RunId, _parts: &[Body]) -> Option<String> {

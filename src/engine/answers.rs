@@ -3,7 +3,7 @@
 use crate::events::{ChildMessage, Delivery, Handle, Party, RequestId, SteerReceipt, Text};
 use crate::projections::{Child, Route, View};
 use crate::protocol::{Command, Details, Interrupter, Reply};
-use crate::report::{self, Contents, Facts, Outcome, Rendered, Snapshot, Status, guidance, phrases};
+use crate::report::{self, ChildReport, Contents, Facts, Rendered, Snapshot, Status, guidance, phrases};
 use crate::{clock, text};
 
 /// How much of each output `status` shows when it lists every child, and `steer` at all.
@@ -63,7 +63,7 @@ impl Reports {
             report::render(&children, contents, if is_glimpse { GLIMPSE_BYTES } else { usize::MAX }, clock::now());
         let omitted = &children[reports.len()..];
         let is_running = reports.iter().any(|report| report.state.status != Status::Terminal);
-        let failed = reports.iter().any(|report| report.state.outcome.is_some_and(|it| it != Outcome::Completed));
+        let failed = reports.iter().any(ChildReport::is_failure);
         let is_batch = reports.len() > 1;
         let cycle;
         let (lead, is_error) = match (remark, command) {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::main_loop::Engine;
 use super::waiters::State;
-use crate::events::{CommitOutcome, Handle, Hash, Keeping, Timestamp};
+use crate::events::{CommitOutcome, Handle, Hash, Keeping, RequestId, Timestamp};
 use crate::journal::Bodies;
 use crate::projections::{Child, Standing};
 use crate::protocol::Reply;
@@ -21,6 +21,7 @@ const MAX_ITEMS: usize = 256;
 
 pub enum Action {
     Dispose {
+        request: RequestId,
         name: String,
         how: protocol::Disposal,
         env: BTreeMap<String, String>,
@@ -105,14 +106,14 @@ fn parse<T: DeserializeOwned>(args: &Value) -> Result<T, Refusal> {
 impl Engine {
     pub(super) fn act_on_workspace(&mut self, action: Action, now: Timestamp) -> Result<Goal, Refusal> {
         match action {
-            Action::Dispose { name, how, env } => {
+            Action::Dispose { request, name, how, env } => {
                 let handle = rules::find(&self.view, None, &name)?.handle;
                 let disposal = match how {
                     protocol::Disposal::Apply => Disposal::Apply { with_markers: false },
                     protocol::Disposal::ApplyWithMarkers => Disposal::Apply { with_markers: true },
                     protocol::Disposal::Discard => Disposal::Discard,
                 };
-                self.submit(Input::Dispose(handle, disposal), now)?;
+                self.submit(Input::Dispose(handle, disposal, request), now)?;
                 self.executor.hold_environment(handle, env);
                 Ok(Goal { handle, call: None })
             }
@@ -163,9 +164,17 @@ fn disposed(child: &Child, contents: &dyn Contents) -> Option<Result<String, Ref
         WorkspaceStatus::Conflict => kept(format!(
             "`/subagents apply {handle} markers` writes colliding lines between conflict markers; the work is in {place}"
         )),
+        WorkspaceStatus::Retained if report::workspace::needs_consent(child) => {
+            kept(format!("look at {place}; if that is what you want, `/subagents apply {handle}` now applies it"))
+        }
         WorkspaceStatus::Retained => kept(format!("put that right and try again; the work is still in {place}")),
+        WorkspaceStatus::Lost => kept("run the task again".into()),
         WorkspaceStatus::Unchanged => Ok(format!("{handle} changed nothing, so its worktree was removed.")),
-        _ => Ok(format!("The changes of {handle} were {}.", workspace.verdict())),
+        WorkspaceStatus::Discarded => Ok(format!("The changes of {handle} were discarded.")),
+        _ => {
+            let notes = report::workspace::extras(child, contents).into_iter().map(|note| format!("\nNote: {note}"));
+            Ok(format!("The changes of {handle} were {}.{}", workspace.verdict(), notes.collect::<String>()))
+        }
     })
 }
 

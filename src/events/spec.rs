@@ -66,6 +66,9 @@ pub struct Briefing {
 pub struct Fence {
     pub checkout: String,
     pub worktree: String,
+    /// The user's own checkout. It differs from `checkout` for the subagent of a lead that has a worktree too.
+    #[serde(default)]
+    pub origin: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]

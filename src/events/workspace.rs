@@ -3,16 +3,16 @@
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
 
-use super::{Body, Handle, Hash, RunId, Text, cited};
+use super::{Body, Handle, Hash, RequestId, RunId, Text, cited};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr, VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum WorkspaceEvent {
-    /// Why `auto` left it in the caller's directory.
+    /// Why `auto` left it in the caller's directory. This also gives up a worktree that could not be made.
     WorktreeDeclined(Text),
     /// Asks for the worktree to be made once the child has a slot.
     WorktreeAssigned(Worktree),
-    /// `base` is the commit of the caller's files. `omitted` are repositories inside them.
+    /// `base` is the commit that it starts from. `omitted` are repositories inside them.
     WorktreePrepared {
         base: String,
         omitted: Paths,
@@ -71,6 +71,27 @@ pub enum WorkspaceEvent {
     HypothesisAborted {
         number: u32,
     },
+    /// If its worktree cannot be made, it may work in the caller's directory instead.
+    SharingAllowed,
+    /// Asks for this command, a JSON list of words, to be run in the new worktree.
+    SetupAssigned(Text),
+    /// What a child would expect of its worktree and will not find, a sentence a line.
+    WorktreeLacks(Text),
+    ExtrasSaved(Extras),
+    /// Marks the request that follows, so that a retry of it is answered and not carried out again.
+    DisposalReceived(RequestId),
+}
+
+/// What a child made besides its changes, and where that is now.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Extras {
+    /// Ignored files and stashes, relative to `folder`.
+    pub files: Paths,
+    pub folder: Text,
+    /// The refs of its new branches and tags.
+    pub branches: Paths,
+    /// The refs that hold its other commits.
+    pub commits: Paths,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -117,6 +138,8 @@ pub enum Fate {
         reason: KeptFor,
         has_patch: bool,
     },
+    /// Its worktree was deleted by someone else. Asks for what is left of it to be removed.
+    Lost,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -130,6 +153,14 @@ pub enum KeptFor {
     /// It changed these submodules or nested repositories.
     Repositories(Paths),
     Failure(Text),
+    /// It would take back the user's uncommitted changes in these files.
+    TakesBack(Paths),
+    /// The child moved to a commit that lacks the work of the one that it started from.
+    LeftItsStart,
+    /// The checkout is now on this branch, which lacks the commit that the child started from.
+    CheckoutMoved(Text),
+    /// Its worktree was deleted while it worked, and only some files are left.
+    WorktreeDeleted,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -149,6 +180,8 @@ impl WorkspaceEvent {
             Self::LeaseRequired { checkout, file } => cited([checkout, file]),
             Self::WorktreeDeclined(text)
             | Self::GateAssigned(text)
+            | Self::SetupAssigned(text)
+            | Self::WorktreeLacks(text)
             | Self::Refuted(text)
             | Self::WorktreePrepared { omitted: Paths { named: text, .. }, .. }
             | Self::CommitSettled(
@@ -156,6 +189,7 @@ impl WorkspaceEvent {
                 | CommitOutcome::Void(text)
                 | CommitOutcome::RolledBack(text),
             ) => cited([text]),
+            Self::ExtrasSaved(it) => cited([&it.files.named, &it.folder, &it.branches.named, &it.commits.named]),
             Self::KeepingRequested(reason) => cited(reason.text()),
             Self::WorkSettled(Fate::Integrated { files, marked }) => cited([&files.named, &marked.named]),
             Self::WorkSettled(Fate::Kept { files, reason, .. }) => {
@@ -164,7 +198,9 @@ impl WorkspaceEvent {
             Self::Hypothesized { evidence: body, .. } | Self::CommitRequested { change: body, .. } => vec![*body],
             Self::WorktreeHandedOver(_)
             | Self::IntegrationRequested { .. }
-            | Self::WorkSettled(Fate::Unchanged)
+            | Self::WorkSettled(Fate::Unchanged | Fate::Lost)
+            | Self::SharingAllowed
+            | Self::DisposalReceived(_)
             | Self::WorkDiscarded
             | Self::WorktreeRemoved
             | Self::LeaseAwaited
@@ -181,9 +217,9 @@ impl WorkspaceEvent {
 impl KeptFor {
     fn text(&self) -> Option<&Text> {
         match self {
-            Self::Conflict(paths) | Self::Repositories(paths) => Some(&paths.named),
-            Self::Failure(text) => Some(text),
-            Self::Unfinished | Self::Crash | Self::Doubt => None,
+            Self::Conflict(paths) | Self::Repositories(paths) | Self::TakesBack(paths) => Some(&paths.named),
+            Self::Failure(text) | Self::CheckoutMoved(text) => Some(text),
+            Self::Unfinished | Self::Crash | Self::Doubt | Self::LeftItsStart | Self::WorktreeDeleted => None,
         }
     }
 }

@@ -110,6 +110,7 @@ impl Executor {
 
     fn start_driver(&mut self, view: &View, child: &Child, spare: Option<SpareProcess>) {
         if let Some(mut plan) = self.plans.remove(&child.handle) {
+            workspace::adapt_to_worktree(&mut plan, view, child, &self.context.bodies);
             plan.setup.briefing.instructions.extend(guidance::roster(view, child));
             self.drivers.insert(child.handle, Driver::start(plan, spare, Observer::new(self.context.clone(), child)));
         }

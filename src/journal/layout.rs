@@ -72,6 +72,11 @@ impl Layout {
         self.0.join("receipts")
     }
 
+    /// What outlasts the journal's worktrees, and goes when the journal does.
+    pub fn saved_work(&self) -> PathBuf {
+        self.0.join("work")
+    }
+
     /// A link to the live daemon's socket, which needs a shorter path than this.
     pub fn socket_link(&self) -> PathBuf {
         self.0.join("socket")

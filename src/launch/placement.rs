@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::Resolver;
-use crate::events::{Briefing, Fence, Handle, Isolation, RunId, WorkspaceEvent, Worktree};
+use crate::events::{Briefing, Handle, Isolation, RunId, WorkspaceEvent, Worktree};
 use crate::journal::Bodies;
 use crate::projections::{Child, Parting};
 use crate::protocol::LaunchRequest;
@@ -27,6 +27,9 @@ pub struct Site {
     /// The checkout, and the file that is its lease.
     lease: Option<(PathBuf, PathBuf)>,
     gate_folder: Option<PathBuf>,
+    /// Whether it may work in the caller's directory if making its worktree fails.
+    may_share: bool,
+    setup: Option<Vec<String>>,
 }
 
 fn may_write(tool: &str) -> bool {
@@ -65,12 +68,18 @@ impl Resolver<'_> {
             declined: None,
             lease: None,
             gate_folder: None,
+            may_share: false,
+            setup: None,
         };
         if let Some(earlier) = self.earlier {
             self.inherit(earlier, cwd, &mut site)?;
         }
         if site.worktree.is_none() && isolation != Isolation::Shared {
-            match Checkout::fit_for_worktree(&git, cwd) {
+            // Only someone who asks for a worktree by name wants one of a folder that the repository does not track.
+            let tracked = |it: Checkout| {
+                if isolation == Isolation::Auto { it.check_tracks(&git, cwd).map(|()| it) } else { Ok(it) }
+            };
+            match Checkout::fit_for_worktree(&git, cwd).and_then(tracked) {
                 Ok(checkout) => site.worktree = Some((Place { agent_dir: self.agent_dir.into(), name: run }, checkout)),
                 Err(why) if isolation == Isolation::Auto => site.declined = Some(why.to_string()),
                 Err(why) => {
@@ -83,6 +92,11 @@ impl Resolver<'_> {
         if let Some((place, checkout)) = &site.worktree {
             site.dir = place.path().iter().chain(cwd.strip_prefix(&checkout.root).unwrap_or(Path::new(""))).collect();
             site.gate_folder = is_gated.then(|| CheckoutLock::of_worktree(place).0);
+            // A gate and a lease would have to be arranged now.
+            site.may_share = isolation == Isolation::Auto && !is_gated && !needs_lease;
+            // In another repository the command would run scripts that nobody has trusted.
+            let is_own = Path::new(&self.host.cwd).canonicalize().is_ok_and(|own| own.starts_with(&checkout.root));
+            site.setup = self.config.settings.worktree_setup.clone().filter(|_| is_own);
         } else if is_gated || needs_lease {
             let checkout = Checkout::find(&git, cwd).ok();
             site.gate_folder = is_gated.then(|| {
@@ -134,17 +148,6 @@ impl Resolver<'_> {
     }
 
     pub(super) fn instruct(&self, site: &Site, briefing: &mut Briefing) {
-        if let Some((place, checkout)) = &site.worktree {
-            let (worktree, checkout) = (place.path().display().to_string(), checkout.root.display().to_string());
-            briefing.instructions.push(format!(
-                "You work in the Git worktree {worktree}, a copy of the checkout {checkout} without its ignored files \
-                 and submodules. Read paths in your task that point into the checkout as the same paths in the worktree, \
-                 and change nothing in the checkout itself. When you complete, your changes are applied to it, \
-                 committed or not. Branches and the stash are shared with it: leave them alone, and do not reset or amend. \
-                 Give paths relative to the worktree in your report."
-            ));
-            briefing.fence = Some(Fence { checkout, worktree });
-        }
         if site.heir_of.is_none()
             && self.earlier.is_some_and(|it| site.worktree.is_some() || it.workspace.work.is_some())
         {
@@ -185,6 +188,10 @@ impl Site {
                 checkout: path(root)?,
                 repository: path(repository)?,
             }));
+            events.extend(self.may_share.then_some(WorkspaceEvent::SharingAllowed));
+            if let Some(words) = &self.setup {
+                events.push(WorkspaceEvent::SetupAssigned(bodies.put_text(&serde_json::to_string(words)?)?));
+            }
         }
         if let Some(why) = &self.declined {
             events.push(WorkspaceEvent::WorktreeDeclined(bodies.put_text(why)?));

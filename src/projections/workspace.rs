@@ -1,6 +1,7 @@
 //! One child's worktree, writer lease and gated changes.
 
 use std::collections::BTreeSet;
+use std::mem::{Discriminant, discriminant};
 
 use super::{Child, Stage};
 use crate::events::*;
@@ -24,11 +25,19 @@ pub struct Work {
     /// Set once the worktree is ready.
     pub base: Option<String>,
     pub omitted: Paths,
+    pub may_share: bool,
+    pub setup: Option<Text>,
+    pub lacks: Option<Text>,
+    pub extras: Option<Extras>,
     /// The latest word on it. Until there is one, the child's result waits.
     pub fate: Option<Fate>,
     pub request: Option<WorkRequest>,
     /// How many requests there have been, so that two in a row are two intents.
     requests: u32,
+    /// The kinds of reason that it has been kept for.
+    reasons: Vec<Discriminant<KeptFor>>,
+    /// The requests to apply or discard it.
+    pub disposals: Vec<RequestId>,
     pub parting: Option<Parting>,
     pub is_removed: bool,
 }
@@ -83,6 +92,12 @@ impl Work {
             worktree: worktree.clone(),
             base: base.cloned(),
             omitted: Paths::default(),
+            may_share: false,
+            setup: None,
+            lacks: None,
+            extras: None,
+            reasons: Vec::new(),
+            disposals: Vec::new(),
             fate: None,
             request: None,
             requests: 0,
@@ -98,11 +113,25 @@ impl Work {
 
     /// Its worktree is gone, or about to be.
     pub fn is_spent(&self) -> bool {
-        matches!(self.fate, Some(Fate::Integrated { .. } | Fate::Unchanged)) || self.parting == Some(Parting::Discarded)
+        matches!(self.fate, Some(Fate::Integrated { .. } | Fate::Unchanged | Fate::Lost))
+            || self.parting == Some(Parting::Discarded)
     }
 
     pub fn awaits_proof(&self) -> bool {
         matches!(self.fate, Some(Fate::Kept { reason: KeptFor::Doubt, .. }))
+    }
+
+    /// Whether it has been kept for a reason of this kind before.
+    pub fn was_kept_for(&self, reason: &KeptFor) -> bool {
+        self.reasons.contains(&discriminant(reason))
+    }
+
+    fn settle(&mut self, fate: &Fate) {
+        match fate {
+            Fate::Kept { reason, .. } if !self.was_kept_for(reason) => self.reasons.push(discriminant(reason)),
+            _ => {}
+        }
+        (self.fate, self.request) = (Some(fate.clone()), None);
     }
 
     fn ask(&mut self, request: WorkRequest) {
@@ -122,6 +151,14 @@ impl Workspace {
 
     pub fn hypothesis(&self, number: u32) -> Option<&Hypothesis> {
         self.hypotheses.iter().rfind(|hypothesis| hypothesis.number == number)
+    }
+
+    /// The files of each gated commit that went through.
+    pub fn committed(&self) -> impl Iterator<Item = &Paths> {
+        self.hypotheses.iter().filter_map(|hypothesis| match &hypothesis.standing {
+            Standing::Settled(CommitOutcome::Committed(files)) => Some(files),
+            _ => None,
+        })
     }
 
     /// Commits go one at a time.
@@ -154,7 +191,12 @@ impl Workspace {
         let mut on_work = |change: &dyn Fn(&mut Work)| self.work.iter_mut().for_each(change);
         let mut on_lease = |change: &dyn Fn(&mut Lease)| self.lease.iter_mut().for_each(change);
         match event {
-            WorktreeDeclined(reason) => self.declined = Some(reason.clone()),
+            WorktreeDeclined(reason) => (self.declined, self.work) = (Some(reason.clone()), None),
+            SharingAllowed => on_work(&|work| work.may_share = true),
+            SetupAssigned(command) => on_work(&|work| work.setup = Some(command.clone())),
+            WorktreeLacks(lacks) => on_work(&|work| work.lacks = Some(lacks.clone())),
+            ExtrasSaved(extras) => on_work(&|work| work.extras = Some(extras.clone())),
+            DisposalReceived(request) => on_work(&|work| work.disposals.push(*request)),
             WorktreeAssigned(worktree) => self.work = Some(Work::new(worktree, None)),
             WorktreeInherited { worktree, base } => self.work = Some(Work::new(worktree, Some(base))),
             WorktreePrepared { base, omitted } => {
@@ -165,7 +207,7 @@ impl Workspace {
                 on_work(&|work| work.ask(WorkRequest::Integrate { with_markers }))
             }
             KeepingRequested(reason) => on_work(&|work| work.ask(WorkRequest::Keep(reason.clone()))),
-            WorkSettled(fate) => on_work(&|work| (work.fate, work.request) = (Some(fate.clone()), None)),
+            WorkSettled(fate) => on_work(&|work| work.settle(fate)),
             WorkDiscarded => on_work(&|work| work.parting = Some(Parting::Discarded)),
             WorktreeRemoved => on_work(&|work| work.is_removed = true),
             LeaseRequired { checkout, file } => {

@@ -41,6 +41,11 @@ pub trait Contents {
         }
     }
 
+    /// Whether a file that a report would offer is still there.
+    fn exists(&self, _path: &str) -> bool {
+        true
+    }
+
     /// The text, or a placeholder that says why it cannot be had.
     fn text(&self, text: &Text) -> String {
         match text {

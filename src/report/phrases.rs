@@ -36,7 +36,7 @@ pub fn ending(ending: &Ending, contents: &dyn Contents) -> Option<String> {
 /// A terminal child's handle, and how it ended.
 pub fn verdict(child: &Child) -> Option<String> {
     let cause = super::cause(&child.ended.as_ref()?.ending).map(|cause| format!(" ({cause})"));
-    let kept = child.workspace.kept().map_or("", |_| " [changes not applied]");
+    let kept = super::workspace::flag(child);
     Some(format!("{} {}{}{kept}", child.handle, super::outcome(child)?, cause.unwrap_or_default()))
 }
 

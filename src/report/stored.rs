@@ -19,6 +19,11 @@ impl Contents for Stored {
         self.bodies.get(body)
     }
 
+    /// A journal that is only inspected may be a copy from another machine, so its paths are taken on trust.
+    fn exists(&self, path: &str) -> bool {
+        !self.may_write || std::path::Path::new(path).exists()
+    }
+
     /// A report of one message is its body. One of several is joined on first need, as a cache.
     fn report_file(&self, run: RunId, parts: &[Body]) -> Option<String> {
         let first = parts.first().filter(|body| body.keeping == Keeping::OnDisk)?;

@@ -3,14 +3,17 @@
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::{ChildReport, Contents};
-use crate::events::{CommitOutcome, Fate, KeptFor, Paths, WorkspaceEvent};
+use super::{ChildReport, Contents, Outcome};
+use crate::events::{CommitOutcome, Extras, Fate, KeptFor, Paths, WorkspaceEvent};
 use crate::projections::{Child, Parting, Standing};
 use crate::rules::REPAIR_COMMAND;
 use crate::text;
 
 const MAX_IN_PROSE: usize = 12;
 const MAX_REASON_BYTES: usize = 400;
+/// A change to one of these usually comes with an install, which happened only in the worktree.
+const LOCK_FILES: [&str; 7] =
+    ["package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "uv.lock", "poetry.lock", "Pipfile.lock"];
 
 /// Present if the child has a worktree. Public: fields may be added, never changed.
 #[serde_with::skip_serializing_none]
@@ -40,12 +43,28 @@ pub enum WorkspaceStatus {
     Discarded,
     /// A child that resumed this one has the worktree now.
     Continued,
+    /// Its worktree was deleted by someone else, and the work with it.
+    Lost,
+}
+
+impl ChildReport {
+    /// Whether it ended badly, or work that was meant to reach the checkout did not.
+    pub fn is_failure(&self) -> bool {
+        let has_not_landed = |workspace: &Workspace| workspace.is_kept() || workspace.status == WorkspaceStatus::Lost;
+        self.state.outcome.is_some_and(|it| it != Outcome::Completed)
+            || self.workspace.as_ref().is_some_and(has_not_landed)
+    }
 }
 
 impl Workspace {
     pub fn of(child: &Child, contents: &dyn Contents) -> Option<Self> {
         use WorkspaceStatus::*;
         let work = child.workspace.work.as_ref()?;
+        let (path, has_patch) =
+            (contents.text(&work.worktree.path), matches!(work.fate, Some(Fate::Kept { has_patch: true, .. })));
+        let patch = Some(format!("{path}.patch")).filter(|patch| has_patch && contents.exists(patch));
+        let path = Some(path).filter(|path| work.fate.is_none() || (work.is_kept() && contents.exists(path)));
+        let lost = (Lost, Some("its worktree was deleted".to_owned()));
         let (status, reason) = match (work.parting, &work.fate) {
             (Some(Parting::Discarded), _) => (Discarded, None),
             (Some(Parting::HandedOver(heir)), _) => (Continued, Some(format!("{heir} took its worktree over"))),
@@ -54,6 +73,8 @@ impl Workspace {
             (None, Some(Fate::Integrated { marked, .. })) => {
                 (Integrated, (marked.count > 0).then(|| format!("conflict markers are in {}", named(marked, contents))))
             }
+            (None, Some(Fate::Lost)) => lost,
+            (None, Some(Fate::Kept { .. })) if path.is_none() && patch.is_none() => lost,
             (None, Some(Fate::Kept { reason, .. })) => (
                 if matches!(reason, KeptFor::Conflict(_)) { Conflict } else { Retained },
                 Some(kept_for(reason, contents)),
@@ -61,16 +82,14 @@ impl Workspace {
         };
         let files = match &work.fate {
             Some(Fate::Integrated { files, .. } | Fate::Kept { files, .. }) => Some(files),
-            Some(Fate::Unchanged) | None => None,
+            Some(Fate::Unchanged | Fate::Lost) | None => None,
         };
-        let path = matches!(status, Active | Conflict | Retained).then(|| contents.text(&work.worktree.path));
-        let has_patch = matches!(work.fate, Some(Fate::Kept { has_patch: true, .. }));
         Some(Self {
             status,
             files: files.map(|files| names(files, contents)).unwrap_or_default(),
             file_count: files.map_or(0, |files| files.count),
             reason: reason.map(|reason| text::clip(&reason, MAX_REASON_BYTES)),
-            patch: path.as_ref().filter(|_| has_patch).map(|path| format!("{path}.patch")),
+            patch: patch.filter(|_| work.is_kept()),
             path,
         })
     }
@@ -95,6 +114,7 @@ impl Workspace {
             WorkspaceStatus::Unchanged => "none".into(),
             WorkspaceStatus::Discarded => "discarded".into(),
             WorkspaceStatus::Continued => reason.into(),
+            WorkspaceStatus::Lost => format!("LOST, and not applied: {reason}"),
             _ if self.file_count == 0 => format!("NOT applied, and kept: {reason}"),
             _ => format!("NOT applied, and kept: {reason}. It changed {}", self.listing()),
         }
@@ -107,10 +127,69 @@ pub(super) fn prose(report: &ChildReport) -> Vec<String> {
     if workspace.is_kept() {
         lines.extend(workspace.path.iter().map(|path| format!("Worktree: {path}")));
         lines.extend(workspace.patch.iter().map(|patch| format!("Patch: {patch}")));
-        let or_continue = report.how_to_continue.as_ref().map(|how| format!("{how} goes on there; "));
+        let or_continue = report
+            .how_to_continue
+            .as_ref()
+            .filter(|_| workspace.path.is_some())
+            .map(|how| format!("{how} goes on there; "));
         lines.push(format!("{}the user can run /subagents apply|discard {handle}", or_continue.unwrap_or_default()));
     }
     lines
+}
+
+/// What follows a child's outcome where that is given in a word.
+pub(super) fn flag(child: &Child) -> &'static str {
+    match &child.workspace.work {
+        Some(work) if work.is_kept() => " [changes not applied]",
+        Some(work) if work.fate == Some(Fate::Lost) => " [changes lost]",
+        _ => "",
+    }
+}
+
+/// Whether the work is kept only because applying it may not be what the user wants.
+pub fn needs_consent(child: &Child) -> bool {
+    use KeptFor::*;
+    let fate = child.workspace.kept().and_then(|work| work.fate.as_ref());
+    matches!(fate, Some(Fate::Kept { reason: TakesBack(_) | LeftItsStart | CheckoutMoved(_) | WorktreeDeleted, .. }))
+}
+
+/// Where the things are that the child made besides its changes.
+pub fn extras(child: &Child, contents: &dyn Contents) -> Vec<String> {
+    let Some(work) = &child.workspace.work else { return Vec::new() };
+    let mut notes = Vec::new();
+    let applied =
+        if let Some(Fate::Integrated { files, .. }) = &work.fate { names(files, contents) } else { Vec::new() };
+    if let Some(Extras { files, folder, branches, commits }) = &work.extras {
+        let folder = contents.text(folder);
+        if files.count > 0 && work.parting.is_none() && contents.exists(&folder) {
+            notes.push(format!(
+                "ignored files or stashes that it made were not applied: {}; they are in {folder}",
+                named(files, contents)
+            ));
+        }
+        if branches.count > 0 {
+            let short = |name: &String| {
+                name.strip_prefix("refs/heads/").or(name.strip_prefix("refs/")).unwrap_or(name).to_owned()
+            };
+            let names: Vec<_> = names(branches, contents).iter().map(short).collect();
+            notes.push(format!("its branches are now in the repository: {}", some_of(&names, branches.count)));
+        }
+        let arrived = if applied.is_empty() { "" } else { "its changes arrived uncommitted; " };
+        if commits.count > 0 {
+            notes.push(format!("{arrived}its commits are on no branch, at {}", named(commits, contents)));
+        } else if branches.count > 0 && !applied.is_empty() {
+            notes.push(format!("{arrived}the checkout is still on its own branch"));
+        }
+    }
+    let lock_file =
+        applied.iter().find(|file| LOCK_FILES.iter().any(|name| std::path::Path::new(file).ends_with(name)));
+    notes.extend(lock_file.map(|file| {
+        format!(
+            "it changed {}, but installed nothing in the checkout: install the dependencies there",
+            text::one_line(file, 200)
+        )
+    }));
+    notes
 }
 
 /// What else the reader of a report should know.
@@ -124,12 +203,7 @@ pub(super) fn remarks(child: &Child, contents: &dyn Contents) -> Vec<String> {
         |is_awaited| child.ended.is_none() && workspace.awaits_lease() && (is_awaited || child.is_queued());
     let lease = workspace.lease.as_ref().filter(|lease| is_waiting(lease.is_awaited));
     let lease = lease.map(|lease| format!("it needs the writer lease of {} to start", contents.text(&lease.checkout)));
-    let mut committed = Vec::new();
-    for hypothesis in &workspace.hypotheses {
-        if let Standing::Settled(CommitOutcome::Committed(files)) = &hypothesis.standing {
-            committed.extend(names(files, contents));
-        }
-    }
+    let mut committed: Vec<_> = workspace.committed().flat_map(|files| names(files, contents)).collect();
     committed.sort();
     committed.dedup();
     let committed = (!committed.is_empty()).then(|| format!("its gated commits changed {}", some_of(&committed, 0)));
@@ -140,7 +214,14 @@ pub(super) fn remarks(child: &Child, contents: &dyn Contents) -> Vec<String> {
     let failed = last.filter(|outcome| !matches!(outcome, CommitOutcome::Committed(_)));
     let failed = failed
         .map(|it| format!("its last gated commit was {}", text::one_line(&commit(it, contents), MAX_REASON_BYTES)));
-    [declined, omitted, lease, committed, failed].into_iter().flatten().collect()
+    let lacks = workspace.work.as_ref().and_then(|work| work.lacks.as_ref()).map(|lacks| contents.text(lacks));
+    let lacks = lacks.iter().flat_map(|lacks| lacks.lines()).map(str::to_owned);
+    [declined, omitted, lease, committed, failed]
+        .into_iter()
+        .flatten()
+        .chain(lacks)
+        .chain(extras(child, contents))
+        .collect()
 }
 
 pub fn commit(outcome: &CommitOutcome, contents: &dyn Contents) -> String {
@@ -161,6 +242,14 @@ fn kept_for(reason: &KeptFor, contents: &dyn Contents) -> String {
             format!("changes to a submodule or nested repository must be moved by hand: {}", named(paths, contents))
         }
         KeptFor::Failure(error) => contents.text(error),
+        KeptFor::TakesBack(paths) => {
+            format!("it would take back uncommitted changes or delete untracked files: {}", named(paths, contents))
+        }
+        KeptFor::LeftItsStart => "it left the commit that it started from, so it would take back committed work".into(),
+        KeptFor::CheckoutMoved(name) => {
+            format!("the checkout is now on {}, which lacks the commit that it started from", contents.text(name))
+        }
+        KeptFor::WorktreeDeleted => "its worktree was deleted while it worked, so only part of the work is left".into(),
     }
 }
 
@@ -168,7 +257,7 @@ fn kept_for(reason: &KeptFor, contents: &dyn Contents) -> String {
 pub fn event(event: &WorkspaceEvent, contents: &dyn Contents) -> String {
     use WorkspaceEvent::*;
     match event {
-        WorktreeDeclined(why) | Refuted(why) => contents.text(why),
+        WorktreeDeclined(why) | Refuted(why) | WorktreeLacks(why) | SetupAssigned(why) => contents.text(why),
         WorktreeAssigned(worktree) | WorktreeInherited { worktree, .. } => {
             format!("{}, from {}", contents.text(&worktree.path), contents.text(&worktree.checkout))
         }
@@ -180,6 +269,12 @@ pub fn event(event: &WorkspaceEvent, contents: &dyn Contents) -> String {
         WorkSettled(Fate::Integrated { files, .. }) => format!("integrated: {}", named(files, contents)),
         WorkSettled(Fate::Unchanged) => "it changed nothing".into(),
         WorkSettled(Fate::Kept { reason, .. }) => format!("kept: {}", kept_for(reason, contents)),
+        WorkSettled(Fate::Lost) => "its worktree was deleted".into(),
+        SharingAllowed => "if no worktree can be made, it works in the caller's directory".into(),
+        ExtrasSaved(Extras { files, branches, commits, .. }) => {
+            text::list([files, branches, commits].into_iter().filter(|it| it.count > 0).map(|it| named(it, contents)))
+        }
+        DisposalReceived(_) => "someone has decided about its work".into(),
         WorkDiscarded => "by the user".into(),
         WorktreeRemoved => "nothing of it is left on the disk".into(),
         LeaseRequired { checkout, .. } => format!("it writes in {}", contents.text(checkout)),

@@ -12,7 +12,7 @@ use super::keys::{Millis, Times};
 use crate::events::{Effort, Isolation};
 use crate::settings::ModelName;
 use crate::settings::chosen::{UNNEEDED, Written};
-use crate::settings::forms::{Amount, Commands, Count, Flag, Folders, Names, OrOff, Prose, Word};
+use crate::settings::forms::{Amount, CommandLine, Commands, Count, Flag, Folders, Names, OrOff, Prose, Word};
 
 macro_rules! schemas {
     (|$generator:ident| $(impl[$($generics:tt)*] $form:ty => $schema:tt;)*) => {$(
@@ -43,6 +43,7 @@ schemas! {
     impl[] Names => { "type": ["array", "string"], "items": { "type": "string" }, "maxItems": Names::MOST };
     impl[] NamesOrAll => { "type": ["array", "string", "boolean"], "items": { "type": "string" }, "maxItems": Names::MOST };
     impl[] Folders => { "type": "array", "items": { "type": "string", "pattern": "^[/~]" } };
+    impl[] CommandLine => { "type": ["array", "string"], "items": { "type": "string" } };
     impl[] Commands => {
         "type": "object",
         "additionalProperties": { "type": ["array", "string"], "items": { "type": "string" }, "minItems": 1 }

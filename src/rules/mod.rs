@@ -78,7 +78,7 @@ pub enum Input {
     /// A lead has been handed these reports.
     Collect(Handle, Vec<RunId>),
     Announce(Vec<RunId>, Announcement),
-    Dispose(Handle, Disposal),
+    Dispose(Handle, Disposal, RequestId),
     Gate(Handle, GateStep),
     Clear,
     LossReported,
@@ -122,7 +122,9 @@ fn decide(view: &View, input: Input, now: Timestamp) -> Result<Vec<Event>, Refus
         Input::Reconcile(whole) => ledger::reconcile(view, &whole),
         Input::Collect(lead, runs) => team::collect(view, lead, &runs),
         Input::Announce(runs, how) => ledger::announce(view, &runs, how),
-        Input::Dispose(handle, how) => workspace::dispose(view, find(view, None, &handle.to_string())?, how)?,
+        Input::Dispose(handle, how, request) => {
+            workspace::dispose(view, find(view, None, &handle.to_string())?, how, request)?
+        }
         Input::Gate(handle, step) => gate::decide(find(view, None, &handle.to_string())?, step, now)?,
         Input::Clear => (view.clearable() > 0).then_some(Event::HandlesCleared).into_iter().collect(),
         Input::LossReported => view.losses.unreported().first().map(|_| Event::LossReported).into_iter().collect(),

@@ -29,6 +29,11 @@ pub(super) fn observe(view: &View, child: &Child, observation: Observation, now:
     }
 }
 
+/// In a worktree this list also decides which ignored files are delivered. Any beyond it are set aside and named.
+fn most_touched(child: &Child) -> usize {
+    if child.workspace.work.is_some() { 10 * MAX_TOUCHED } else { MAX_TOUCHED }
+}
+
 pub(super) fn stop<'a>(children: impl IntoIterator<Item = &'a Child>, cause: Cause) -> Vec<Event> {
     end_all(children, &Ending::Stopped(cause))
 }
@@ -98,7 +103,7 @@ fn record(view: &View, child: &Child, fact: ChildEvent, now: Timestamp) -> Vec<C
         }
         ChildEvent::ActivityObserved { .. } if is_open && child.stage >= Stage::Submitted => vec![fact],
         ChildEvent::FileTouched(path)
-            if is_open && child.touched.len() < MAX_TOUCHED && !child.touched.contains(path) =>
+            if is_open && child.touched.len() < most_touched(child) && !child.touched.contains(path) =>
         {
             vec![fact]
         }

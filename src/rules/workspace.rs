@@ -38,10 +38,11 @@ pub(super) fn place(view: &View, first: Handle, placements: Vec<Placement>) -> R
                 )),
                 false => at_rest(view, earlier, "continue"),
             };
-            let Work { worktree, base, .. } = work.map_err(|refusal| refusal.about_task(index, count))?.clone();
+            let Work { worktree, base, lacks, .. } = work.map_err(|refusal| refusal.about_task(index, count))?.clone();
             taken.push(earlier.handle);
             // The heir's claim comes first: if records are lost, the work should have two owners rather than none.
             events.extend(within(heir, [WorktreeInherited { worktree, base: base.unwrap_or_default() }]));
+            events.extend(within(heir, lacks.map(WorktreeLacks)));
             events.extend(within(earlier.handle, [WorktreeHandedOver(heir)]));
         }
         events.extend(within(heir, own));
@@ -112,12 +113,20 @@ pub(super) fn recover(view: &View) -> Vec<Event> {
     view.pending_workspaces().flat_map(interrupted).collect()
 }
 
-pub(super) fn dispose(view: &View, child: &Child, disposal: Disposal) -> Result<Vec<Event>, Refusal> {
+pub(super) fn dispose(
+    view: &View,
+    child: &Child,
+    disposal: Disposal,
+    request: RequestId,
+) -> Result<Vec<Event>, Refusal> {
+    if child.workspace.work.as_ref().is_some_and(|work| work.disposals.contains(&request)) {
+        return Ok(Vec::new());
+    }
     let (verb, event) = match disposal {
         Disposal::Apply { with_markers } => ("apply", IntegrationRequested { with_markers }),
         Disposal::Discard => ("discard", WorkDiscarded),
     };
-    at_rest(view, child, verb).map(|_| within(child.handle, [event]))
+    at_rest(view, child, verb).map(|_| within(child.handle, [DisposalReceived(request), event]))
 }
 
 /// The child's work, if it is kept and nothing else is at it.
@@ -134,6 +143,7 @@ fn at_rest<'a>(view: &View, child: &'a Child, verb: &str) -> Result<&'a Work, Re
         (_, Some(Parting::Discarded)) => cannot("it was discarded", "nothing of it is left"),
         (Some(Fate::Integrated { .. }), _) => cannot("it is already integrated", "its changes are in your files"),
         (Some(Fate::Unchanged), _) => cannot("it changed nothing", "its worktree is already gone"),
+        (Some(Fate::Lost), _) => cannot("its worktree was deleted", "nothing of it is left; run the task again"),
         _ if work.request.is_some() => cannot("it is being applied or listed just now", "try again in a moment"),
         _ if !view.handles.subtree(child).iter().all(|it| it.is_proven_gone()) => {
             cannot("its cleanup is unconfirmed, so something may still be writing", &format!("run {REPAIR_COMMAND}"))
@@ -146,8 +156,10 @@ fn at_rest<'a>(view: &View, child: &'a Child, verb: &str) -> Result<&'a Work, Re
 pub(super) fn matters(child: &Child, fact: &WorkspaceEvent) -> bool {
     let (work, lease) = (child.workspace.work.as_ref(), child.workspace.lease.as_ref());
     match fact {
-        WorktreePrepared { .. } => child.workspace.awaits_worktree() && child.ended.is_none(),
-        WorkSettled(_) => work.is_some_and(|work| work.request.is_some()),
+        WorktreePrepared { .. } | WorktreeLacks(_) | WorktreeDeclined(_) => {
+            child.workspace.awaits_worktree() && child.ended.is_none()
+        }
+        WorkSettled(_) | ExtrasSaved(_) => work.is_some_and(|work| work.request.is_some()),
         WorktreeRemoved => work.is_some_and(|work| !work.is_removed),
         LeaseAwaited | LeaseAcquired => child.workspace.awaits_lease() && child.ended.is_none(),
         Certified { .. } | Refuted(_) => child.workspace.verification_in_flight().is_some() && child.ended.is_none(),

@@ -61,7 +61,7 @@ impl Intake {
                 }
                 _ => Err(rules::no_nesting().into()),
             },
-            Incoming::Parent(request) => self.prepare(request).await.map_err(Into::into),
+            Incoming::Parent(request) => self.prepare(id, request).await.map_err(Into::into),
             Incoming::Child(handle, request) => self.prepare_for_child(handle, id, request).await.map_err(Into::into),
             Incoming::Unreadable(refusal) => Err(refusal.into()),
         };
@@ -81,7 +81,7 @@ impl Intake {
         if let Source::Parent { pid } = self.source { pid } else { None }
     }
 
-    async fn prepare(&self, request: Request) -> Result<Action, Refusal> {
+    async fn prepare(&self, id: RequestId, request: Request) -> Result<Action, Refusal> {
         Ok(match request {
             Request::Hello { protocol, .. } if protocol != PROTOCOL => {
                 let fact = format!("this session's subagent daemon is from version {}", env!("CARGO_PKG_VERSION"));
@@ -131,7 +131,9 @@ impl Intake {
             Request::Record { seen } => Action::Record(seen.into()),
             Request::Announce { ids, how } => Action::Announce(ids.into_iter().map(RunId).collect(), how.into()),
             Request::LossReported => Action::LossReported,
-            Request::Dispose { name, how, env } => Action::Workspace(workspace::Action::Dispose { name, how, env }),
+            Request::Dispose { name, how, env } => {
+                Action::Workspace(workspace::Action::Dispose { request: id, name, how, env })
+            }
             Request::Clear => Action::Clear,
             Request::StopOwned => Action::StopOwned,
             Request::Halt => Action::Halt,

@@ -1,7 +1,9 @@
 //! The settings of `subagents.json`: the form of each, and how far a project may change it.
 
+use std::collections::BTreeMap;
+
 use super::document::{self, Entry, Value, fold};
-use super::forms::{Amount, Commands, Count, Flag, Folders, Form, OrOff, Prose, Word};
+use super::forms::{Amount, CommandLine, Commands, Count, Flag, Folders, Form, OrOff, Prose, Word};
 use super::model::ModelName;
 use super::source::{Owner, Place, Problem, Remarks, Sourced};
 use super::spelling;
@@ -25,6 +27,9 @@ enum ProjectRule<T> {
     Sets(Fits<T>),
     /// No project passes a value that the user gave.
     Tightens(Fits<T>),
+    /// The setting runs programs, so only a project that the user has trusted sets it. The function gives what holds
+    /// then, from the user's value and the project's.
+    Runs(fn(&T, T) -> T),
     /// The setting reaches beyond one project.
     Cannot,
 }
@@ -39,6 +44,12 @@ struct Reading<'a> {
 
 fn any<T>(_: &T, _: &T) -> bool {
     true
+}
+
+/// A project adds commands, and replaces none of the user's.
+fn with_users_names<T: Clone>(users: &BTreeMap<String, T>, mut projects: BTreeMap<String, T>) -> BTreeMap<String, T> {
+    projects.extend(users.clone());
+    projects
 }
 
 pub fn is_within<T: PartialOrd>(limit: &Option<T>, ceiling: &Option<T>) -> bool {
@@ -119,8 +130,10 @@ settings! {
     report_inline_bytes: Count<256, 51_200, usize>, Tightens(usize::le), |it| it.report_inline_bytes;
     /// Let one subagent at a time change a shared checkout.
     writer_lease: Flag, Tightens(bool::ge), |it| it.writer_lease;
-    /// Commands that a gated role may run as evidence, by name.
-    trusted_commands: Commands, Cannot, |it| it.trusted_commands.clone();
+    /// Commands that can be a subagent's check or a gated role's evidence, by name.
+    trusted_commands: Commands, Runs(with_users_names), |it| it.trusted_commands.clone();
+    /// A command that runs in each new worktree, before the subagent starts.
+    worktree_setup: CommandLine, Runs(|_, projects| projects), |it| it.worktree_setup.clone().unwrap_or_default();
     /// Folders in and below which a call's trustProject takes effect without asking.
     trusted_projects: Folders, Cannot, |it| it.trusted_projects.clone();
     /// Days to keep closed journals and subagent sessions.
@@ -182,6 +195,12 @@ impl Reading<'_> {
             }
             (ProjectRule::Sets(fits) | ProjectRule::Tightens(fits), _) if gains(fits) => {
                 self.remarks.held_back.push(here.problem(format!("{key}: {}", entry.value)));
+            }
+            (ProjectRule::Runs(_), _) if self.ceiling.is_some() => {
+                self.remarks.held_back.push(here.problem(format!("{key}: {}", entry.value)));
+            }
+            (ProjectRule::Runs(combine), Some((users, _))) => {
+                *slot = Some(Sourced { value: combine(users, new.value), ..new })
             }
             _ => *slot = Some(new),
         }

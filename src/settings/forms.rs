@@ -200,6 +200,25 @@ pub fn expand_home(path: &str) -> PathBuf {
     }
 }
 
+/// One command: a line for `sh`, or a list of words that no shell reads. An empty list is no command.
+pub struct CommandLine;
+
+impl Form for CommandLine {
+    type Value = Vec<String>;
+
+    fn expected() -> String {
+        r#"a command, such as "npm ci" or ["npm", "ci"]"#.into()
+    }
+
+    fn parse(value: &Value) -> Option<Self::Value> {
+        let word = |word: &Value| if let Value::Text(word) = word { Some(word.clone()) } else { None };
+        match value {
+            Value::List(words) => words.iter().map(word).collect(),
+            line => Some(vec!["sh".into(), "-c".into(), word(line)?]),
+        }
+    }
+}
+
 /// Commands by name. No shell runs them: text is only split into words as a shell would.
 pub struct Commands;
 

@@ -1,12 +1,10 @@
-//! The caller's checkout: where it is, and whether a worktree can start from it.
+//! The caller's checkout: where it is, and what state it is in.
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 use super::git::{self, Git};
 
-/// `merge-tree --write-tree` came with this one.
-const OLDEST_GIT: (u32, u32) = (2, 38);
 const OPERATIONS: [(&str, &str); 5] = [
     ("MERGE_HEAD", "merge"),
     ("rebase-merge", "rebase"),
@@ -35,43 +33,32 @@ impl Checkout {
         Ok(Self { root: ask("--show-toplevel")?, repository: ask("--git-common-dir")? })
     }
 
-    /// The error says why a child of `cwd` cannot have a worktree.
-    pub fn fit_for_worktree(git: &Git, cwd: &Path) -> io::Result<Self> {
-        check_version(&git.line(&["version"])?)?;
-        let checkout = Self::find(git, cwd)?;
-        let (root, here) = (checkout.root.display(), git.at(cwd));
-        let succeeds = |args: &[&str]| here.attempt(args, &[]).map(|output| output.status.success());
-        let obstacle = if !cwd.starts_with(&checkout.root) || checkout.repository.to_str().is_none() {
-            format!("the repository at {root} has a layout that is not supported")
-        } else if !succeeds(&["rev-parse", "--quiet", "--verify", "HEAD^{commit}"])? {
-            format!("the repository at {root} has no commit yet")
-        } else if cwd != checkout.root && succeeds(&["check-ignore", "--quiet", "."])? {
-            format!("the repository at {root} ignores {}", cwd.display())
-        } else {
-            return checkout.index_at_rest(git).map(|_| checkout.clone());
-        };
-        Err(io::Error::other(obstacle))
+    /// The git directory that holds this checkout's HEAD and index.
+    pub(super) fn own_git_dir(&self, git: &Git) -> io::Result<PathBuf> {
+        if self.root.join(".git") == self.repository {
+            return Ok(self.repository.clone());
+        }
+        let own = git::path(git.at(&self.root).run(&["rev-parse", "--absolute-git-dir"])?.trim_ascii_end());
+        if !own.canonicalize()?.starts_with(&self.repository) {
+            let root = self.root.display();
+            return Err(io::Error::other(format!("{root} is no longer a checkout of the same repository")));
+        }
+        Ok(own)
+    }
+
+    /// The commit that it is at, and the full name of the branch that it is on.
+    pub(super) fn head(&self, git: &Git) -> io::Result<(String, Option<String>)> {
+        let answer = git.at(&self.root).line(&["rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--"])?;
+        let mut lines = answer.lines().map(str::to_owned);
+        Ok((lines.next().unwrap_or_default(), lines.next().filter(|name| name.starts_with("refs/"))))
     }
 
     /// The path of the user's index, unless git is in the middle of something there.
     pub(super) fn index_at_rest(&self, git: &Git) -> io::Result<PathBuf> {
-        let own = git::path(git.at(&self.root).run(&["rev-parse", "--absolute-git-dir"])?.trim_ascii_end());
-        let root = self.root.display();
-        if !own.canonicalize()?.starts_with(&self.repository) {
-            return Err(io::Error::other(format!("{root} is no longer a checkout of the same repository")));
-        }
+        let (own, root) = (self.own_git_dir(git)?, self.root.display());
         match OPERATIONS.iter().find(|(trace, _)| own.join(trace).exists()) {
             Some((_, operation)) => Err(io::Error::other(format!("a {operation} is in progress in {root}"))),
             None => Ok(own.join("index")),
         }
     }
-}
-
-fn check_version(banner: &str) -> io::Result<()> {
-    let mut numbers = banner.split([' ', '.']).filter_map(|word| word.parse().ok());
-    if numbers.next().zip(numbers.next()) >= Some(OLDEST_GIT) {
-        return Ok(());
-    }
-    let (major, minor) = OLDEST_GIT;
-    Err(io::Error::other(format!("worktrees need git {major}.{minor} or later, and this is {banner}")))
 }

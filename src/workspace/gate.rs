@@ -9,7 +9,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::transaction::{CheckoutLock, inspect};
+use super::transaction::{CheckoutLock, inspect, other_spelling};
 use crate::events::Hash;
 use crate::text;
 
@@ -169,6 +169,10 @@ impl Gate<'_> {
         let path = full.strip_prefix(self.root).ok().filter(|_| !full.is_dir()).ok_or_else(outside)?;
         if path.ancestors().any(|part| self.root.join(part).is_symlink()) {
             return Err(problem(name, "it is or passes through a symbolic link; name the real file"));
+        }
+        let spelling = |part: PathBuf| other_spelling(&part, &part.symlink_metadata().ok()?);
+        if let Some(real) = path.ancestors().take(path.iter().count()).find_map(|part| spelling(self.root.join(part))) {
+            return Err(problem(name, format!("it is spelled {} on the disk", real.display())));
         }
         if path.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
             return Err(problem(name, "it is one of git's own files"));

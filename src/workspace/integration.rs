@@ -1,15 +1,15 @@
 //! Merges a child's work with the checkout as it is now, and applies the result.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::git::{self, Change, Git, Kind};
+use super::capture::Work;
+use super::git::{Change, Git, Kind};
+use super::taken_back::taken_back;
 use super::transaction::{CheckoutLock, inspect};
-use super::worktree::{Work, Worktree};
-use crate::files;
+use super::worktree::Worktree;
 
 /// How often to merge again because someone saved one of the files just then.
 const ATTEMPTS: usize = 3;
@@ -21,30 +21,27 @@ pub enum Integration {
         marked: Vec<PathBuf>,
     },
     Conflict(Vec<PathBuf>),
+    /// The checkout is now on this branch or commit, which lacks the commit that the child started from.
+    CheckoutMoved(String),
 }
 
-pub struct Order<'a> {
+pub struct IntegrationOptions<'a> {
     /// Written at the moment the change becomes final.
     pub receipt: &'a Path,
     /// Colliding lines are written between conflict markers instead of stopping everything.
     pub with_markers: bool,
+    /// The work is applied even if the checkout has moved.
+    pub anywhere: bool,
     /// The caller's directory, which stays even if it becomes empty.
     pub cwd: &'a Path,
 }
 
-struct Merge {
-    tree: String,
-    conflicts: Vec<PathBuf>,
-    /// The commits of the checkout and of the child, which git uses to label conflict markers.
-    sides: [String; 2],
-}
-
 impl Worktree {
     /// Unless this returns `Applied`, the checkout is as it was.
-    pub fn integrate(&self, work: &Work, order: &Order) -> io::Result<Integration> {
+    pub fn integrate(&self, work: &Work, options: &IntegrationOptions) -> io::Result<Integration> {
         let checkout_lock = CheckoutLock::of(&self.checkout).take()?;
         for _ in 0..ATTEMPTS {
-            if let Some(integration) = self.try_to_integrate(&checkout_lock, work, order)? {
+            if let Some(integration) = self.try_to_integrate(&checkout_lock, work, options)? {
                 return Ok(integration);
             }
         }
@@ -55,29 +52,32 @@ impl Worktree {
         &self,
         checkout_lock: &CheckoutLock,
         work: &Work,
-        order: &Order,
+        options: &IntegrationOptions,
     ) -> io::Result<Option<Integration>> {
         let root = &self.checkout.root;
         let snapshot = self.snapshot_checkout(checkout_lock)?;
         // The checkout may have an ignored file where the child has put one.
         snapshot.include(work.files())?;
         let current = snapshot.tree()?;
-        let merge = self.merge(work, &current)?;
-        if !merge.conflicts.is_empty() && !order.with_markers {
+        if let Some(elsewhere) = self.moved_to(&current)?.filter(|_| !options.anywhere) {
+            return Ok(Some(Integration::CheckoutMoved(elsewhere)));
+        }
+        let merge = self.merge(&work.base, &current, &work.tree)?;
+        if !merge.conflicts.is_empty() && !options.with_markers {
             return Ok(Some(Integration::Conflict(merge.conflicts)));
         }
-        let changes = snapshot.git.changes("diff-tree", &["-r", "--ignore-submodules=none", &current, &merge.tree])?;
+        let changes = snapshot.git.tree_changes(&current, &merge.tree)?;
         if let Some(change) = changes.iter().find(|change| change.touches_submodule()) {
             return Ok(Some(Integration::Conflict(vec![change.path.clone()])));
         }
-        let mut transaction = checkout_lock.begin(root, order.receipt, self.git.umask)?;
+        let mut transaction = checkout_lock.begin(root, options.receipt, self.git.umask)?;
         let (old, new) = (transaction.scratch("old"), transaction.scratch("new"));
         let paths = |keep: fn(&Change) -> bool| changes.iter().filter(move |it| keep(it)).map(|it| &it.path).collect();
         export(&snapshot.git, &old, paths(|change| change.old.is_some() && change.new.is_some()))?;
-        let merged = self.git.at(root).with_index(&self.scratch("merged"));
+        let merged = self.in_checkout().with_index(&self.scratch("merged"));
         merged.run(&["read-tree", &merge.tree])?;
         export(&merged, &new, paths(|change| change.new.is_some()))?;
-        let unmarked: Vec<_> = merge.conflicts.iter().filter(|path| !relabel(&new.join(path), &merge)).collect();
+        let unmarked: Vec<_> = merge.conflicts.iter().filter(|path| !merge.relabel(&new.join(path))).collect();
         if !unmarked.is_empty() {
             return Ok(Some(Integration::Conflict(unmarked.into_iter().cloned().collect())));
         }
@@ -93,47 +93,32 @@ impl Worktree {
             return Ok(None);
         }
         transaction.apply()?;
-        transaction.commit(order.cwd)?;
+        transaction.commit(options.cwd)?;
         Ok(Some(Integration::Applied { marked: merge.conflicts }))
     }
 
-    fn merge(&self, work: &Work, current: &str) -> io::Result<Merge> {
-        // With no attributes in sight, no merge driver can run, or drop one side in silence.
-        let nowhere = self.scratch("nowhere");
-        files::create_private_dir(&nowhere)?;
-        let git = self.git.at(&nowhere).with("GIT_DIR", &self.checkout.repository).with("GIT_WORK_TREE", &nowhere);
-        let git = git.with_index(&self.scratch("none"));
-        let sides = [git.commit(current, &work.base, "Checkout")?, git.commit(&work.tree, &work.base, "Subagent")?];
-        let args = ["-c", "core.attributesFile=/dev/null", "merge-tree", "--write-tree", "-z", "--no-messages"];
-        let output = git.attempt(&[&args[..], &[&sides[0], &sides[1]]].concat(), &[])?;
-        let mut fields = git::fields(&output.stdout);
-        let tree = fields.next().map(|id| String::from_utf8_lossy(id).into_owned());
-        let conflicts: BTreeSet<_> = fields.filter_map(git::entry).map(|(_, path)| unlabelled(path, &sides)).collect();
-        match (tree, output.status.code(), conflicts.is_empty()) {
-            (Some(tree), Some(0), true) | (Some(tree), Some(1), false) => {
-                Ok(Merge { tree, conflicts: conflicts.into_iter().collect(), sides })
-            }
-            _ => Err(git::failure(&output)),
-        }
+    /// Names where the checkout is, if that lacks the starting commit. A commit that was only amended or rebased on
+    /// the same branch is not lacking. `current` is the tree of the checkout's files.
+    fn moved_to(&self, current: &str) -> io::Result<Option<String>> {
+        let (start, git) = (self.start()?, self.in_checkout());
+        let (head, branch) = self.checkout.head(&self.git)?;
+        let has_start = head == start.head
+            || match git.line(&["merge-base", &start.head, &head]) {
+                Ok(shared) if shared == start.head => true,
+                Ok(shared) if branch.is_some() && branch == start.branch => {
+                    taken_back(&git, [&shared, &start.head, current], |_| false)?.is_empty()
+                }
+                _ => false,
+            };
+        let name = branch.as_deref().map_or(crate::text::prefix(&head, 12), |it| it.trim_start_matches("refs/heads/"));
+        Ok((!has_start).then(|| name.to_owned()))
     }
-}
-
-/// Git moves a file that collides with a folder to `name~side`.
-fn unlabelled(path: PathBuf, sides: &[String; 2]) -> PathBuf {
-    let plain = sides.iter().find_map(|side| path.to_str()?.strip_suffix(side)?.strip_suffix('~'));
-    plain.map_or_else(|| path.clone(), PathBuf::from)
 }
 
 /// Writes files of an index under `dir` as a checkout would, filters and all.
 fn export(git: &Git, dir: &Path, paths: Vec<&PathBuf>) -> io::Result<()> {
     let prefix = format!("--prefix={}/", dir.display());
     git.for_paths(&["checkout-index", "--ignore-skip-worktree-bits", &prefix], &paths)
-}
-
-/// Gives the markers readable names. False if there are none: the conflict is not one of lines.
-fn relabel(file: &Path, Merge { sides: [checkout, child], .. }: &Merge) -> bool {
-    let text = fs::read_to_string(file).ok().filter(|text| !file.is_symlink() && text.contains(child));
-    text.is_some_and(|text| fs::write(file, text.replace(checkout, "checkout").replace(child, "subagent")).is_ok())
 }
 
 /// Carries over what git does not record of the user's file: its permissions, and its line endings

@@ -1,18 +1,38 @@
 //! Work on the user's files: worktrees, integration, gated commits and the writer lease.
+//!
+//! A worktree's life runs through `prepare`, `capture`, `integration` and `Worktree::remove`. The child has a
+//! `repository` of its own, and our snapshots lie in a private `store`, so the user's `.git` is almost only read.
 
+mod capture;
 mod checkout;
+mod commits;
+pub mod environment;
+mod fitness;
 pub mod gate;
 mod git;
+mod ignored;
 mod integration;
 pub mod lease;
+mod merge;
+mod place;
+mod prepare;
+mod provide;
+mod repository;
 mod snapshot;
+mod store;
+mod taken_back;
 #[cfg(test)]
 mod tests;
 mod transaction;
+mod tree;
+mod upgrade;
 mod worktree;
 
+pub use capture::{Captured, Work};
 pub use checkout::Checkout;
 pub use git::Git;
-pub use integration::{Integration, Order};
+pub use integration::{Integration, IntegrationOptions};
+pub use place::Place;
 pub use transaction::{CheckoutLock, LockFolder};
-pub use worktree::{Place, Work, Worktree};
+pub use tree::remove_tree;
+pub use worktree::Worktree;

@@ -31,14 +31,14 @@ onBench(
     assert.deepEqual([files(), readFileSync(join(disk.path, "small"), "utf8")], [["small"], "old\n"]);
 
     assert.throws(() => writeFileSync(filler, Buffer.alloc(4 << 20)), /ENOSPC/);
-    assert.match(
-      (await bench.run([{ say: "done" }], isolated)).text,
-      /its worktree could not be made: .*(No space left|the disk may be full)/,
-    );
+    for (const isolation of ["worktree", "auto"]) {
+      const { text } = await bench.run([{ say: "done" }], { cwd, isolation });
+      assert.match(text, /its worktree could not be made: .*(No space left|the disk may be full)/);
+    }
     rmSync(filler);
     await bench.client.send({ type: "dispose", name: child.handle, how: "apply", env: box.env });
     assert.deepEqual([files(), readFileSync(join(disk.path, "small"), "utf8")], [["small", "yeses"], "new\n"]);
-    await until("both worktrees to go", () => readdirSync(join(box.agentDir, "subagents/worktrees")).length === 0);
+    await until("the worktrees to go", () => readdirSync(join(box.agentDir, "subagents/worktrees")).length === 0);
     disk.unmount();
   },
   cannotMount,

@@ -3,23 +3,13 @@
 import assert from "node:assert/strict";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import type { ChildReport, Disposal } from "../../extension/wire.ts";
-import { type Step, script } from "../../tools/rig/fake/script.ts";
+import type { ChildReport } from "../../extension/wire.ts";
+import { script } from "../../tools/rig/fake/script.ts";
 import { Repository } from "../../tools/rig/repository.ts";
 import { until } from "../../tools/rig/wait.ts";
 import { audit, json } from "../inspect/scenes.ts";
-import { type Bench, onBench, verdict } from "../support/bench.ts";
-
-const ISOLATED = { isolation: "worktree" };
-const DONE = { say: "done" };
-const shell = (command: string): Step => ({ shell: `${command}; echo` });
-
-async function dispose(bench: Bench, { handle }: ChildReport, how: Disposal): Promise<string> {
-  const reply = await bench.client.send({ type: "dispose", name: handle, how, env: bench.box.env });
-  return reply.type === "text" ? reply.text : reply.type === "refused" ? `refused: ${reply.message}` : reply.type;
-}
-
-const removed = (repository: Repository) => until("the worktrees to go", () => repository.traces().length === 0);
+import { onBench, verdict } from "../support/bench.ts";
+import { DONE, dispose, ISOLATED, removed, shell } from "./support.ts";
 
 onBench("eight children in one file all integrate, from a subdirectory and beside the user's edit", async (bench) => {
   const repository = new Repository(bench.box, "mkdir sub; touch sub/kept");
@@ -64,7 +54,8 @@ onBench(
     assert.match(await dispose(bench, a, "apply"), /^refused: .*it has not finished/);
     for (const [word, child] of Object.entries(children)) {
       bench.open(word);
-      assert.equal((await bench.wait(child)).child.workspace?.status, word === "a" ? "integrated" : "conflict");
+      const { child: ended, isError } = await bench.wait(child);
+      assert.deepEqual([ended.workspace?.status, isError], word === "a" ? ["integrated", false] : ["conflict", true]);
     }
     const { child, text } = await bench.wait(b);
     assert.match(
@@ -179,10 +170,6 @@ onBench("what cannot have a worktree is refused with the reason, or shared under
   repository.sh("git commit -qm merged");
   assert.match(await dispose(bench, child, "apply"), /were applied/);
   assert.ok(existsSync(join(box.cwd, "work")));
-
-  const resetting = await bench.run([shell("git reset -q --hard HEAD~1"), DONE], ISOLATED);
-  assert.match(resetting.text, /NOT applied.*it left the commit that it started from/);
-  assert.ok(existsSync(join(box.cwd, "work")), "the user's uncommitted file is not taken for deleted");
 
   const nesting = await bench.run([shell("touch other; git init -q inner; touch inner/file"), DONE], ISOLATED);
   assert.match(nesting.text, /NOT applied.*nested repository must be moved by hand: inner/);

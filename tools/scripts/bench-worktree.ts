@@ -10,6 +10,8 @@ import { Sandbox } from "../rig/sandbox.ts";
 import { until } from "../rig/wait.ts";
 
 const GOAL = 1.5;
+const DEPENDENCY_GOAL = 1.2;
+const DEPENDENCY_FILES = 22_000;
 const DIRTY_FILES = 50;
 
 const [files = 20_000, rounds = 7] = process.argv.slice(2).map(Number);
@@ -70,7 +72,7 @@ try {
     );
     repository.sh(`git worktree remove --force ${dir}`);
   };
-  const addOurs = async () => {
+  const addOurs = async (times = ours) => {
     const calledAt = Date.now();
     const { handle } = (await client.call({ command: "spawn", prompt: script([HANG]), isolation: "worktree" })).child;
     const isPreparing = async () => (await client.snapshot()).intents.some(({ kind }) => kind === "prepare_worktree");
@@ -79,7 +81,7 @@ try {
       latencies["beside ours"],
     );
     const { stdout } = await box.inspect("log", journal, "--json", "--child", handle, "--kind", "worktree_prepared");
-    ours.push(JSON.parse(stdout).at - calledAt);
+    times.push(JSON.parse(stdout).at - calledAt);
     await client.call({ command: "stop", id: handle });
     await until("its removal", async () => (await sleep(50).then(() => client.snapshot())).intents.length === 0);
   };
@@ -101,7 +103,32 @@ try {
   for (const [when, values] of Object.entries(latencies)) {
     console.log(`steering another child, ${when}: ${spread(values)}, ${values.length} times`);
   }
-  if (ratio > GOAL) process.exitCode = 1;
+
+  // The same again with dependencies. What that adds is compared with copying them.
+  box.write("project/.git/info/exclude", "node_modules/\n");
+  for (let index = 0; index < DEPENDENCY_FILES; index++) {
+    // As in real packages, most files are small and a few hold most of the bytes.
+    const bytes = index % 100 === 0 ? 1_700_000 : 5000;
+    box.write(`project/node_modules/package-${index % 700}/lib-${index % 3}/${index}.js`, "x".repeat(bytes));
+  }
+  const [copies, provided] = [[] as number[], [] as number[]];
+  const copy = async () => {
+    copies.push(await timed(() => box.exec("cp", ["-a", "node_modules", "../copy"])));
+    repository.sh("rm -r ../copy");
+  };
+  for (let round = 0; round < rounds; round++) {
+    for (const add of round % 2 ? [() => addOurs(provided), copy] : [copy, () => addOurs(provided)]) {
+      repository.sh("sync -f .");
+      await add();
+    }
+  }
+  const dependencyRatio = (median(provided) - median(ours)) / median(copies);
+  console.log(
+    `cp -a of ${DEPENDENCY_FILES} files, ${repository.sh("du -sh node_modules").split("\t")[0]}: ${spread(copies)}`,
+  );
+  console.log(`from the call to a worktree that has them: ${spread(provided)}`);
+  console.log(`what they add, to cp -a: ${dependencyRatio.toFixed(2)} (goal: at most ${DEPENDENCY_GOAL})`);
+  if (ratio > GOAL || dependencyRatio > DEPENDENCY_GOAL) process.exitCode = 1;
 } finally {
   await box.close();
 }

@@ -1,153 +1,186 @@
-//! One job, from the view to the event that answers it. It blocks, and needs no daemon.
+//! One job, from the view to the events that answer it. It blocks, and needs no daemon.
 
 use std::collections::BTreeSet;
-use std::io;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
-use crate::events::{self, Body, CommitOutcome, Fate, Keeping, KeptFor, Paths, Text, WorkspaceEvent};
+use super::settle::Written;
+use crate::events::{self, Body, CommitOutcome, Keeping, Paths, Text, WorkspaceEvent};
 use crate::journal::{Bodies, Layout};
 use crate::process::lock;
-use crate::projections::{Child, Hypothesis, Standing, View, Work, WorkRequest, WorkspaceIntent};
+use crate::projections::{Child, Hypothesis, Parting, Standing, View, Work, WorkspaceIntent};
 use crate::text;
 use crate::workspace::gate::{Change, Commit, Evidence, Gate, Setback};
-use crate::workspace::{self, Checkout, CheckoutLock, Git, Integration, LockFolder, Order, Place, Worktree};
+use crate::workspace::{self, Checkout, Git, LockFolder, Place, Worktree};
 
-/// Runs the trusted command of that name.
-pub(super) type Runner<'a> = &'a dyn Fn(&str) -> Result<(), String>;
+/// Runs commands under a supervisor. An error says how the command failed.
+pub(super) trait Commands {
+    /// Runs the trusted command of that name in the child's directory.
+    fn run_trusted(&self, name: &str) -> Result<(), String>;
+    fn run(&self, words: &[String], cwd: &Path) -> Result<(), String>;
+}
+
+type RunTrusted<'a> = &'a dyn Fn(&str) -> Result<(), String>;
+
+struct NoCommands;
+
+impl Commands for NoCommands {
+    fn run_trusted(&self, _name: &str) -> Result<(), String> {
+        Err("it cannot be run now".into())
+    }
+
+    fn run(&self, _words: &[String], _cwd: &Path) -> Result<(), String> {
+        self.run_trusted("")
+    }
+}
+
+/// The checkout that a child's work goes to.
+pub(super) struct Target {
+    checkout: Text,
+    repository: Text,
+    /// The caller's directory in it.
+    pub cwd: Text,
+}
+
+impl Target {
+    fn of(child: &Child) -> Option<Self> {
+        let events::Worktree { checkout, repository, .. } = child.workspace.work.as_ref()?.worktree.clone();
+        Some(Self { checkout, repository, cwd: child.launch.cwd.clone() })
+    }
+}
 
 pub struct Job {
     pub(super) intent: WorkspaceIntent,
     pub(super) child: Child,
-    /// The checkout that the child's work goes to, and the caller's directory in it.
-    target: Option<(Text, Text)>,
-    receipts: PathBuf,
-    bodies: Bodies,
-    git: Git,
+    pub(super) target: Option<Target>,
+    pub(super) written: Vec<Written>,
+    /// The directory of the session, whose settings apply.
+    project: Option<Text>,
+    layout: Layout,
+    pub(super) bodies: Bodies,
+    pub(super) git: Git,
 }
 
 impl Job {
     pub fn new(view: &View, child: &Child, intent: WorkspaceIntent, layout: &Layout, bodies: Bodies, git: Git) -> Self {
-        let mut target =
-            child.workspace.work.as_ref().map(|work| (work.worktree.checkout.clone(), child.launch.cwd.clone()));
+        let mut target = Target::of(child);
         // Work that was meant for a lead's worktree follows that lead's, once the worktree is gone.
         for lead in view.handles.leads_of(child) {
-            let is_meant = |work: &&Work| target.as_ref().is_some_and(|(checkout, _)| *checkout == work.worktree.path);
-            let is_gone = |work: &&Work| {
+            let is_meant = |work: &Work| target.as_ref().is_some_and(|target| target.checkout == work.worktree.path);
+            let is_gone = |work: &Work| {
                 let owners = view.handles.all().filter_map(|child| child.workspace.work.as_ref());
                 owners.filter(|other| other.worktree.name == work.worktree.name).any(Work::is_spent)
             };
-            if let Some(work) = lead.workspace.work.as_ref().filter(is_meant).filter(is_gone) {
-                target = Some((work.worktree.checkout.clone(), lead.launch.cwd.clone()));
+            if lead.workspace.work.as_ref().is_some_and(|work| is_meant(work) && is_gone(work)) {
+                target = Target::of(lead);
             }
         }
-        Self { intent, child: child.clone(), target, receipts: layout.receipts(), bodies, git }
+        let (written, project) = (Written::all(view, child), view.session.as_ref().map(|it| it.project.clone()));
+        Self { intent, child: child.clone(), target, written, project, layout: layout.clone(), bodies, git }
     }
 
     /// For the jobs that are left once a child has ended.
-    pub fn tidy(&self) -> io::Result<WorkspaceEvent> {
-        self.perform(&|_| Err("it cannot be run now".into()))
+    pub fn tidy(&self) -> io::Result<Vec<WorkspaceEvent>> {
+        self.perform(&NoCommands)
     }
 
-    /// A job that can report its own failure does so in the event.
-    pub(super) fn perform(&self, run: Runner) -> io::Result<WorkspaceEvent> {
-        let workspace = &self.child.workspace;
-        match (self.intent, &workspace.work, &workspace.lease) {
-            (WorkspaceIntent::PrepareWorktree, Some(work), _) => {
-                let prepared = self.hold(work)?.prepare(&self.path(&work.worktree.cwd)?)?;
-                Ok(WorkspaceEvent::WorktreePrepared { base: prepared.base, omitted: self.paths(&prepared.omitted) })
-            }
+    /// A job that can report its own failure does so in an event.
+    pub(super) fn perform(&self, commands: &dyn Commands) -> io::Result<Vec<WorkspaceEvent>> {
+        let (workspace, run) = (&self.child.workspace, &|name: &str| commands.run_trusted(name));
+        let event = match (self.intent, &workspace.work, &workspace.lease) {
+            (WorkspaceIntent::PrepareWorktree, Some(work), _) => return self.prepare(work, commands),
             (WorkspaceIntent::Integrate(_) | WorkspaceIntent::KeepWork(_), Some(work), _) => {
-                Ok(WorkspaceEvent::WorkSettled(self.settle(work)))
+                return Ok(self.settle(work));
             }
             (WorkspaceIntent::RemoveWorktree, Some(work), _) => {
-                self.hold(work)?.remove().map(|()| WorkspaceEvent::WorktreeRemoved)
+                let worktree = self.hold(work)?;
+                if work.parting == Some(Parting::Discarded) {
+                    workspace::remove_tree(&self.saved_folder(&worktree.place))?;
+                }
+                worktree.remove().map(|()| WorkspaceEvent::WorktreeRemoved)?
             }
             (WorkspaceIntent::ReleaseLease, _, Some(lease)) => {
                 // If the path itself is lost the lease cannot be found. Its proof still lets anyone take it over.
                 self.path(&lease.file).map_or(Ok(()), |file| lock::release(&file, self.child.run))?;
-                Ok(WorkspaceEvent::LeaseReleased)
+                WorkspaceEvent::LeaseReleased
             }
-            (WorkspaceIntent::Verify(_), ..) => Ok(match self.verify(run) {
+            (WorkspaceIntent::Verify(_), ..) => match self.verify(run) {
                 Ok(fingerprint) => WorkspaceEvent::Certified { fingerprint },
                 Err(why) => WorkspaceEvent::Refuted(self.words(&why)),
-            }),
+            },
             (WorkspaceIntent::Commit(_) | WorkspaceIntent::UndoCommit(_), ..) => {
                 let hypothesis = workspace.commit_in_flight().ok_or_else(|| io::Error::other("there is no commit"))?;
-                Ok(WorkspaceEvent::CommitSettled(self.commit(hypothesis, run).unwrap_or_else(
-                    |setback| match setback {
-                        Setback::Void(why) => CommitOutcome::Void(self.words(&why)),
-                        Setback::RolledBack(why) => CommitOutcome::RolledBack(self.words(&why)),
-                    },
-                )))
+                WorkspaceEvent::CommitSettled(self.commit(hypothesis, run).unwrap_or_else(|setback| match setback {
+                    Setback::Void(why) => CommitOutcome::Void(self.words(&why)),
+                    Setback::RolledBack(why) => CommitOutcome::RolledBack(self.words(&why)),
+                }))
             }
-            (intent, ..) => Err(io::Error::other(format!("nothing calls for {intent:?}"))),
-        }
+            (intent, ..) => return Err(io::Error::other(format!("nothing calls for {intent:?}"))),
+        };
+        Ok(vec![event])
     }
 
-    fn locate(&self, Work { worktree, .. }: &Work) -> io::Result<(Place, Checkout)> {
-        let root = self.path(self.target.as_ref().map_or(&worktree.checkout, |(checkout, _)| checkout))?;
-        let checkout = Checkout { root, repository: self.path(&worktree.repository)? };
+    fn prepare(&self, work: &Work, commands: &dyn Commands) -> io::Result<Vec<WorkspaceEvent>> {
+        let worktree = self.hold(work)?;
+        let prepared = match worktree.prepare(&self.path(&work.worktree.cwd)?) {
+            Ok(prepared) => prepared,
+            // On a full disk, a child in the caller's directory could leave the user's files half written.
+            Err(error)
+                if work.may_share && !matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) =>
+            {
+                worktree.remove()?;
+                return Ok(vec![WorkspaceEvent::WorktreeDeclined(self.stored(&error.to_string()))]);
+            }
+            Err(error) => return Err(error),
+        };
+        if let Some(setup) = &work.setup {
+            let words: Vec<String> = serde_json::from_str(&self.bodies.get_text(setup).unwrap_or_default())?;
+            // A project can lie in a subfolder of its repository, and its command is written for that folder.
+            let project = self.project.as_ref().and_then(|project| self.path(project).ok()?.canonicalize().ok());
+            let checkout = self.path(&work.worktree.checkout)?;
+            let inner = project.as_ref().and_then(|project| project.strip_prefix(checkout).ok());
+            let cwd = inner.map(|inner| worktree.place.path().join(inner)).filter(|cwd| cwd.is_dir());
+            commands.run(&words, &cwd.unwrap_or_else(|| worktree.place.path())).map_err(|how| {
+                io::Error::other(format!(
+                    "the worktreeSetup command {} failed: {how}",
+                    text::one_line(&words.join(" "), 200)
+                ))
+            })?;
+            worktree.accept_setup()?;
+        }
+        let lacks = (!prepared.lacks.is_empty())
+            .then(|| WorkspaceEvent::WorktreeLacks(self.stored(&prepared.lacks.join("\n"))));
+        let prepared = WorkspaceEvent::WorktreePrepared { base: prepared.head, omitted: self.paths(&prepared.omitted) };
+        Ok(lacks.into_iter().chain([prepared]).collect())
+    }
+
+    pub(super) fn locate(&self, Work { worktree, .. }: &Work) -> io::Result<(Place, Checkout)> {
+        let target = self.target.as_ref().ok_or_else(|| io::Error::other("it has no worktree"))?;
+        let checkout = Checkout { root: self.path(&target.checkout)?, repository: self.path(&target.repository)? };
         Ok((Place::at(&self.path(&worktree.path)?, worktree.name), checkout))
     }
 
-    fn hold(&self, work: &Work) -> io::Result<Worktree> {
+    pub(super) fn hold(&self, work: &Work) -> io::Result<Worktree> {
         let (place, checkout) = self.locate(work)?;
         Worktree::hold(&self.git, place, checkout)
     }
 
-    /// Whatever goes wrong, the work is kept.
-    fn settle(&self, work: &Work) -> Fate {
-        let failure = |error: io::Error| KeptFor::Failure(self.stored(&error.to_string()));
-        let look = || {
-            // First, and needing no disk space: a crash may have left the checkout half changed.
-            CheckoutLock::of(&self.locate(work)?.1).recover()?;
-            let worktree = self.hold(work)?;
-            let base = work.base.clone().filter(|base| !base.is_empty()).unwrap_or_else(|| worktree.base_ref());
-            worktree.capture(&base).map(|captured| (worktree, captured))
-        };
-        let found = look();
-        let files = found.as_ref().map(|(_, captured)| self.paths(&captured.files())).unwrap_or_default();
-        if self.locate(work).is_ok_and(|(place, _)| place.receipt().exists()) {
-            return Fate::Integrated { files, marked: Paths::default() };
-        }
-        let (worktree, captured) = match found {
-            Ok(found) => found,
-            Err(error) => return Fate::Kept { files, reason: failure(error), has_patch: false },
-        };
-        let reason = match &work.request {
-            _ if !captured.beyond_reach.is_empty() => KeptFor::Repositories(self.paths(&captured.beyond_reach)),
-            _ if files.count == 0 => return Fate::Unchanged,
-            Some(WorkRequest::Keep(reason)) => reason.clone(),
-            _ => match self.integrate(work, &worktree, &captured) {
-                Ok(Integration::Applied { marked }) => return Fate::Integrated { files, marked: self.paths(&marked) },
-                Ok(Integration::Conflict(paths)) => KeptFor::Conflict(self.paths(&paths)),
-                Err(error) => failure(error),
-            },
-        };
-        Fate::Kept { has_patch: files.count > 0 && worktree.write_patch(&captured).is_ok(), files, reason }
+    /// Where what outlasts the worktree lies, until retention removes the journal.
+    pub(super) fn saved_folder(&self, place: &Place) -> PathBuf {
+        self.layout.saved_work().join(place.name.to_string())
     }
 
-    fn integrate(&self, work: &Work, worktree: &Worktree, captured: &workspace::Work) -> io::Result<Integration> {
-        // After a reset or a checkout the difference would undo the user's own work. Only the user may ask for that.
-        if work.fate.is_none() && !worktree.builds_on(captured)? {
-            return Err(io::Error::other("it left the commit that it started from, so look at the patch first"));
-        }
-        let cwd = self.path(self.target.as_ref().map_or(&self.child.launch.cwd, |(_, cwd)| cwd))?;
-        let with_markers = work.request == Some(WorkRequest::Integrate { with_markers: true });
-        worktree.integrate(captured, &Order { receipt: &worktree.place.receipt(), with_markers, cwd: &cwd })
-    }
-
-    fn verify(&self, run: Runner) -> Result<events::Hash, String> {
+    fn verify(&self, run: RunTrusted) -> Result<events::Hash, String> {
         let hypothesis = self.child.workspace.verification_in_flight().ok_or("there is no hypothesis")?;
         let root = self.path(self.child.directory()).map_err(|error| error.to_string())?;
         Gate { root: &root, umask: self.git.umask, run }.verify(&self.parse::<Vec<Evidence>>(&hypothesis.evidence)?)
     }
 
-    fn commit(&self, hypothesis: &Hypothesis, run: Runner) -> Result<CommitOutcome, Setback> {
+    fn commit(&self, hypothesis: &Hypothesis, run: RunTrusted) -> Result<CommitOutcome, Setback> {
         let failed = |error: io::Error| Setback::RolledBack(error.to_string());
-        let receipt = self.receipts.join(format!("{}.commit-{}", self.child.run, hypothesis.number));
+        let receipt = self.layout.receipts().join(format!("{}.commit-{}", self.child.run, hypothesis.number));
         let checkout_lock =
             self.child.workspace.gate_folder.as_ref().ok_or_else(|| Setback::Void("it has no gate".into()))?;
         let (checkout_lock, root) =
@@ -183,15 +216,15 @@ impl Job {
         serde_json::from_str(&json).map_err(|error| error.to_string())
     }
 
-    fn paths(&self, paths: &[PathBuf]) -> Paths {
+    pub(super) fn paths(&self, paths: &[impl AsRef<Path>]) -> Paths {
         // A line break in a name would pass for a second name.
         let name = |path: &Path| path.to_string_lossy().replace('\n', "\u{fffd}");
-        let named: Vec<_> = paths.iter().take(Paths::MAX_NAMED).map(|path| name(path)).collect();
+        let named: Vec<_> = paths.iter().take(Paths::MAX_NAMED).map(|path| name(path.as_ref())).collect();
         Paths { count: paths.len().try_into().unwrap_or(u32::MAX), named: self.stored(&named.join("\n")) }
     }
 
     /// A full disk must not keep the outcome from being told, so the text is cut instead.
-    fn stored(&self, content: &str) -> Text {
+    pub(super) fn stored(&self, content: &str) -> Text {
         self.bodies.put_text(content).unwrap_or_else(|_| Text::Inline(text::clip(content, Text::MAX_INLINE_BYTES)))
     }
 

@@ -1,8 +1,11 @@
 //! Carries out workspace intents, using `crate::workspace` for the work on the files.
 
+mod briefing;
 mod job;
 mod runner;
+mod settle;
 mod supervised;
 
+pub(super) use briefing::adapt_to_worktree;
 pub use job::Job;
 pub(super) use runner::WorkspaceRunner;

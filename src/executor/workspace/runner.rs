@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use tokio::sync::{oneshot, watch};
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
 
+use super::job::Commands;
 use super::{Job, supervised};
 use crate::events::{ChildEvent, Handle, WorkspaceEvent};
 use crate::executor::{Observer, Plan, Signal, off_thread};
@@ -16,7 +18,7 @@ use crate::process::RUN_MARKER;
 use crate::process::lock::Holder;
 use crate::process::supervisor::Go;
 use crate::projections::{Child, View, WorkspaceIntent};
-use crate::workspace::{Git, lease};
+use crate::workspace::{Git, environment, lease};
 
 const LEASE_POLL: Duration = Duration::from_millis(100);
 const RETRY_PAUSE: Duration = Duration::from_secs(30);
@@ -96,6 +98,19 @@ struct RunningJob {
     has_ended: watch::Receiver<bool>,
 }
 
+/// Runs a job's commands from the job's own thread.
+struct Blocking<'a>(&'a RunningJob, tokio::runtime::Handle);
+
+impl Commands for Blocking<'_> {
+    fn run_trusted(&self, name: &str) -> Result<(), String> {
+        self.1.block_on(self.0.run_trusted(name))
+    }
+
+    fn run(&self, words: &[String], cwd: &Path) -> Result<(), String> {
+        self.1.block_on(self.0.run(words, cwd.into()))
+    }
+}
+
 impl RunningJob {
     async fn carry_out(self: Arc<Self>) {
         if self.job.intent == WorkspaceIntent::AcquireLease {
@@ -104,7 +119,12 @@ impl RunningJob {
         let mut has_failed = false;
         loop {
             match self.perform().await {
-                Ok(event) => return self.saw(event).await,
+                Ok(events) => {
+                    for event in events {
+                        self.saw(event).await;
+                    }
+                    return;
+                }
                 Err(error) if self.job.intent == WorkspaceIntent::PrepareWorktree => {
                     return self.observer.failed(format!("its worktree could not be made: {error}")).await;
                 }
@@ -119,11 +139,10 @@ impl RunningJob {
     }
 
     /// Not on the runtime's few blocking threads, which every child's requests need.
-    async fn perform(self: &Arc<Self>) -> io::Result<WorkspaceEvent> {
+    async fn perform(self: &Arc<Self>) -> io::Result<Vec<WorkspaceEvent>> {
         let ((answer, answered), running, runtime) =
             (oneshot::channel(), self.clone(), tokio::runtime::Handle::current());
-        let perform =
-            move || answer.send(running.job.perform(&|name| runtime.block_on(running.run_trusted(name)))).is_ok();
+        let perform = move || answer.send(running.job.perform(&Blocking(&running, runtime))).is_ok();
         std::thread::Builder::new().spawn(perform)?;
         answered.await.map_err(io::Error::other)?
     }
@@ -137,16 +156,25 @@ impl RunningJob {
     }
 
     async fn run_trusted(&self, name: &str) -> Result<(), String> {
-        let JobEnv { env, trusted_commands, .. } = &*self.job_env;
+        let trusted_commands = &self.job_env.trusted_commands;
         let unknown = || {
             format!(
                 "it is not among the user's trustedCommands ({})",
                 crate::text::nearest(name, trusted_commands.keys().map(String::as_str), 12)
             )
         };
-        let (program, args) = trusted_commands.get(name).and_then(|words| words.split_first()).ok_or_else(unknown)?;
+        let words = trusted_commands.get(name).ok_or_else(unknown)?;
         let cwd = self.job.path(self.job.child.directory()).map_err(|error| error.to_string())?;
-        let (context, mut env) = (&self.observer.context, env.clone());
+        self.run(words, cwd).await
+    }
+
+    async fn run(&self, words: &[String], cwd: PathBuf) -> Result<(), String> {
+        let (program, args) = words.split_first().ok_or("it is empty")?;
+        let (context, mut env) = (&self.observer.context, self.job_env.env.clone());
+        if let Some(Ok((place, checkout))) = self.job.child.workspace.work.as_ref().map(|work| self.job.locate(work)) {
+            environment::redirect(&mut env, &checkout.root, &place.path());
+            env.insert("PI_SUBAGENT_CHECKOUT".into(), checkout.root.display().to_string());
+        }
         // The child's marker lets an audit find whatever of this outlives both supervisor and daemon.
         env.insert(RUN_MARKER.into(), self.observer.run.to_string());
         let go = Go { program: program.into(), args: args.to_vec(), cwd, env, umask: context.umask };

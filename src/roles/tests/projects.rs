@@ -24,8 +24,8 @@ fn a_project_lowers_limits_but_raises_none_that_the_user_set() {
         (Some(100), 1.0, Some(1.5))
     );
     assert_eq!((settings.writer_lease, settings.detach, settings.retention_days), (true, false, Some(30)));
-    assert!(settings.trusted_commands.is_empty());
-    assert_eq!(problems.len(), 7, "{problems:#?}");
+    assert_eq!(Vec::from_iter(settings.trusted_commands.keys()), ["a"]);
+    assert_eq!(problems.len(), 6, "{problems:#?}");
     assert_holds(&problems[0], "a project cannot loosen budgetLimit");
 }
 

@@ -103,6 +103,17 @@ impl Machine {
             _ => self.disk.tend_worktree(intent, &child, rng),
         };
         let news = &mut self.runs.get_mut(&handle).unwrap().news;
+        let first = match &answer {
+            Some(Ok(WorktreePrepared { .. })) => Some(WorktreeLacks(longest_text("too large"))),
+            Some(Ok(WorkSettled(Fate::Integrated { .. }))) => Some(ExtrasSaved(Extras {
+                files: paths(),
+                folder: longest_text("/work"),
+                branches: paths(),
+                commits: paths(),
+            })),
+            _ => None,
+        };
+        news.extend(first.map(|event| Observation::Saw(ChildEvent::Workspace(event))));
 
         if matches!(answer, None | Some(Ok(LeaseAwaited))) {
             self.disk.jobs.entry(handle).or_default().push_front((intent, child));
@@ -138,7 +149,10 @@ impl Disk {
         let (handle, work) = (child.handle, child.workspace.work.as_ref().unwrap());
         let tree = self.worktrees.entry(work.worktree.name).or_default();
         if intent == WorkspaceIntent::PrepareWorktree {
-            tree.exists = true;
+            tree.exists = !work.may_share || rng.u8(..10) > 0;
+            if !tree.exists {
+                return Some(Ok(WorktreeDeclined(longest_text("a filter failed"))));
+            }
             let prepared = WorktreePrepared { base: "b".repeat(64), omitted: paths() };
             return Some(if rng.u8(..10) == 0 { Err(longest_text("the disk is full")) } else { Ok(prepared) });
         }
@@ -159,6 +173,11 @@ impl Disk {
         } else {
             KeptFor::Conflict(paths())
         };
+        if tree.change == Change::None && rng.u8(..20) == 0 {
+            // Someone has deleted it.
+            tree.has_work = false;
+            return Some(Ok(WorkSettled(Fate::Lost)));
+        }
         Some(Ok(WorkSettled(match tree.has_work {
             false => Fate::Unchanged,
             true if tree.change.step(may_apply, rng)? => Fate::Integrated { files: paths(), marked: paths() },

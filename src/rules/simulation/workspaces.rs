@@ -28,7 +28,11 @@ pub fn placement(world: &mut World, run: RunId, lead: Option<&Child>) -> Placeme
     let lender = lead.filter(|lead| lead.workspace.lease.is_some()).map(|lead| lead.run.to_string());
     let lease = LeaseRequired { checkout: checkout.clone(), file: text(&lender.unwrap_or_default()) };
     let (heir_of, mut events) = match world.rng.u8(..12) {
-        0..5 => (None, vec![WorktreeAssigned(Worktree { name: run, path, cwd, checkout, repository })]),
+        kind @ 0..5 => {
+            let options = [SharingAllowed, SetupAssigned(text("[]"))].into_iter().take(usize::from(kind));
+            let worktree = WorktreeAssigned(Worktree { name: run, path, cwd, checkout, repository });
+            (None, [worktree].into_iter().chain(options).collect())
+        }
         5 => (earlier, Vec::new()),
         6 | 7 => (kept, Vec::new()),
         // Only a writer has writers below it.
@@ -52,7 +56,9 @@ fn dispose(world: &mut World) {
     let handle = if world.one_in(4) { actions::some_child(world) } else { some_kept(world) };
     let (Some(handle), with_markers) = (handle, world.rng.bool()) else { return };
     let disposal = if world.one_in(3) { Disposal::Discard } else { Disposal::Apply { with_markers } };
-    if world.submit(Input::Dispose(handle, disposal)).is_ok() {
+    let request = RequestId(uuid::Uuid::from_u128(world.rng.u128(..)));
+    if world.submit(Input::Dispose(handle, disposal, request)).is_ok() {
+        assert!(world.submit(Input::Dispose(handle, disposal, request)).is_ok(), "a retry for {handle} was refused");
         let name = world.view.handles.get(handle).unwrap().workspace.work.as_ref().unwrap().worktree.name;
         world.machine.disk.disposed.insert(name);
         world.machine.disk.worktrees.entry(name).or_default().is_discarded |= disposal == Disposal::Discard;

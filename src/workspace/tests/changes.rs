@@ -43,7 +43,7 @@ fn every_kind_of_change_arrives() {
         let before = listing(&bench.root);
         // The patch must say the same as the integration.
         bench.sh("cp -a . ../patched");
-        child.worktree.write_patch(&child.worktree.capture(&child.prepared.base).unwrap()).unwrap();
+        child.worktree.keep(&child.work()).unwrap();
         bench.sh(&format!("cd ../patched; git apply {}", child.worktree.place.patch().display()));
         assert_eq!(bench.integrate(&child), APPLIED, "{change}");
         assert_ne!(listing(&bench.root), before, "{change}");
@@ -59,11 +59,14 @@ fn a_worktree_starts_from_the_files_as_they_are() {
               echo later > intended; git add -N intended; echo secret > x.log; echo forced > y.log; git add -f y.log
               git update-index --assume-unchanged assumed; git update-index --skip-worktree skipped
               echo 2 > assumed; echo 2 > skipped");
-    let child = bench.launch("test -z \"$(git status --porcelain)\"");
+    let child = bench.launch("");
+    let truth = "git status --short --branch; git log --format=%H%d; git diff; git diff --cached; git ls-files -v";
+    assert_eq!(bench.sh_in(&child.dir, truth), bench.sh(truth));
+    assert_eq!(bench.sh_in(&child.dir, "git stash list"), "");
     let mut expected = listing(&bench.root);
     expected.remove(Path::new("x.log"));
     assert_eq!(listing(&child.dir), expected);
-    assert!(child.worktree.capture(&child.prepared.base).unwrap().files().is_empty());
+    assert!(child.work().files().is_empty());
     bench.sh_in(&child.dir, "echo 3 >> assumed; echo 3 >> skipped; echo noise > build.log");
     assert_eq!(bench.integrate(&child), APPLIED);
     assert_eq!(bench.sh("cat assumed skipped; ls *.log"), "2\n3\n2\n3\nx.log\ny.log\n");
@@ -81,7 +84,39 @@ fn a_file_that_the_child_only_untracks_is_not_deleted() {
 fn a_wiped_worktree_deletes_nothing() {
     let bench = Bench::new(FILES);
     let child = bench.launch("find . -mindepth 1 -delete");
-    assert!(bench.try_integrate(&child, false).unwrap_err().to_string().contains("no longer a Git worktree"));
+    assert!(matches!(child.worktree.capture(&[]).unwrap(), Captured::Nothing));
+    bench.sh_in(&child.dir, "echo late > new");
+    let Captured::Remains(work) = child.worktree.capture(&[]).unwrap() else { panic!("nothing remains") };
+    assert_eq!(work.files(), [Path::new("new")]);
+}
+
+#[test]
+fn kept_work_outlasts_its_worktree() {
+    let bench = Bench::new(FILES);
+    let child = bench.launch("echo more >> a; rm tool");
+    child.worktree.keep(&child.work()).unwrap();
+    fs::remove_dir_all(&child.dir).unwrap();
+    assert_eq!(bench.integrate(&child), APPLIED);
+    assert_eq!(bench.sh("git status --short"), " M a\n D tool\n");
+}
+
+#[test]
+fn files_that_only_look_deleted_stay() {
+    for change in ["echo draft >> .gitignore", "git sparse-checkout set other"] {
+        let bench = Bench::new(FILES);
+        bench.sh("echo mine > draft");
+        assert!(bench.launch(change).work().changes.iter().all(|change| change.new.is_some()), "{change}");
+    }
+}
+
+/// Run it with `TMPDIR` on a file system that ignores case to test the rest of this.
+#[test]
+fn a_rename_of_letter_case_arrives() {
+    let bench = Bench::new("mkdir dir; echo x > dir/x; echo r > readme; echo n > notes");
+    bench.sh("git config core.ignoreCase true");
+    let child = bench.launch("mv readme t; mv t README; git mv notes Notes; echo more >> Notes; mv dir t; mv t Dir");
+    assert_eq!(bench.integrate(&child), APPLIED);
+    assert_eq!(bench.sh("LC_ALL=C ls; cat Notes Dir/x"), "Dir\nNotes\nREADME\nlines\nn\nmore\nx\n");
 }
 
 #[test]
@@ -125,7 +160,7 @@ fn hooks_settings_and_variables_have_no_say() {
     bench.sh("echo dirty > new");
     let child = bench.launch("echo child >> lines");
     bench.sh("sed 1s/1/user/ lines > new; mv new lines");
-    child.worktree.write_patch(&child.worktree.capture(&child.prepared.base).unwrap()).unwrap();
+    child.worktree.keep(&child.work()).unwrap();
     assert!(
         fs::read_to_string(child.worktree.place.patch()).unwrap().contains("+++ b/lines\n@@ -38,3 +38,4 @@\n 38\n")
     );
@@ -140,10 +175,10 @@ fn a_snapshot_survives_gc_and_removal_leaves_nothing() {
     let bench = Bench::new("");
     let state = "git for-each-ref; git worktree list; ls ../agent/subagents/worktrees 2>/dev/null || true";
     let before = bench.sh(state);
-    bench.sh("echo uncommitted > new");
-    let child =
-        bench.launch("git reset -q HEAD~; echo child >> new; mkdir -p cache/x; touch cache/x/y; chmod -R a-w cache");
-    bench.sh("git worktree prune; git reflog expire --expire=now --all; git gc -q --prune=now");
+    bench.sh("echo uncommitted > new; git add new");
+    let child = bench.launch("echo child >> new; mkdir -p cache/x; touch cache/x/y; chmod -R a-w cache");
+    bench.sh("git reset -q; git reflog expire --expire=now --all; git gc -q --prune=now");
+    bench.sh_in(&child.dir, "git diff --cached | grep -q uncommitted; git gc -q --prune=now");
     assert_eq!(bench.integrate(&child), APPLIED);
     assert_eq!(bench.read("new"), "uncommitted\nchild\n");
     let (place, checkout) = (child.worktree.place.clone(), child.worktree.checkout.clone());
@@ -160,7 +195,7 @@ fn removal_needs_no_lock_that_a_killed_git_left() {
     let before = bench.sh(state);
     for is_packed in [false, true] {
         let Child { worktree, .. } = bench.launch("");
-        let (place, checkout, name) = (worktree.place.clone(), worktree.checkout.clone(), worktree.base_ref());
+        let (place, checkout, name) = (worktree.place.clone(), worktree.checkout.clone(), worktree.pin());
         drop(worktree);
         bench.sh(if is_packed { "git pack-refs --all" } else { "touch .git/packed-refs.lock" });
         bench.sh(&format!("mkdir -p .git/refs/pi-subagents; touch .git/{name}.lock"));

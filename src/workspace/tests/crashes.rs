@@ -77,7 +77,12 @@ fn another_session_never_builds_on_half_a_change() {
 fn a_receipt_that_cannot_be_written_undoes_the_change() {
     let bench = bench();
     let (child, before) = (bench.launch("echo edit >> lines; rm file"), listing(&bench.root));
-    let order = Order { receipt: &bench.home.join("absent/receipt"), with_markers: false, cwd: &bench.root };
-    child.worktree.integrate(&child.worktree.capture(&child.prepared.base).unwrap(), &order).unwrap_err();
+    let order = IntegrationOptions {
+        receipt: &bench.home.join("absent/receipt"),
+        with_markers: false,
+        anywhere: false,
+        cwd: &bench.root,
+    };
+    child.worktree.integrate(&child.work(), &order).unwrap_err();
     assert_eq!(listing(&bench.root), before);
 }

@@ -80,9 +80,9 @@ fn collisions_that_markers_cannot_show_touch_nothing() {
 
 #[test]
 fn ignored_files_are_never_overwritten() {
-    let bench = Bench::new("printf '.env\\nout\\n*.o\\n' > .gitignore; mkdir dir; echo x > dir/x");
-    bench.sh("echo mine > .env; echo mine > dir/x.o; mkdir ../outside; ln -s ../outside out");
-    assert_eq!(bench.integrate(&bench.launch("echo theirs > .env; git add -f .env")), conflict(".env"));
+    let bench = Bench::new("printf 'local\\nout\\n*.o\\n' > .gitignore; mkdir dir; echo x > dir/x");
+    bench.sh("echo mine > local; echo mine > dir/x.o; mkdir ../outside; ln -s ../outside out");
+    assert_eq!(bench.integrate(&bench.launch("echo theirs > local; git add -f local")), conflict("local"));
     let before = listing(&bench.root);
     for (change, complaint) in [
         ("rm -r dir; echo file > dir", "cannot change dir: a folder with files in it is in the way"),
@@ -94,6 +94,42 @@ fn ignored_files_are_never_overwritten() {
         assert_eq!(listing(&bench.root), before);
     }
     assert!(listing(&bench.home.join("outside")).is_empty());
+}
+
+#[test]
+fn no_merge_driver_drops_a_side() {
+    for attributes in [".git/info/attributes", ".gitattributes", "~/attributes"] {
+        let bench = Bench::new("");
+        bench.sh(&format!(
+            "git config --global core.attributesFile ~/attributes; echo 'lines merge=ours' > {attributes}
+             git config merge.ours.driver true; git config --global merge.text.driver true"
+        ));
+        let child = bench.launch(&set_line(1, "child"));
+        bench.sh(&set_line(40, "user"));
+        assert_eq!(bench.integrate(&child), APPLIED);
+        assert_eq!(bench.sh("grep [a-z] lines"), "child\nuser\n", "{attributes}");
+    }
+}
+
+#[test]
+fn a_checkout_that_lost_the_starting_commit_gets_nothing() {
+    for (user, moved_to) in [
+        ("git checkout -q release", Some("release")),
+        ("git reset -q --hard HEAD~", Some("main")),
+        ("git checkout -qb topic; git commit -q --allow-empty -m more", None),
+        ("git commit -q --amend -m reworded", None),
+        ("git reset -q --soft HEAD~", None),
+    ] {
+        let bench = Bench::new("");
+        bench.sh("git branch release; echo feature > feature; git add .; git commit -qm feature");
+        let child = bench.launch("echo uses feature >> lines");
+        bench.sh(user);
+        assert_eq!(
+            bench.integrate(&child),
+            moved_to.map_or(APPLIED, |name| Integration::CheckoutMoved(name.into())),
+            "{user}"
+        );
+    }
 }
 
 #[test]

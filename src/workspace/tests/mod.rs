@@ -3,8 +3,11 @@
 mod changes;
 mod crashes;
 mod gated;
+mod history;
 mod layouts;
 mod merging;
+mod provisions;
+mod taken_back;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -14,10 +17,8 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use super::checkout::Checkout;
-use super::git::Git;
-use super::integration::{Integration, Order};
-use super::worktree::{Place, Prepared, Worktree};
+use super::prepare::Prepared;
+use super::{Captured, Checkout, Git, Integration, IntegrationOptions, Place, Work, Worktree};
 use crate::events::RunId;
 
 const APPLIED: Integration = Integration::Applied { marked: Vec::new() };
@@ -34,6 +35,20 @@ struct Child {
     worktree: Worktree,
     prepared: Prepared,
     dir: PathBuf,
+}
+
+impl Child {
+    fn work(&self) -> Work {
+        self.work_with(&[])
+    }
+
+    /// `written` are the files that it wrote with its tools.
+    fn work_with(&self, written: &[&str]) -> Work {
+        match self.worktree.capture(&written.iter().map(PathBuf::from).collect::<Vec<_>>()).unwrap() {
+            Captured::Whole(work) => work,
+            other => panic!("{other:?}"),
+        }
+    }
 }
 
 impl Bench {
@@ -84,15 +99,23 @@ impl Bench {
         let worktree = Worktree::hold(&self.git(), place, checkout).unwrap();
         let prepared = worktree.prepare(&dir).unwrap();
         assert_eq!(self.git_state(), before);
+        // File times move in ticks, and a real child never starts within the tick in which its worktree was made.
+        let made = worktree.state("start.json").metadata().unwrap().modified().unwrap();
+        while tempfile::tempfile_in(&self.home).unwrap().metadata().unwrap().modified().unwrap() <= made {}
         self.sh_in(&dir, script);
         Child { worktree, prepared, dir }
     }
 
     fn try_integrate(&self, child: &Child, with_markers: bool) -> std::io::Result<Integration> {
-        let work = child.worktree.capture(&child.prepared.base)?;
+        self.apply(child, &child.work(), with_markers)
+    }
+
+    fn apply(&self, child: &Child, work: &Work, with_markers: bool) -> std::io::Result<Integration> {
         assert_eq!(work.beyond_reach, [] as [PathBuf; 0]);
         let receipt = self.home.join(child.worktree.place.name.to_string());
-        child.worktree.integrate(&work, &Order { receipt: &receipt, with_markers, cwd: &self.root })
+        child
+            .worktree
+            .integrate(work, &IntegrationOptions { receipt: &receipt, with_markers, anywhere: false, cwd: &self.root })
     }
 
     fn integrate(&self, child: &Child) -> Integration {

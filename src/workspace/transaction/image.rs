@@ -3,8 +3,8 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Component, Path};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +32,8 @@ impl Image {
     }
 }
 
-/// The file or link at `path`. A folder is neither, and neither is anything beyond a link.
+/// The file or link at `path`. A folder is neither, and neither is anything beyond a link, nor a file
+/// whose name is written in another letter case.
 pub fn inspect(root: &Path, path: &Path) -> io::Result<Option<Metadata>> {
     let (mut at, mut found) = (root.to_owned(), None::<Metadata>);
     for component in path.components() {
@@ -45,9 +46,27 @@ pub fn inspect(root: &Path, path: &Path) -> io::Result<Option<Metadata>> {
             return Ok(None);
         }
         let Some(metadata) = files::if_present(at.symlink_metadata())? else { return Ok(None) };
+        if other_spelling(&at, &metadata).is_some() {
+            return Ok(None);
+        }
         found = Some(metadata);
     }
     Ok(found.filter(|metadata| metadata.is_file() || metadata.is_symlink()))
+}
+
+/// How the entry that was found at `path` is really named, if the file system ignores case and that differs.
+pub fn other_spelling(path: &Path, found: &Metadata) -> Option<PathBuf> {
+    let name = path.file_name()?.to_str()?;
+    let (lower, upper) = (name.to_lowercase(), name.to_uppercase());
+    let probe = [&lower, &upper].into_iter().find(|other| *other != name)?;
+    // This saves listing the folder wherever case matters.
+    path.with_file_name(probe)
+        .symlink_metadata()
+        .ok()
+        .filter(|it| it.file_type() == found.file_type() && it.size() == found.size())?;
+    let names = files::parent(path).read_dir().ok()?.flatten().map(|entry| entry.file_name());
+    let alike: Vec<_> = names.filter(|other| other.to_string_lossy().to_lowercase() == lower).collect();
+    alike.first().filter(|_| !alike.iter().any(|other| other == name)).map(|real| path.with_file_name(real))
 }
 
 pub(super) fn copy(from: &Path, to: &Path) -> io::Result<()> {
@@ -60,7 +79,11 @@ pub(super) fn put(source: &Path, root: &Path, path: &Path, umask: u32) -> io::Re
     for name in files::parent(path) {
         dir.push(name);
         match files::if_present(dir.symlink_metadata())? {
-            Some(metadata) if metadata.is_dir() => {}
+            Some(metadata) if metadata.is_dir() => {
+                if let Some(old) = other_spelling(&dir, &metadata) {
+                    fs::rename(old, &dir)?;
+                }
+            }
             Some(_) => return Err(io::Error::new(ErrorKind::NotADirectory, format!("{} is no folder", dir.display()))),
             None => {
                 fs::create_dir(&dir)?;
@@ -75,6 +98,9 @@ pub(super) fn put(source: &Path, root: &Path, path: &Path, umask: u32) -> io::Re
             return Err(io::Error::new(ErrorKind::IsADirectory, "a folder with files in it is in the way"));
         }
         fs::remove_dir_all(&target)?;
+    }
+    if let Some(other) = target.symlink_metadata().ok().and_then(|found| other_spelling(&target, &found)) {
+        return Err(io::Error::new(ErrorKind::AlreadyExists, format!("{} is in the way", other.display())));
     }
     fs::rename(source, target)
 }

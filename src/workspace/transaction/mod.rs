@@ -14,11 +14,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use image::Image;
-pub(super) use image::inspect;
+pub(super) use image::{inspect, other_spelling};
 use plan::{Plan, Step};
 
 use super::checkout::Checkout;
-use super::worktree::Place;
+use super::place::Place;
 use crate::events::Hash;
 use crate::files;
 

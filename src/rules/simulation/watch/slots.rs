@@ -41,7 +41,7 @@ impl Seat {
         use WorkspaceEvent::*;
         match event {
             WorktreeAssigned(_) | WorktreeInherited { .. } => self.has_open_work = true,
-            WorkSettled(_) => self.has_open_work = false,
+            WorkSettled(_) | WorktreeDeclined(_) => self.has_open_work = false,
             CommitRequested { .. } => self.has_open_commit = true,
             CommitSettled(_) => self.has_open_commit = false,
             LeaseRequired { .. } => self.needs_lease = true,
