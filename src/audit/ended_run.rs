@@ -8,7 +8,7 @@ use crate::process::identity::{self, Liveness};
 use crate::process::receipt::{self, CleanupStatus};
 use crate::process::table::{self, Entry};
 use crate::process::{tracker, tree};
-use crate::projections::{Child, Spare};
+use crate::projections::{Lifecycle, ProcessPhase, Subject};
 
 #[derive(Clone, Debug)]
 pub struct EndedRun {
@@ -46,25 +46,14 @@ impl Processes {
 }
 
 impl EndedRun {
-    pub fn of(journal: &Layout, child: &Child) -> Self {
+    pub fn of(journal: &Layout, lifecycle: Lifecycle) -> Self {
         Self {
-            run: child.run,
+            run: lifecycle.run,
             journal: journal.clone(),
-            handle: Some(child.handle),
-            supervisor: child.supervisor.clone(),
-            process: child.process.clone(),
-            is_cleared: child.is_proven_gone() || (child.supervisor.is_none() && !child.has_gaps),
-        }
-    }
-
-    pub fn of_spare(journal: &Layout, spare: &Spare) -> Self {
-        Self {
-            run: spare.run,
-            journal: journal.clone(),
-            handle: None,
-            supervisor: spare.supervisor.clone(),
-            process: spare.process.clone(),
-            is_cleared: spare.ran_nothing(),
+            handle: if let Subject::Child(handle) = lifecycle.subject { Some(handle) } else { None },
+            supervisor: lifecycle.supervisor.cloned(),
+            process: lifecycle.process.cloned(),
+            is_cleared: lifecycle.phase == ProcessPhase::Gone || lifecycle.ran_nothing(),
         }
     }
 

@@ -8,8 +8,8 @@ use nix::sys::signal::Signal;
 use super::ended_run::{EndedRun, Processes};
 use super::scan::JournalProblem;
 use super::{Examined, Scan, Summary};
-use crate::events::{Cause, ChildEvent, Doubt, Handle, Leftovers, Proof, RequestId, RunId};
-use crate::executor::spare_verdict;
+use crate::events::{Cause, ChildEvent, Handle, Leftovers, Proof, RequestId, RunId};
+use crate::executor::cleanup_event;
 use crate::executor::workspace::Job;
 use crate::journal::{self, Bodies, Guard, Journal, Layout};
 use crate::process::grace_period::{self, GracePeriod};
@@ -18,9 +18,9 @@ use crate::process::lock::{self, State};
 use crate::process::receipt::{self, CleanupStatus, Receipt};
 use crate::process::table;
 use crate::process::tree::Sweep;
-use crate::projections::{Intent, Parting, Spare, View, intents};
+use crate::projections::{Intent, Lifecycle, Parting, Spare, View, intents};
 use crate::report::phrases;
-use crate::rules::{self, Disposal, Input, Observation, SpareInput};
+use crate::rules::{self, Disposal, Input, Observation};
 use crate::workspace::Git;
 use crate::{clock, text};
 
@@ -181,6 +181,9 @@ fn settle(layout: &Layout, discards: &[Handle]) -> Result<Vec<String>, journal::
 
 /// The answers that can be given now to what the view still asks.
 fn observations(view: &View, layout: &Layout, bodies: &Bodies) -> Vec<Input> {
+    let cleanup = |lifecycle: Lifecycle| {
+        Input::process(lifecycle.subject, cleanup_event(EndedRun::of(layout, lifecycle).cleanup_status()))
+    };
     let answer = |(handle, intent)| {
         let child = view.handles.get(handle)?;
         let saw = |fact| Input::Observed(handle, Observation::Saw(fact));
@@ -195,22 +198,10 @@ fn observations(view: &View, layout: &Layout, bodies: &Bodies) -> Vec<Input> {
             }
             ChildEvent::LockReleased
         } else {
-            match EndedRun::of(layout, child).cleanup_status() {
-                CleanupStatus::Gone(Receipt { proof, leftovers, .. }) => {
-                    ChildEvent::CleanupConfirmed { proof, leftovers }
-                }
-                CleanupStatus::Supervised => ChildEvent::CleanupUnconfirmed(Doubt::Overdue),
-                CleanupStatus::Unproven => ChildEvent::CleanupUnconfirmed(Doubt::SupervisorLost),
-            }
+            return Some(vec![cleanup(child.lifecycle())]);
         };
         Some(vec![saw(fact)])
     };
-    let verdict =
-        |spare: &Spare| SpareInput::Saw(spare.run, spare_verdict(EndedRun::of_spare(layout, spare).cleanup_status()));
-    intents(view)
-        .into_iter()
-        .filter_map(answer)
-        .flatten()
-        .chain(view.spares.iter().map(verdict).map(Input::Spare))
-        .collect()
+    let spares = view.spares.iter().map(Spare::lifecycle).map(cleanup);
+    intents(view).into_iter().filter_map(answer).flatten().chain(spares).collect()
 }

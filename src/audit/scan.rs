@@ -101,12 +101,12 @@ impl Scan {
             if is_live && (!child.is_terminal() || is_releasing) {
                 self.attended.insert(child.run);
             } else if !child.is_proven_gone() || is_releasing || processes.has_marked(child.run) {
-                self.ended_runs.insert(child.run, EndedRun::of(&layout, child));
+                self.ended_runs.insert(child.run, EndedRun::of(&layout, child.lifecycle()));
             }
         }
         self.unintegrated.extend(Unintegrated::all(&layout, view, is_live));
         for spare in view.spares.iter().filter(|spare| !is_live || spare.state == SpareState::Unconfirmed) {
-            self.ended_runs.entry(spare.run).or_insert_with(|| EndedRun::of_spare(&layout, spare));
+            self.ended_runs.entry(spare.run).or_insert_with(|| EndedRun::of(&layout, spare.lifecycle()));
         }
         if !is_live && !Summary::is_settled(view) {
             self.unsettled.insert(layout.clone());

@@ -10,7 +10,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use super::answers::Answer;
 use super::inbox::SentInbox;
 use super::mail::{ChildChannel, ConnectionId, Mail, Outbox, Outgoing, Shared};
-use super::spares::Demands;
+use super::spares::WarmStart;
 use super::waiters::{Goal, State, Waiters};
 use crate::audit::{self, Summary};
 use crate::base::Refusal;
@@ -41,7 +41,7 @@ pub struct Engine {
     /// For each running child that may launch its own: the Pi that launched it. It holds the environment.
     pub(super) hosts: BTreeMap<Handle, Arc<Host>>,
     pub shared: Shared,
-    pub(super) demands: Demands,
+    pub(super) warm_start: WarmStart,
     /// Where each child's requests go. Dropping one closes its channel.
     child_requests: BTreeMap<Handle, (ConnectionId, mpsc::Sender<String>)>,
     new_channels: mpsc::UnboundedSender<ChildChannel>,
@@ -75,7 +75,7 @@ impl Engine {
             executor,
             waiters: Waiters::default(),
             hosts: BTreeMap::new(),
-            demands: Demands::default(),
+            warm_start: WarmStart::default(),
             child_requests: BTreeMap::new(),
             new_channels,
             changed: Changed::default(),
@@ -118,7 +118,7 @@ impl Engine {
             let due = rules::next_due(&self.view)
                 .into_iter()
                 .chain(self.waiters.next_due())
-                .chain(self.demands.next_due())
+                .chain(self.warm_start.demand.next_due())
                 .min();
             let timer = tokio::time::sleep(Duration::from_millis(due.unwrap_or_default().since(clock::now())));
             tokio::select! {
@@ -231,7 +231,8 @@ impl Engine {
                 drop(self.submit(Input::Observed(handle, observation), clock::now()))
             }
             Signal::Asked(handle, request) => self.on_ask(handle, request),
-            Signal::Spare(run, fact) => self.decide_on_spares(SpareInput::Saw(run, fact), clock::now()),
+            Signal::Process(subject, event) => drop(self.submit(Input::process(subject, event), clock::now())),
+            Signal::Spare(run, fact) => self.decide_on_spares([SpareInput::Saw(run, fact)], clock::now()),
             Signal::ReleaseFailed(handle) => {
                 self.executor.mark_stuck(handle);
                 self.changed.note_child(handle);
@@ -261,7 +262,7 @@ impl Engine {
     fn finish_step(&mut self) -> Result<(), journal::Error> {
         let now = clock::now();
         self.unsynced.extend(rules::step(&mut self.view, None, now).into_iter().flatten().map(|event| (now, event)));
-        self.tend_spares(now);
+        self.advance_spares(now);
         self.sync()?;
         self.executor.catch_up(&self.view);
         let is_unfinished = |handle: &Handle| self.view.handles.get(*handle).is_some_and(|child| !child.is_terminal());

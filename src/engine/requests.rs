@@ -110,7 +110,7 @@ impl Engine {
                 Ok(Goal::Reply(Reply::Done))
             }
             Action::ExpectNone => {
-                self.set_expected(caller?.client(&self.view)?, 0);
+                self.set_expected(caller?.client(&self.view)?, 0, now);
                 Ok(Goal::Reply(Reply::Done))
             }
             Action::Rejoin { join_ms } => Ok(launched(&self.view, id, join_ms, now)),

@@ -1,46 +1,22 @@
-//! Warm start: keeps each session in spares for the launches that it expects, and gives them to the launches that come.
+//! Warm start. This tells `SpareDemand` what each client is doing, and hands spares to the launches that come.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::main_loop::Engine;
 use crate::events::*;
-use crate::executor::Plan;
+use crate::executor::{Plan, SpareSpec};
 use crate::journal::Layout;
 use crate::launch::SparePolicy;
 use crate::process::identity::{self, Liveness};
-use crate::projections::{Spare, Stage};
-use crate::rules::{self, Admission, Input, Refusal, SpareInput};
+use crate::projections::Spare;
+use crate::rules::{self, Admission, Input, Refusal, SpareDemand, SpareInput, SpareSettings};
 
-/// How long after a launch one spare is kept for the next.
-const KEEP_MS: u64 = 5 * 60 * 1000;
-/// Lets the children that have just got their tasks ask their models before a start competes with them.
-const BREATH_MS: u64 = 100;
-
-/// What each session wants. It holds environments, so it stays in memory, and goes when the daemon's spares do.
 #[derive(Default)]
-pub struct Demands(BTreeMap<ClientId, Demand>);
-
-struct Demand {
-    policy: SparePolicy,
-    /// Launches that the session's model is writing, or has written and not yet made.
-    expected: usize,
-    keep_until: Option<Timestamp>,
-    refill: Refill,
-}
-
-/// The kept spare is asked for once a launch, so that one which cannot start is not tried again and again.
-#[derive(Clone, Copy, PartialEq)]
-enum Refill {
-    Done,
-    Owed,
-    Due(Timestamp),
-}
-
-impl Demands {
-    pub fn next_due(&self) -> Option<Timestamp> {
-        let refill = |demand: &Demand| if let Refill::Due(at) = demand.refill { Some(at) } else { None };
-        self.0.values().flat_map(|demand| [demand.keep_until, refill(demand)]).flatten().min()
-    }
+pub struct WarmStart {
+    pub demand: SpareDemand,
+    /// Says how to start each client's spares. A spec holds the environment, so it stays in memory.
+    specs: BTreeMap<ClientId, Arc<SpareSpec>>,
 }
 
 impl Engine {
@@ -51,13 +27,13 @@ impl Engine {
         count: usize,
         now: Timestamp,
     ) {
-        self.revise(owner, policy, now);
-        self.set_expected(owner, count);
-        self.provide(owner, count, now);
+        self.configure_spares(owner, policy, now);
+        self.set_expected(owner, count, now);
     }
 
-    pub(super) fn set_expected(&mut self, owner: ClientId, count: usize) {
-        self.demands.0.entry(owner).and_modify(|demand| demand.expected = count);
+    pub(super) fn set_expected(&mut self, owner: ClientId, count: usize, now: Timestamp) {
+        let provide = self.warm_start.demand.expect(owner, count, new_run);
+        self.decide_on_spares(provide, now);
     }
 
     /// Puts each task that a spare can serve under that spare's run id and session file.
@@ -72,13 +48,12 @@ impl Engine {
         if admission.tasks.iter().any(|(_, launch)| launch.lead().is_some()) {
             return Ok(());
         }
-        self.revise(admission.client, policy, now);
-        let Some(demand) = self.demands.0.get_mut(&admission.client) else { return Ok(()) };
-        demand.expected = demand.expected.saturating_sub(plans.len());
-        (demand.keep_until, demand.refill) = (Some(now.plus(KEEP_MS)), Refill::Owed);
+        self.configure_spares(admission.client, policy, now);
+        self.warm_start.demand.launched(admission.client, plans.len(), now);
+        let Some(spec) = self.warm_start.specs.get(&admission.client) else { return Ok(()) };
         let fits = |index: usize| {
             let is_new = matches!(admission.tasks[index].1.conversation, Conversation::New { .. });
-            is_new && demand.policy.spec.serves(&plans[index])
+            is_new && spec.serves(&plans[index])
         };
         let spares = rules::spares_for(&self.view, admission, fits);
         for (((run, launch), plan), spare) in admission.tasks.iter_mut().zip(plans).zip(spares) {
@@ -90,61 +65,41 @@ impl Engine {
         Ok(())
     }
 
-    /// Ends the spares that nobody expects to use, and starts the kept one once there is room and quiet.
-    pub(super) fn tend_spares(&mut self, now: Timestamp) {
-        self.demands.0.retain(|owner, _| self.view.clients.contains(*owner));
-        for owner in self.demands.0.keys().copied().collect::<Vec<_>>() {
-            let Some(demand) = self.demands.0.get_mut(&owner) else { continue };
-            demand.keep_until.take_if(|until| *until <= now);
-            let is_starting = self.view.handles.unfinished().any(|it| it.ended.is_none() && it.stage < Stage::Working);
-            let is_crowded = is_starting || rules::room_for_spares(&self.view, demand.policy.max_running) == 0;
-            let (refill, is_due) = match demand.refill {
-                _ if demand.keep_until.is_none() => (Refill::Done, false),
-                Refill::Done => (Refill::Done, false),
-                _ if is_crowded => (Refill::Owed, false),
-                Refill::Owed => (Refill::Due(now.plus(BREATH_MS)), false),
-                Refill::Due(at) if at <= now => (Refill::Done, true),
-                Refill::Due(at) => (Refill::Due(at), false),
-            };
-            demand.refill = refill;
-            let keep = demand.expected.max(demand.keep_until.is_some().into());
-            if self.view.spares.waiting_for(owner).count() > keep {
-                self.decide_on_spares(SpareInput::Cut { owner, keep, why: Retirement::Surplus }, now);
-            } else if is_due {
-                self.provide(owner, 1, now);
+    pub(super) fn advance_spares(&mut self, now: Timestamp) {
+        self.warm_start.specs.retain(|owner, _| self.view.clients.contains(*owner));
+        let inputs = self.warm_start.demand.advance(&self.view, now, new_run);
+        self.decide_on_spares(inputs, now);
+    }
+
+    /// Afterwards every one of the owner's spares is alive, and is what `policy` would start.
+    fn configure_spares(&mut self, owner: ClientId, policy: Option<SparePolicy>, now: Timestamp) {
+        let earlier = self.warm_start.specs.remove(&owner);
+        let settings = policy.map(|SparePolicy { spec, max_running }| {
+            let has_changed = !earlier.is_some_and(|earlier| earlier.matches(&spec));
+            self.warm_start.specs.insert(owner, spec);
+            SpareSettings { max_running, has_changed }
+        });
+        let stale = self.warm_start.demand.configure(owner, settings);
+        // The executor's report of a death may still be on its way.
+        let dead = self.view.spares.waiting_for(owner).filter(|spare| has_died(spare));
+        let dead = dead.map(|spare| SpareInput::Saw(spare.run, SpareEvent::Retired(Retirement::Died)));
+        self.decide_on_spares(stale.into_iter().chain(dead).collect::<Vec<_>>(), now);
+    }
+
+    pub(super) fn decide_on_spares(&mut self, inputs: impl IntoIterator<Item = SpareInput>, now: Timestamp) {
+        for input in inputs {
+            if let SpareInput::Provide { owner, runs, .. } = &input
+                && let Some(spec) = self.warm_start.specs.get(owner)
+            {
+                runs.iter().for_each(|run| self.executor.spares.hold_spec(*run, spec.clone()));
             }
+            self.submit(Input::Spare(input), now).ok();
         }
     }
+}
 
-    /// Afterwards every spare of the owner's is alive and as `policy` would start it.
-    fn revise(&mut self, owner: ClientId, policy: Option<SparePolicy>, now: Timestamp) {
-        let earlier = self.demands.0.remove(&owner);
-        if !earlier.as_ref().zip(policy.as_ref()).is_some_and(|(old, new)| old.policy.spec.matches(&new.spec)) {
-            self.decide_on_spares(SpareInput::Cut { owner, keep: 0, why: Retirement::Stale }, now);
-        }
-        // News of a death may still be on its way.
-        for run in self.view.spares.waiting_for(owner).filter(|it| has_died(it)).map(|it| it.run).collect::<Vec<_>>() {
-            self.decide_on_spares(SpareInput::Saw(run, SpareEvent::Retired(Retirement::Died)), now);
-        }
-        let revised = |policy| match earlier {
-            Some(earlier) => Demand { policy, ..earlier },
-            None => Demand { policy, expected: 0, keep_until: None, refill: Refill::Done },
-        };
-        self.demands.0.extend(policy.map(|policy| (owner, revised(policy))));
-    }
-
-    fn provide(&mut self, owner: ClientId, count: usize, now: Timestamp) {
-        let Some(SparePolicy { spec, max_running }) = self.demands.0.get(&owner).map(|it| it.policy.clone()) else {
-            return;
-        };
-        let runs: Vec<_> = (0..count.min(max_running as usize)).map(|_| RunId(uuid::Uuid::new_v4())).collect();
-        runs.iter().for_each(|run| self.executor.spares.hold_spec(*run, spec.clone()));
-        self.decide_on_spares(SpareInput::Provide { owner, runs, max_running }, now);
-    }
-
-    pub(super) fn decide_on_spares(&mut self, input: SpareInput, now: Timestamp) {
-        self.submit(Input::Spare(input), now).ok();
-    }
+fn new_run() -> RunId {
+    RunId(uuid::Uuid::new_v4())
 }
 
 fn has_died(spare: &Spare) -> bool {

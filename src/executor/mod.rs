@@ -1,23 +1,25 @@
 //! Carries out intents and answers with observations. Knows nothing of sled or of clients.
 
-mod cleanup;
 mod display;
+mod lifecycle;
 mod lifeline;
 mod observer;
 mod pi;
+mod session_lock;
 mod spares;
+mod streams;
 pub mod workspace;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use display::{Dialog, DialogAnswer, Display, Terminal};
+pub use lifecycle::cleanup_event;
 use observer::Observer;
 pub use observer::Signal;
 use pi::{Driver, DriverCommand, SpareProcess};
 pub use pi::{Invocation, Item, Parent, Plan, SpareSpec, Transcript};
 use spares::SpareProcesses;
-pub use spares::verdict as spare_verdict;
 use tokio::sync::{Semaphore, mpsc};
 use workspace::WorkspaceRunner;
 #[cfg(test)]
@@ -26,7 +28,7 @@ pub use {display::DialogKind, pi::ChildSetup, pi::ToolState};
 pub use crate::base::off_thread;
 use crate::events::{Ending, Handle, Origin, Timestamp};
 use crate::journal::{Bodies, Layout};
-use crate::projections::{Child, Intent, View, WorkspaceIntent, intents};
+use crate::projections::{Child, Intent, ProcessIntent, View, WorkspaceIntent, intents};
 use crate::report::guidance;
 
 /// What every child's driver shares.
@@ -120,8 +122,8 @@ impl Executor {
         let observer = || Observer::new(self.context.clone(), child);
         let driver = self.drivers.get(&child.handle);
         match (intent, driver) {
-            (Intent::Supervise, _) => self.start_driver(view, child, None),
-            (Intent::Spawn, Some(driver)) => driver.send(DriverCommand::Spawn),
+            (Intent::Process(ProcessIntent::Supervise), _) => self.start_driver(view, child, None),
+            (Intent::Process(ProcessIntent::Spawn), Some(driver)) => driver.send(DriverCommand::Spawn),
             (Intent::Submit, Some(driver)) => {
                 driver.send(DriverCommand::Submit {
                     prompt: child.launch.prompt,
@@ -133,7 +135,7 @@ impl Executor {
                     driver.send(DriverCommand::Steer { number, message: steer.message, launcher: child.launcher() });
                 }
             }
-            (Intent::Terminate, Some(driver)) => {
+            (Intent::Process(ProcessIntent::Terminate), Some(driver)) => {
                 let ending = child.ended.as_ref().map(|ended| &ended.ending);
                 let settled = matches!(
                     ending,
@@ -141,14 +143,18 @@ impl Executor {
                 );
                 driver.send(if settled { DriverCommand::Dismiss } else { DriverCommand::Stop });
             }
-            (Intent::Terminate, None) => drop(tokio::spawn(cleanup::confirm(observer(), child.supervisor.clone()))),
-            (Intent::AwaitProof, _) => drop(tokio::spawn(cleanup::await_proof(observer(), child.supervisor.clone()))),
+            (Intent::Process(ProcessIntent::Terminate), None) => {
+                drop(tokio::spawn(observer().processes().confirm_cleanup(child.supervisor.clone())))
+            }
+            (Intent::Process(ProcessIntent::AwaitProof), _) => {
+                drop(tokio::spawn(observer().processes().await_proof(child.supervisor.clone())))
+            }
             (Intent::ReleaseLock, _) => {
-                tokio::spawn(cleanup::release_lock(observer(), child.launch.conversation.file().cloned()));
+                tokio::spawn(session_lock::release(observer(), child.launch.conversation.file().cloned()));
             }
             (Intent::Workspace(intent), _) => self.workspaces.dispatch(view, child, intent, observer()),
             // Recovery ends every child that has no driver, so these are never derived.
-            (Intent::Spawn | Intent::Submit | Intent::Steer(_), None) => {}
+            (Intent::Process(ProcessIntent::Spawn) | Intent::Submit | Intent::Steer(_), None) => {}
         }
     }
 
@@ -172,7 +178,10 @@ impl Executor {
 
     /// Without the releases and removals that are stuck.
     fn owed_to(&self, handle: Handle) -> impl Iterator<Item = Intent> {
-        let owed = self.dispatched.range((handle, Intent::Supervise)..).take_while(move |(owner, _)| *owner == handle);
+        let owed = self
+            .dispatched
+            .range((handle, Intent::Process(ProcessIntent::Supervise))..)
+            .take_while(move |(owner, _)| *owner == handle);
         owed.map(|(_, intent)| *intent).filter(move |intent| !self.is_stuck(handle, *intent))
     }
 
@@ -186,10 +195,9 @@ impl Executor {
     /// Whether anything is under way that a later daemon could not do just as well.
     pub fn is_busy(&self) -> bool {
         self.spares.is_busy()
-            || self
-                .dispatched
-                .iter()
-                .any(|&(handle, intent)| intent != Intent::AwaitProof && !self.is_stuck(handle, intent))
+            || self.dispatched.iter().any(|&(handle, intent)| {
+                intent != Intent::Process(ProcessIntent::AwaitProof) && !self.is_stuck(handle, intent)
+            })
     }
 
     /// When the child last showed any sign of life. Display only: this bypasses the journal.

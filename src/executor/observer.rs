@@ -3,9 +3,10 @@
 use std::io;
 use std::sync::Arc;
 
+use super::lifecycle::Processes;
 use super::{ExecutorContext, off_thread};
 use crate::events::{Body, ChildEvent, Handle, Keeping, RunId, Said, SpareEvent, Text};
-use crate::projections::Child;
+use crate::projections::{Child, ProcessEvent, Subject};
 use crate::rules::Observation;
 use crate::text;
 
@@ -16,6 +17,7 @@ pub enum Signal {
     /// The child's extension sent this request, as JSON.
     Asked(Handle, String),
     ReleaseFailed(Handle),
+    Process(Subject, ProcessEvent),
     Spare(RunId, SpareEvent),
     /// A body could not be written. That counts as a failed append, so nothing more may be acknowledged.
     WriteFailed(io::Error),
@@ -32,6 +34,10 @@ pub struct Observer {
 impl Observer {
     pub(super) fn new(context: Arc<ExecutorContext>, child: &Child) -> Self {
         Self { context, handle: child.handle, run: child.run, keeping: child.launch.prompt.keeping }
+    }
+
+    pub(super) fn processes(&self) -> Processes {
+        Processes { context: self.context.clone(), subject: Subject::Child(self.handle), run: self.run }
     }
 
     /// The channel is bounded, so a child that floods is slowed to the journal's pace.

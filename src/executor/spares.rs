@@ -3,31 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::ExecutorContext;
+use super::lifecycle::Processes;
 use super::pi::{SpareProcess, SpareSpec};
-use super::{ExecutorContext, Signal, cleanup};
-use crate::events::{RunId, SpareEvent};
-use crate::process::receipt::{CleanupStatus, Receipt};
-use crate::projections::{Spare, SpareIntent, View};
-
-/// How work for one spare reports back.
-#[derive(Clone)]
-pub(super) struct SpareObserver {
-    pub context: Arc<ExecutorContext>,
-    pub run: RunId,
-}
-
-impl SpareObserver {
-    pub async fn saw(&self, fact: SpareEvent) {
-        self.context.signals.send(Signal::Spare(self.run, fact)).await.ok();
-    }
-}
+use crate::events::RunId;
+use crate::projections::{ProcessIntent, Spare, Subject, View};
 
 #[derive(Default)]
 pub struct SpareProcesses {
-    /// They hold the environment, so they stay in memory.
+    /// A spec holds the environment, so it stays in memory.
     specs: BTreeMap<RunId, Arc<SpareSpec>>,
     processes: BTreeMap<RunId, SpareProcess>,
-    dispatched: BTreeSet<(RunId, SpareIntent)>,
+    dispatched: BTreeSet<(RunId, ProcessIntent)>,
 }
 
 impl SpareProcesses {
@@ -35,47 +22,34 @@ impl SpareProcesses {
         self.specs.insert(run, spec);
     }
 
-    /// Starts on each intent that is new. Returns what is no longer a spare, for its child to take over.
-    /// Dropping one closes its lifeline.
+    /// Starts work on each new intent. Returns the processes that are no longer spares: a child takes each over, or it
+    /// is dropped, which stops it.
     pub(super) fn catch_up(&mut self, context: &Arc<ExecutorContext>, view: &View) -> Vec<(RunId, SpareProcess)> {
-        let owed: BTreeSet<_> = view.spares.iter().filter_map(|spare| Some((spare.run, spare.intent()?))).collect();
+        let owed: BTreeSet<_> =
+            view.spares.iter().filter_map(|spare| Some((spare.run, spare.lifecycle().intent()?))).collect();
         let earlier = std::mem::replace(&mut self.dispatched, owed.clone());
         for &(run, intent) in owed.difference(&earlier) {
             if let Some(spare) = view.spares.get(run) {
-                self.dispatch(SpareObserver { context: context.clone(), run }, spare, intent);
+                self.dispatch(Processes { context: context.clone(), subject: Subject::Spare(run), run }, spare, intent);
             }
         }
         self.specs.clear();
         self.processes.extract_if(.., |run, _| !view.spares.get(*run).is_some_and(Spare::is_waiting)).collect()
     }
 
-    fn dispatch(&mut self, observer: SpareObserver, spare: &Spare, intent: SpareIntent) {
+    fn dispatch(&mut self, processes: Processes, spare: &Spare, intent: ProcessIntent) {
         let (run, supervisor) = (spare.run, spare.supervisor.clone());
         match intent {
-            SpareIntent::Supervise => {
-                self.processes.extend(self.specs.remove(&run).map(|spec| (run, SpareProcess::start(spec, observer))));
+            ProcessIntent::Supervise => {
+                self.processes.extend(self.specs.remove(&run).map(|spec| (run, SpareProcess::start(spec, processes))));
             }
-            SpareIntent::Spawn => self.processes.get(&run).into_iter().for_each(SpareProcess::spawn),
-            SpareIntent::Terminate => drop(tokio::spawn(async move {
-                observer.saw(verdict(cleanup::outcome(&observer.context, run, supervisor).await)).await;
-            })),
-            SpareIntent::AwaitProof => drop(tokio::spawn(async move {
-                observer
-                    .saw(verdict(CleanupStatus::Gone(cleanup::proof(&observer.context, run, supervisor).await)))
-                    .await;
-            })),
+            ProcessIntent::Spawn => self.processes.get(&run).into_iter().for_each(SpareProcess::spawn),
+            ProcessIntent::Terminate => drop(tokio::spawn(processes.confirm_cleanup(supervisor))),
+            ProcessIntent::AwaitProof => drop(tokio::spawn(processes.await_proof(supervisor))),
         }
     }
 
     pub(super) fn is_busy(&self) -> bool {
-        !self.processes.is_empty() || self.dispatched.iter().any(|(_, intent)| *intent != SpareIntent::AwaitProof)
-    }
-}
-
-/// What to record of a retired spare that stands so.
-pub fn verdict(cleanup_status: CleanupStatus) -> SpareEvent {
-    match cleanup_status.into_proof() {
-        Ok(Receipt { proof, leftovers, .. }) => SpareEvent::CleanupConfirmed { proof, leftovers },
-        Err(doubt) => SpareEvent::CleanupUnconfirmed(doubt),
+        !self.processes.is_empty() || self.dispatched.iter().any(|(_, intent)| *intent != ProcessIntent::AwaitProof)
     }
 }

@@ -1,6 +1,6 @@
 //! One child's state.
 
-use super::{Mailbox, Route, Steer, Workspace};
+use super::{Lifecycle, Mailbox, ProcessPhase, Route, Steer, Subject, Workspace};
 use crate::events::*;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -156,6 +156,22 @@ impl Child {
     /// Whether nothing of it can still be running.
     pub fn is_proven_gone(&self) -> bool {
         self.is_terminal() && self.cleanup.as_ref().is_some_and(|cleanup| cleanup.proof.is_some())
+    }
+
+    pub fn lifecycle(&self) -> Lifecycle<'_> {
+        Lifecycle {
+            subject: Subject::Child(self.handle),
+            run: self.run,
+            phase: match (&self.ended, &self.cleanup) {
+                (None, _) => ProcessPhase::Wanted,
+                (Some(_), None) => ProcessPhase::Ending,
+                (Some(_), Some(Cleanup { proof: None, .. })) => ProcessPhase::Unconfirmed,
+                (Some(_), Some(_)) => ProcessPhase::Gone,
+            },
+            supervisor: self.supervisor.as_ref(),
+            process: self.process.as_ref(),
+            has_gaps: self.has_gaps,
+        }
     }
 
     pub fn is_queued(&self) -> bool {

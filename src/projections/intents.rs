@@ -2,20 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::{Child, Stage, View, WorkspaceIntent};
+use super::{Child, ProcessIntent, Stage, View, WorkspaceIntent};
 use crate::events::Handle;
 
-/// The first four happen at most once: recovery ends their child, so they are never derived again.
-/// The others are repeated until answered.
+/// A task or a steer is sent at most once, since recovery ends its child. A release is repeated until it is answered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Intent {
-    Supervise,
-    Spawn,
+    #[strum(transparent)]
+    Process(ProcessIntent),
     Submit,
     Steer(u32),
-    Terminate,
-    AwaitProof,
     ReleaseLock,
     #[strum(transparent)]
     Workspace(WorkspaceIntent),
@@ -32,16 +29,13 @@ pub fn intents(view: &View) -> BTreeSet<(Handle, Intent)> {
 }
 
 fn next_step(child: &Child) -> Option<Intent> {
-    if child.ended.is_some() {
-        let Some(cleanup) = &child.cleanup else { return Some(Intent::Terminate) };
-        return cleanup.proof.is_none().then_some(Intent::AwaitProof);
-    }
+    let process = child.lifecycle().intent().map(Intent::Process);
     match child.stage {
+        _ if child.ended.is_some() => process,
         Stage::Queued | Stage::Starting => None,
         Stage::Launching if child.workspace.awaits_worktree() => None,
         Stage::Supervised if child.workspace.awaits_lease() => None,
-        Stage::Launching => Some(Intent::Supervise),
-        Stage::Supervised => Some(Intent::Spawn),
+        Stage::Launching | Stage::Supervised => process,
         Stage::Submitted => Some(Intent::Submit),
         Stage::Working => child.steer_in_flight().map(|steer| Intent::Steer(steer.number)),
     }

@@ -1,5 +1,6 @@
 //! The spares that are neither adopted nor proven gone, and what the executor owes each.
 
+use super::{Lifecycle, ProcessPhase, Subject};
 use crate::events::{ClientId, ProcessId, RunId, SpareEvent};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -10,7 +11,7 @@ pub struct Spare {
     pub process: Option<ProcessId>,
     pub is_ready: bool,
     pub state: SpareState,
-    /// Records were lost while it was there, so a missing event proves nothing.
+    /// Whether records were lost during its life, in which case a missing event proves nothing.
     pub has_gaps: bool,
 }
 
@@ -22,32 +23,23 @@ pub enum SpareState {
     Unconfirmed,
 }
 
-/// The first two happen at most once, since recovery retires every spare. The others are repeated until answered.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum SpareIntent {
-    Supervise,
-    Spawn,
-    Terminate,
-    AwaitProof,
-}
-
 impl Spare {
     pub fn is_waiting(&self) -> bool {
         self.state == SpareState::Waiting
     }
 
-    /// Pi is started only after its supervisor is on record.
-    pub fn ran_nothing(&self) -> bool {
-        self.supervisor.is_none() && !self.has_gaps
-    }
-
-    pub fn intent(&self) -> Option<SpareIntent> {
-        match (self.state, &self.supervisor, &self.process) {
-            (SpareState::Waiting, None, _) => Some(SpareIntent::Supervise),
-            (SpareState::Waiting, Some(_), None) => Some(SpareIntent::Spawn),
-            (SpareState::Waiting, Some(_), Some(_)) => None,
-            (SpareState::Retired, ..) => Some(SpareIntent::Terminate),
-            (SpareState::Unconfirmed, ..) => Some(SpareIntent::AwaitProof),
+    pub fn lifecycle(&self) -> Lifecycle<'_> {
+        Lifecycle {
+            subject: Subject::Spare(self.run),
+            run: self.run,
+            phase: match self.state {
+                SpareState::Waiting => ProcessPhase::Wanted,
+                SpareState::Retired => ProcessPhase::Ending,
+                SpareState::Unconfirmed => ProcessPhase::Unconfirmed,
+            },
+            supervisor: self.supervisor.as_ref(),
+            process: self.process.as_ref(),
+            has_gaps: self.has_gaps,
         }
     }
 }

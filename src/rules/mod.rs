@@ -17,6 +17,7 @@ mod recovery;
 mod settlement;
 #[cfg(test)]
 mod simulation;
+mod spare_demand;
 mod spares;
 mod steering;
 mod team;
@@ -37,14 +38,15 @@ pub use naming::{agents, generation, how_to_continue, path, task_name};
 pub use notices::{Changed, Reader};
 pub use owners::Caller;
 pub use settlement::Observation;
-pub use spares::{SpareInput, room_for_spares, spares_for};
+pub use spare_demand::{SpareDemand, SpareSettings};
+pub use spares::{SpareInput, spares_for};
 use team::has_drained;
 pub use waits::{Join, JoinEnd, Moment, Until};
 pub use workspace::{Disposal, Placement};
 
 pub use crate::base::{REPAIR_COMMAND, Refusal};
 use crate::events::*;
-use crate::projections::View;
+use crate::projections::{ProcessEvent, Subject, View};
 
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -85,6 +87,16 @@ pub enum Input {
     BodiesLost(Vec<Hash>),
     Observed(Handle, Observation),
     Spare(SpareInput),
+}
+
+impl Input {
+    /// Returns the input that reports what happened to a child's or a spare's processes.
+    pub fn process(subject: Subject, event: ProcessEvent) -> Self {
+        match subject {
+            Subject::Child(handle) => Self::Observed(handle, Observation::Saw(event.into())),
+            Subject::Spare(run) => Self::Spare(SpareInput::Saw(run, event.into())),
+        }
+    }
 }
 
 /// Decides on `input`, and on all that then follows from the view and the time, applying the events

@@ -2,7 +2,7 @@
 
 use super::{about, allowance, deadlines, steering, workspace};
 use crate::events::*;
-use crate::projections::{Child, Stage, View};
+use crate::projections::{Child, ProcessEvent, Stage, View};
 
 const MAX_TOUCHED: usize = 200;
 
@@ -48,9 +48,8 @@ pub(super) fn end(child: &Child, ending: Ending) -> Vec<ChildEvent> {
     }
     let mut events: Vec<_> = steering::drop_unsent(child).collect();
     events.push(ChildEvent::ExecutionEnded(ending));
-    // Pi is started only after its supervisor is on record.
-    if child.supervisor.is_none() && child.cleanup.is_none() && !child.has_gaps {
-        events.push(ChildEvent::CleanupConfirmed { proof: Proof::NeverStarted, leftovers: Leftovers::default() });
+    if child.lifecycle().ran_nothing() && child.cleanup.is_none() {
+        events.push(ProcessEvent::never_started().into());
     }
     events
 }

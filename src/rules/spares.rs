@@ -1,16 +1,16 @@
-//! How many spares there are, which launch gets one, and how the others end.
+//! Decides which launch gets a spare, and records how spares start and end. `spare_demand` decides how many there are.
 
 use super::{Admission, admission};
 use crate::events::*;
-use crate::projections::{Spare, SpareState, Stage, View};
+use crate::projections::{ProcessEvent, Spare, SpareState, Stage, View};
 
 #[derive(Clone, Debug)]
 pub enum SpareInput {
-    /// The owner should have as many as there are `runs`, which name the new ones.
+    /// The owner should have as many spares as there are `runs`. New spares take their ids from that list.
     Provide { owner: ClientId, runs: Vec<RunId>, max_running: u32 },
-    /// All of the owner's but the oldest `keep` must go.
+    /// All of the owner's spares are retired, except for the oldest `keep`.
     Cut { owner: ClientId, keep: usize, why: Retirement },
-    /// A fact, recorded if it still matters.
+    /// The executor saw this fact. It is recorded only if it still matters.
     Saw(RunId, SpareEvent),
 }
 
@@ -27,14 +27,14 @@ pub(super) fn decide(view: &View, input: SpareInput) -> Vec<Event> {
     }
 }
 
-/// A spare holds no slot, but one that could not be given a slot would only take memory.
-pub fn room_for_spares(view: &View, max_running: u32) -> usize {
+/// Returns how many more spares could be used. A spare holds no slot, but without a free one it would only take memory.
+pub(super) fn room_for_spares(view: &View, max_running: u32) -> usize {
     let waiting = view.spares.iter().filter(|spare| spare.is_waiting());
     (max_running as usize).saturating_sub(view.handles.open().count() + waiting.count())
 }
 
-/// For each task, the spare whose run id it is to be admitted under. `fits` says whether a spare would do for the
-/// task at that position. One that may have to wait gets none: its spare could be stale by the time it starts.
+/// Returns, for each task, the spare under whose run id it is to be admitted. `fits` says whether a spare could run the
+/// task at that position. A task that may have to wait gets none, since its spare could be stale by the time it starts.
 pub fn spares_for(view: &View, admission: &Admission, fits: impl Fn(usize) -> bool) -> Vec<Option<RunId>> {
     let mut running = view.spares.waiting_for(admission.client).filter(|spare| spare.process.is_some());
     let is_lease = |event: &WorkspaceEvent| matches!(event, WorkspaceEvent::LeaseRequired { .. });
@@ -45,7 +45,7 @@ pub fn spares_for(view: &View, admission: &Admission, fits: impl Fn(usize) -> bo
     admission::starts_at_once(view, admission).into_iter().enumerate().map(offer).collect()
 }
 
-/// From here the child is on record with a supervisor, so only a receipt can prove it gone.
+/// Gives each spare to the child that was admitted under its run id. That child then has a supervisor on record.
 pub(super) fn adopt(view: &View) -> Vec<Event> {
     let adoption = |spare: &Spare| {
         let child = view.handles.by_run(spare.run).filter(|it| it.stage == Stage::Launching && it.ended.is_none())?;
@@ -61,8 +61,8 @@ pub(super) fn end_ownerless(view: &View) -> Vec<Event> {
 
 pub(super) fn retire<'a>(spares: impl IntoIterator<Item = &'a Spare>, why: Retirement) -> Vec<Event> {
     let end = |spare: &'a Spare| {
-        let gone = SpareEvent::CleanupConfirmed { proof: Proof::NeverStarted, leftovers: Leftovers::default() };
-        let events = [SpareEvent::Retired(why)].into_iter().chain(spare.ran_nothing().then_some(gone));
+        let gone = spare.lifecycle().ran_nothing().then(|| ProcessEvent::never_started().into());
+        let events = [SpareEvent::Retired(why)].into_iter().chain(gone);
         events.map(|event| Event::Spare(spare.run, event))
     };
     spares.into_iter().filter(|spare| spare.is_waiting()).flat_map(end).collect()

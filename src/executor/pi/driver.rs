@@ -1,29 +1,14 @@
-//! One child's processes, from its supervisor's start until Pi is on its way, warm or cold.
+//! A driver is the task that runs one child. This file gets the child's Pi started, warm or cold, and `run` takes over.
 
-use std::time::Duration;
-
-use tokio::process::ChildStdout;
-use tokio::sync::{OwnedSemaphorePermit, mpsc};
-use tokio::time::timeout;
+use tokio::sync::mpsc;
 
 use super::progress::LastSeen;
 use super::run::drive;
-use super::streams::{CommandWriter, Stderr};
 use super::{Plan, SpareProcess, session};
-use crate::events::{Body, ChildEvent, ChildMessage, Leftovers, Party, ProcessId, Proof, RunId, Timestamp};
-use crate::executor::lifeline::{Lifeline, Streams};
-use crate::executor::{ExecutorContext, Observer, cleanup, off_thread};
+use crate::events::{Body, ChildEvent, ChildMessage, Party, ProcessId, Timestamp};
+use crate::executor::{Observer, off_thread};
 use crate::process::lock;
-use crate::process::supervisor::SupervisorMessage;
-use crate::text::json_lines::LineReader;
-
-const MAX_LINE_BYTES: usize = 128 << 20;
-/// How long a supervisor has to start, or a child to acknowledge a steer.
-pub(super) const ANSWER_LIMIT: Duration = Duration::from_secs(30);
-/// A start that takes longer is waiting rather than computing, and must not hold up the next.
-pub(super) const COLD_START_TURN: Duration = Duration::from_secs(2);
-/// For the pipes to close once their writers are gone.
-pub(super) const DRAIN_LIMIT: Duration = Duration::from_secs(1);
+use crate::projections::ProcessEvent;
 
 pub enum DriverCommand {
     Spawn,
@@ -38,7 +23,7 @@ pub enum DriverCommand {
     },
     /// The daemon's answer to something that the child's extension asked.
     Answer(String),
-    /// It has finished: let it shut down in order.
+    /// The child has finished, and may shut down by itself.
     Dismiss,
     Stop,
 }
@@ -71,92 +56,37 @@ impl Driver {
 
 pub(super) type DriverInbox = mpsc::UnboundedReceiver<DriverCommand>;
 
-/// A supervisor that has been sent its `go`.
-pub(super) struct Started {
-    pub lifeline: Lifeline,
-    pub commands: CommandWriter,
-    pub stdout: LineReader<ChildStdout>,
-    pub turn: Option<OwnedSemaphorePermit>,
-    pub stderr: Stderr,
-    pub supervisor: ProcessId,
-}
-
-impl Started {
-    pub fn new(
-        lifeline: Lifeline,
-        streams: Streams,
-        supervisor: ProcessId,
-        turn: Option<OwnedSemaphorePermit>,
-    ) -> Self {
-        let (commands, stderr) = (CommandWriter::new(streams.stdin), Stderr::new(streams.stderr));
-        Self { lifeline, commands, stdout: LineReader::new(streams.stdout, MAX_LINE_BYTES), turn, stderr, supervisor }
-    }
-}
-
-/// The spare's supervisor is already on record as the child's.
+/// Runs the child in a spare, whose supervisor is already on record as the child's.
 async fn take_over(plan: Plan, spare: SpareProcess, observer: Observer, mut inbox: DriverInbox, last_seen: LastSeen) {
     match spare.hand_over().await {
         Some((started, process)) if lock_session(&plan, &observer, &started.supervisor, &mut inbox, true).await => {
-            observer.saw(ChildEvent::ProcessSpawned(process.clone())).await;
+            observer.processes().report(ProcessEvent::Spawned(process.clone())).await;
             return drive(plan, started, Some(process), observer, inbox, last_seen).await;
         }
         Some(_) => {}
         None => observer.failed("Pi died as it was given the task".into()).await,
     }
-    // The supervisor's pulse says as much as its identity would.
-    cleanup::confirm(observer, None).await;
+    // The supervisor's identity is not needed, since its lock file also shows whether it is alive.
+    observer.processes().confirm_cleanup(None).await;
 }
 
 async fn start_cold(plan: Plan, observer: Observer, mut inbox: DriverInbox, last_seen: LastSeen) {
-    let (mut lifeline, streams, supervisor) = match start_supervisor(&observer.context, observer.run).await {
-        Ok(started) => started,
+    let processes = observer.processes();
+    let supervisor = match processes.supervise().await {
+        Ok(supervisor) => supervisor,
         Err(reason) => return observer.failed(format!("its supervisor could not start: {reason}")).await,
     };
-    observer.saw(ChildEvent::SupervisorStarted(supervisor.clone())).await;
-    let Some(turn) = clear_to_spawn(&plan, &observer, &supervisor, &mut inbox).await else {
-        lifeline.cut();
-        // No `go` was sent, which is proof enough. Waiting only keeps the supervisor from outlasting its child.
-        timeout(DRAIN_LIMIT, async { while lifeline.next_message().await.is_some() {} }).await.ok();
-        let (proof, leftovers) = (Proof::NeverStarted, Leftovers::default());
-        return observer.saw(ChildEvent::CleanupConfirmed { proof, leftovers }).await;
-    };
-    lifeline.go(&plan.go(observer.run, observer.context.umask)).await;
-    drive(plan, Started::new(lifeline, streams, supervisor, Some(turn)), None, observer, inbox, last_seen).await;
-}
-
-pub(super) async fn start_supervisor(
-    context: &ExecutorContext,
-    run: RunId,
-) -> Result<(Lifeline, Streams, ProcessId), String> {
-    let (mut lifeline, streams) =
-        Lifeline::start(&context.layout.receipts(), run).map_err(|error| error.to_string())?;
-    match timeout(ANSWER_LIMIT, lifeline.next_message()).await {
-        Ok(Some(SupervisorMessage::Ready(supervisor))) => Ok((lifeline, streams, supervisor)),
-        _ => {
-            let said = Stderr::new(streams.stderr).finish(DRAIN_LIMIT).await;
-            Err(if said.is_empty() { "it died or did not answer".into() } else { said.trim().to_owned() })
-        }
+    if !lock_session(&plan, &observer, &supervisor.id, &mut inbox, false).await {
+        return processes.abandon(supervisor).await;
+    }
+    let go = plan.go(observer.run, observer.context.umask);
+    // The only command that can come before Pi has started is to stop.
+    if let Some(started) = processes.spawn(supervisor, &go, inbox.recv()).await {
+        drive(plan, started, None, observer, inbox, last_seen).await;
     }
 }
 
-/// Waits for the command, the session lock and a turn. `None` if the child must not start.
-async fn clear_to_spawn(
-    plan: &Plan,
-    observer: &Observer,
-    supervisor: &ProcessId,
-    inbox: &mut DriverInbox,
-) -> Option<OwnedSemaphorePermit> {
-    if !lock_session(plan, observer, supervisor, inbox, false).await {
-        return None;
-    }
-    tokio::select! {
-        biased;
-        _ = inbox.recv() => None,
-        turn = observer.context.cold_starts.clone().acquire_owned() => turn.ok(),
-    }
-}
-
-/// Waits for the order to start, and takes the lock. False if the child has ended instead.
+/// Waits for the command to spawn, and takes the session lock. Returns false if the child has ended instead.
 async fn lock_session(
     plan: &Plan,
     observer: &Observer,
@@ -173,7 +103,7 @@ async fn lock_session(
             supervisor: supervisor.clone(),
         };
         let (seed, cwd) = (plan.seed.clone(), plan.invocation.cwd.clone());
-        // A Pi that is already running insists on creating the file itself.
+        // A spare insists on creating its session file itself, so for a warm start the file is only locked.
         let take = move || {
             if is_warm { session::lock(&file, &holder) } else { session::take(&file, &holder, seed.as_ref(), &cwd) }
         };

@@ -18,7 +18,6 @@ mod setup;
 mod spare_process;
 mod spare_spec;
 mod steering;
-mod streams;
 mod transcript;
 
 pub use command::Invocation;

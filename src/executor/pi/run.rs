@@ -8,19 +8,21 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::Plan;
-use super::driver::{ANSWER_LIMIT, COLD_START_TURN, DRAIN_LIMIT, DriverCommand, DriverInbox, Started};
+use super::driver::{DriverCommand, DriverInbox};
 use super::progress::LastSeen;
 use super::rpc_client::RpcClient;
-use super::streams::Stderr;
-use crate::events::{ChildEvent, Doubt, Note, ProcessId, SteerReceipt};
+use crate::events::{ChildEvent, Note, ProcessId, SteerReceipt};
+use crate::executor::lifecycle::{ANSWER_LIMIT, CLEANUP_LIMIT, COLD_START_TURN, DRAIN_LIMIT, Started, cleanup_event};
 use crate::executor::lifeline::Lifeline;
-use crate::executor::{Observer, cleanup, off_thread};
+use crate::executor::streams::Stderr;
+use crate::executor::{Observer, off_thread};
 use crate::process::exit::Exit;
 use crate::process::grace_period::{self, GracePeriod};
 use crate::process::identity::{self, Liveness};
-use crate::process::receipt::Receipt;
+use crate::process::receipt::{CleanupStatus, Receipt};
 use crate::process::supervisor::SupervisorMessage;
 use crate::process::table;
+use crate::projections::ProcessEvent;
 use crate::text::json_lines::{Line, LineReader};
 
 /// How long a finished child has to exit by itself.
@@ -97,7 +99,7 @@ impl Run {
                 message = self.lifeline.next_message() => match message {
                     Some(SupervisorMessage::Spawned(process)) => {
                         self.process = Some(process.clone());
-                        self.observer.saw(ChildEvent::ProcessSpawned(process)).await;
+                        self.observer.processes().report(ProcessEvent::Spawned(process)).await;
                     }
                     Some(SupervisorMessage::Exited(how)) => {
                         self.exit = Some(how);
@@ -173,7 +175,7 @@ impl Run {
         self.turn = None;
         self.lifeline.cut();
         if self.cleanup.is_none() {
-            self.cleanup = Some(GracePeriod::new(self.observer.context.layout.agent_dir(), cleanup::PATIENCE));
+            self.cleanup = Some(GracePeriod::new(self.observer.context.layout.agent_dir(), CLEANUP_LIMIT));
             self.set(Timer::CheckCleanup, grace_period::POLL_INTERVAL);
         }
     }
@@ -192,7 +194,7 @@ impl Run {
             }
         }
         // The exit can overtake the last records, and they may say that the task was done.
-        let limit = Instant::now() + cleanup::PATIENCE;
+        let limit = Instant::now() + CLEANUP_LIMIT;
         while let Some(stdout) = self.stdout.as_mut().filter(|_| Instant::now() < limit) {
             let Ok(line) = timeout(DRAIN_LIMIT, stdout.next()).await else { break };
             self.read(line).await;
@@ -209,12 +211,11 @@ impl Run {
         if !stderr.is_empty() {
             self.observer.saw(ChildEvent::StderrKept(self.observer.body(stderr).await)).await;
         }
+        let processes = self.observer.processes();
         match end {
-            SupervisorEnd::Done(Receipt { proof, leftovers, .. }) => {
-                self.observer.saw(ChildEvent::CleanupConfirmed { proof, leftovers }).await;
-            }
-            SupervisorEnd::Overdue => self.observer.saw(ChildEvent::CleanupUnconfirmed(Doubt::Overdue)).await,
-            SupervisorEnd::Lost => cleanup::confirm(self.observer, Some(supervisor)).await,
+            SupervisorEnd::Done(receipt) => processes.report(cleanup_event(CleanupStatus::Gone(receipt))).await,
+            SupervisorEnd::Overdue => processes.report(cleanup_event(CleanupStatus::Supervised)).await,
+            SupervisorEnd::Lost => processes.confirm_cleanup(Some(supervisor)).await,
         }
     }
 }

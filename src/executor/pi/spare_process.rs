@@ -1,4 +1,4 @@
-//! One spare's processes, from its supervisor's start until a child's driver takes them over.
+//! Runs one spare, from its supervisor's start until a child's driver takes it over.
 
 use std::sync::Arc;
 
@@ -6,13 +6,13 @@ use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::sleep;
 
-use super::driver::{COLD_START_TURN, Started, start_supervisor};
 use super::records::{self, Record};
 use super::{Invocation, SpareSpec, config_digest};
 use crate::events::{ProcessId, Retirement, SpareEvent};
-use crate::executor::off_thread;
-use crate::executor::spares::SpareObserver;
+use crate::executor::lifecycle::{COLD_START_TURN, Processes, Started};
+use crate::executor::{Signal, off_thread};
 use crate::process::supervisor::SupervisorMessage;
+use crate::projections::ProcessEvent;
 use crate::text::json_lines::Line;
 
 /// None of a child's commands has this id, so a response that comes after the handover is ignored.
@@ -27,11 +27,11 @@ enum Call {
 pub struct SpareProcess(mpsc::UnboundedSender<Call>);
 
 impl SpareProcess {
-    pub(in crate::executor) fn start(spec: Arc<SpareSpec>, observer: SpareObserver) -> Self {
+    pub(in crate::executor) fn start(spec: Arc<SpareSpec>, processes: Processes) -> Self {
         let (calls, inbox) = mpsc::unbounded_channel();
         tokio::spawn(async move {
-            if let Err(why) = run_spare(spec, &observer, inbox).await {
-                observer.saw(SpareEvent::Retired(why)).await;
+            if let Err(why) = run_spare(spec, &processes, inbox).await {
+                report(&processes, SpareEvent::Retired(why)).await;
             }
         });
         Self(calls)
@@ -60,27 +60,25 @@ pub(super) fn starts_quietly(invocation: &Invocation) -> bool {
     are_extensions_local && !keys.any(|key| key.starts_with('!'))
 }
 
+async fn report(processes: &Processes, event: SpareEvent) {
+    processes.context.signals.send(Signal::Spare(processes.run, event)).await.ok();
+}
+
 async fn run_spare(
     spec: Arc<SpareSpec>,
-    observer: &SpareObserver,
+    processes: &Processes,
     mut calls: mpsc::UnboundedReceiver<Call>,
 ) -> Result<(), Retirement> {
-    let SpareObserver { context, run } = observer;
-    let (mut lifeline, streams, supervisor) = start_supervisor(context, *run).await.map_err(|_| Retirement::Died)?;
-    observer.saw(SpareEvent::Supervised(supervisor.clone())).await;
+    let supervisor = processes.supervise().await.map_err(|_| Retirement::Died)?;
     let Some(Call::Spawn) = calls.recv().await else { return Ok(()) };
-    let turn = tokio::select! {
-        biased;
+    let go = spec.go(processes.run, processes.context.umask);
+    let Some(mut started) = processes.spawn(supervisor, &go, calls.recv()).await else { return Ok(()) };
+    let message = tokio::select! {
         _ = calls.recv() => return Ok(()),
-        turn = context.cold_starts.clone().acquire_owned() => turn.ok(),
+        message = started.lifeline.next_message() => message,
     };
-    lifeline.go(&spec.go(*run, context.umask)).await;
-    let process = tokio::select! {
-        _ = calls.recv() => return Ok(()),
-        message = lifeline.next_message() => if let Some(SupervisorMessage::Spawned(id)) = message { id } else { return Err(Retirement::Died) },
-    };
-    observer.saw(SpareEvent::Spawned(process.clone())).await;
-    let mut started = Started::new(lifeline, streams, supervisor, turn);
+    let Some(SupervisorMessage::Spawned(process)) = message else { return Err(Retirement::Died) };
+    processes.report(ProcessEvent::Spawned(process.clone())).await;
     started.commands.send(json!({ "id": READY_CHECK, "type": "get_state" }));
     let mut turn_over = std::pin::pin!(sleep(COLD_START_TURN));
     loop {
@@ -106,7 +104,8 @@ async fn run_spare(
                 // again.
                 let spec = spec.clone();
                 let is_current = off_thread(move || spec.is_current()).await;
-                observer.saw(if is_current { SpareEvent::Ready } else { SpareEvent::Retired(Retirement::Stale) }).await;
+                report(processes, if is_current { SpareEvent::Ready } else { SpareEvent::Retired(Retirement::Stale) })
+                    .await;
                 false
             }
             // Only a child can report these, so the spare is retired and the launch starts cold.
@@ -114,7 +113,7 @@ async fn run_spare(
             _ => false,
         };
         if unfit {
-            observer.saw(SpareEvent::Retired(Retirement::Restless)).await;
+            report(processes, SpareEvent::Retired(Retirement::Restless)).await;
         }
         tokio::task::coop::consume_budget().await;
     }

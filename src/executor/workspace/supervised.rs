@@ -8,7 +8,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::time::{sleep, timeout};
 
 use crate::events::RunId;
-use crate::executor::cleanup::PATIENCE;
+use crate::executor::lifecycle::CLEANUP_LIMIT;
 use crate::executor::lifeline::{Lifeline, Streams};
 use crate::process::supervisor::{Go, SupervisorMessage};
 use crate::text;
@@ -40,7 +40,7 @@ pub async fn run(receipts: &Path, go: &Go, is_called_off: impl Future) -> Result
         _ = is_called_off => Err("was stopped".to_owned()),
     };
     lifeline.cut();
-    timeout(PATIENCE, async { while lifeline.next_message().await.is_some() {} }).await.ok();
+    timeout(CLEANUP_LIMIT, async { while lifeline.next_message().await.is_some() {} }).await.ok();
     let Err(how) = outcome else { return Ok(()) };
     let mut failure = format!("it {how}");
     for stream in output {

@@ -8,7 +8,7 @@ use fastrand::Rng;
 
 use super::world::{body, longest_text, process};
 use crate::events::*;
-use crate::projections::{Child, Intent, Route, View, intents};
+use crate::projections::{Child, Intent, ProcessIntent, Route, View, intents};
 use crate::rules::Observation;
 
 #[derive(Clone, Default)]
@@ -67,13 +67,13 @@ impl Machine {
         let run = self.runs.entry(handle).or_default();
         let once = |done: &mut bool| assert!(!std::mem::replace(done, true), "{intent:?} twice for {handle}");
         match intent {
-            Intent::Supervise => {
+            Intent::Process(ProcessIntent::Supervise) => {
                 once(&mut run.was_supervised);
                 // A repair may have passed while its worktree was being made.
                 (run.has_supervisor, run.receipt) = (true, None);
                 run.saw(ChildEvent::SupervisorStarted(process(2)));
             }
-            Intent::Spawn => {
+            Intent::Process(ProcessIntent::Spawn) => {
                 once(&mut run.was_spawned);
                 if let Some(file) = child.launch.conversation.file() {
                     self.take_lock(file, handle);
@@ -93,8 +93,8 @@ impl Machine {
                 assert!(!run.handed.contains(&number), "message {number} of {handle} was handed over, then sent");
                 run.sent.insert(number);
             }
-            Intent::Terminate => (run.is_cut, run.owes_cleanup) = (true, true),
-            Intent::AwaitProof => run.awaits_proof = true,
+            Intent::Process(ProcessIntent::Terminate) => (run.is_cut, run.owes_cleanup) = (true, true),
+            Intent::Process(ProcessIntent::AwaitProof) => run.awaits_proof = true,
             Intent::Workspace(intent) => self.queue_job(view, child, intent),
             Intent::ReleaseLock => {
                 assert!(!run.has_tree, "the lock of {handle} was released with a writer alive");

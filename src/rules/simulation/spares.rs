@@ -5,13 +5,25 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use super::executor::{Machine, Run};
 use super::world::{World, process};
 use crate::events::*;
-use crate::projections::{SpareIntent, Stage, View};
-use crate::rules::{self, Admission, Input, SpareInput};
+use crate::projections::{ProcessIntent, Stage, View};
+use crate::rules::spare_demand::KEEP_SPARE_MS;
+use crate::rules::{self, Admission, Input, SpareDemand, SpareInput, SpareSettings};
 
 #[derive(Clone, Default)]
 pub struct Spares {
     all: BTreeMap<RunId, Spare>,
-    dispatched: BTreeSet<(RunId, SpareIntent)>,
+    dispatched: BTreeSet<(RunId, ProcessIntent)>,
+    pub demand: SpareDemand,
+    needs: BTreeMap<ClientId, Need>,
+}
+
+/// What a client has done that justifies spares, kept apart from `SpareDemand` so that it can be checked.
+#[derive(Clone, Default)]
+struct Need {
+    expected: usize,
+    last_launch: Option<Timestamp>,
+    /// Each expected launch and each launch that was made allows one spare to be started.
+    allowed_starts: usize,
 }
 
 #[derive(Clone, Default)]
@@ -26,31 +38,31 @@ struct Spare {
     /// Whose processes they are now.
     child: Option<Handle>,
     /// The cleanup that the daemon waits to hear of.
-    awaited: Option<SpareIntent>,
+    awaited: Option<ProcessIntent>,
     news: VecDeque<SpareEvent>,
 }
 
 impl Spares {
     pub fn catch_up(&mut self, view: &View) {
-        let owed = view.spares.iter().filter_map(|spare| Some((spare.run, spare.intent()?))).collect();
+        let owed = view.spares.iter().filter_map(|spare| Some((spare.run, spare.lifecycle().intent()?))).collect();
         let earlier = std::mem::replace(&mut self.dispatched, owed);
         for &(run, intent) in self.dispatched.difference(&earlier) {
             let spare = self.all.entry(run).or_default();
             let once = |done: &mut bool| assert!(!std::mem::replace(done, true), "{intent:?} twice for {run}");
             match intent {
-                SpareIntent::Supervise => {
+                ProcessIntent::Supervise => {
                     once(&mut spare.was_supervised);
                     spare.has_supervisor = true;
                     spare.news.push_back(SpareEvent::Supervised(process(4)));
                 }
-                SpareIntent::Spawn => {
+                ProcessIntent::Spawn => {
                     once(&mut spare.was_spawned);
                     spare.has_tree = spare.has_supervisor;
                     spare.news.extend(
                         [SpareEvent::Spawned(process(5)), SpareEvent::Ready].into_iter().filter(|_| spare.has_tree),
                     );
                 }
-                SpareIntent::Terminate | SpareIntent::AwaitProof => spare.awaited = Some(intent),
+                ProcessIntent::Terminate | ProcessIntent::AwaitProof => spare.awaited = Some(intent),
             }
         }
         for (run, spare) in &mut self.all {
@@ -60,6 +72,7 @@ impl Spares {
 
     pub fn lose_daemon(&mut self) {
         self.dispatched.clear();
+        (self.demand, self.needs) = Default::default();
         self.all
             .values_mut()
             .for_each(|spare| (spare.is_cut, spare.awaited, spare.news) = (true, None, VecDeque::new()));
@@ -87,6 +100,10 @@ pub fn see(machine: &mut Machine, event: &Event) {
     let Event::Spare(run, event) = event else { return };
     let spare = machine.spares.all.entry(*run).or_default();
     match event {
+        SpareEvent::Requested { owner } => {
+            let allowed = &mut machine.spares.needs.entry(*owner).or_default().allowed_starts;
+            *allowed = allowed.checked_sub(1).expect("a spare was started that no launch called for");
+        }
         SpareEvent::Retired(_) => spare.is_retired = true,
         SpareEvent::Adopted(handle) => {
             assert!(spare.was_spawned && !spare.is_retired && spare.child.is_none(), "{handle} got an unfit spare");
@@ -106,14 +123,54 @@ pub fn see(machine: &mut Machine, event: &Event) {
     }
 }
 
-pub fn after_sync(World { view, .. }: &World) {
+/// Does what the daemon does for spares at the end of each step.
+pub fn follow_demand(world: &mut World) {
+    let World { machine, view, rng, now, .. } = world;
+    let inputs = machine.spares.demand.advance(view, *now, || RunId(uuid::Uuid::from_u128(rng.u128(..))));
+    submit(world, inputs);
+}
+
+fn submit(world: &mut World, inputs: impl IntoIterator<Item = SpareInput>) {
+    let waiting = |world: &World| world.view.spares.iter().filter(|spare| spare.is_waiting()).count();
+    for input in inputs {
+        let before = waiting(world);
+        let slots = if let SpareInput::Provide { max_running, .. } = input { max_running as usize } else { 0 };
+        world.tell(Input::Spare(input));
+        let running = world.view.handles.unfinished().filter(|it| it.stage > Stage::Queued && it.ended.is_none());
+        assert!(waiting(world) <= before.max(slots.saturating_sub(running.count())), "too many spares");
+    }
+}
+
+fn configure(world: &mut World, owner: ClientId) {
+    let settings = SpareSettings { max_running: world.limits.max_running, has_changed: world.one_in(16) };
+    let settings = (!world.one_in(24)).then_some(settings);
+    let stale = world.machine.spares.demand.configure(owner, settings);
+    submit(world, stale);
+    let may_keep = settings.is_some_and(|settings| !settings.has_changed);
+    assert!(may_keep || world.view.spares.waiting_for(owner).next().is_none(), "a stale spare was kept");
+}
+
+pub fn after_sync(World { view, machine, now, .. }: &World) {
+    for (owner, need) in &machine.spares.needs {
+        let is_recent = need.last_launch.is_some_and(|at| *now < at.plus(KEEP_SPARE_MS));
+        let needed = need.expected.max(is_recent.into());
+        assert!(view.spares.waiting_for(*owner).count() <= needed, "a spare is kept that nobody expects to use");
+    }
     for spare in view.spares.iter().filter(|spare| spare.is_waiting()) {
         assert!(view.clients.contains(spare.owner), "the spare {} has no owner", spare.run);
         assert!(view.handles.by_run(spare.run).is_none(), "the spare {} was promised and not adopted", spare.run);
     }
 }
 
-pub fn offer(world: &World, admission: &mut Admission) {
+pub fn offer(world: &mut World, admission: &mut Admission) {
+    if admission.tasks.iter().all(|(_, launch)| launch.lead().is_none()) {
+        let (owner, count) = (admission.client, admission.tasks.len());
+        configure(world, owner);
+        world.machine.spares.demand.launched(owner, count, world.now);
+        let need = world.machine.spares.needs.entry(owner).or_default();
+        (need.expected, need.last_launch) = (need.expected.saturating_sub(count), Some(world.now));
+        need.allowed_starts += 1;
+    }
     let fits = |index: usize| {
         let launch = &admission.tasks[index].1;
         launch.lead().is_none() && matches!(launch.conversation, Conversation::New { .. })
@@ -126,25 +183,16 @@ pub fn offer(world: &World, admission: &mut Admission) {
 
 pub fn any(world: &mut World) {
     let Some(owner) = world.some_client() else { return };
-    let waiting = |world: &World| world.view.spares.iter().filter(|spare| spare.is_waiting()).count();
     match world.rng.u8(..24) {
         0..5 => {
-            let (before, max_running) = (waiting(world), world.limits.max_running);
-            let runs = (0..world.rng.u8(1..4)).map(|_| RunId(world.uuid())).collect();
-            world.tell(Input::Spare(SpareInput::Provide { owner, runs, max_running }));
-            let running = world
-                .view
-                .handles
-                .unfinished()
-                .filter(|child| child.stage > Stage::Queued && child.ended.is_none())
-                .count();
-            assert!(waiting(world) <= before.max((max_running as usize).saturating_sub(running)), "too many spares");
+            configure(world, owner);
+            let World { machine: Machine { spares, .. }, rng, .. } = world;
+            let (count, need) = (rng.usize(..4), spares.needs.entry(owner).or_default());
+            (need.expected, need.allowed_starts) = (count, need.allowed_starts + count);
+            let provide = spares.demand.expect(owner, count, || RunId(uuid::Uuid::from_u128(rng.u128(..))));
+            submit(world, provide);
         }
-        5 => {
-            let keep = world.rng.usize(..2);
-            world.tell(Input::Spare(SpareInput::Cut { owner, keep, why: Retirement::Surplus }));
-            assert!(world.view.spares.waiting_for(owner).count() <= keep);
-        }
+        5 => world.now = world.machine.spares.demand.next_due().unwrap_or(world.now).max(world.now),
         6 => {
             let supervised = world.machine.spares.all.values_mut().filter(|spare| spare.has_supervisor);
             if let Some(spare) = world.rng.choice(supervised.collect::<Vec<_>>()) {
@@ -171,7 +219,7 @@ fn advance(world: &mut World) {
                 spare.awaited = None;
                 spare.news.push_back(SpareEvent::CleanupConfirmed { proof, leftovers: Leftovers::default() });
             }
-            (Some(SpareIntent::Terminate), None) => {
+            (Some(ProcessIntent::Terminate), None) => {
                 spare.awaited = None;
                 spare.news.push_back(SpareEvent::CleanupUnconfirmed(Doubt::SupervisorLost));
             }

@@ -84,6 +84,7 @@ impl World {
     /// Whether there was anything to write.
     pub fn sync(&mut self) -> bool {
         self.step(None).unwrap();
+        super::spares::follow_demand(self);
         let batch = std::mem::take(&mut self.unsynced);
         let mut changed = rules::Changed::default();
         for (at, event) in &batch {
