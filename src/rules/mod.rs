@@ -5,6 +5,8 @@ mod allowance;
 mod checkpoint;
 mod clients;
 mod deadlines;
+#[cfg(test)]
+mod examples;
 mod gate;
 mod leads;
 mod ledger;
