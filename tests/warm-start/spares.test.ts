@@ -63,7 +63,6 @@ warmly("a task that needs anything fixed at launch starts cold, and only the kep
   for (const [fields, options] of [
     [{ cwd: "below" }],
     [{ persist: false }],
-    [{ trustProject: true }],
     [{ resume: earlier.handle }],
     [{ tools: ["mcp__s__a"] }, mcp],
   ] as const) {

@@ -12,6 +12,8 @@ use crate::process::supervisor::Go;
 const SPARE_VARIABLE: &str = "PI_SUBAGENT_SPARE";
 /// The child's extension registers these if its setup calls for them.
 const OWN_TOOLS: [&str; 3] = ["submit_result", "subagent", "message"];
+/// A child may be given these even if its parent, which has `bash`, lacks them.
+const SEARCH_TOOLS: [&str; 3] = ["grep", "find", "ls"];
 /// Pi activates these by itself, and they describe every tool within the ceiling.
 const GATEWAY_TOOLS: [&str; 2] = ["codemode", "tool_search"];
 
@@ -33,7 +35,8 @@ impl SpareSpec {
             return None;
         }
         let tools = tools.into_iter().filter(|tool| !needs_mcp(tool) && !GATEWAY_TOOLS.contains(&tool.as_str()));
-        let ceiling = tools.chain(OWN_TOOLS.map(str::to_owned)).collect::<BTreeSet<_>>().into_iter().collect();
+        let always = OWN_TOOLS.into_iter().chain(SEARCH_TOOLS).map(str::to_owned);
+        let ceiling = tools.chain(always).collect::<BTreeSet<_>>().into_iter().collect();
         Some(Self { config_digest: config_digest::of(&invocation)?, invocation, ceiling, models, likely_model })
     }
 
