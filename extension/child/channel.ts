@@ -1,4 +1,5 @@
-// The child's line to the daemon: requests go out as a status, and answers come back as a command.
+// A child talks to the daemon over its own RPC streams. It sends a request as a status, and the answer comes back as a
+// command.
 
 import { randomUUID } from "node:crypto";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";

@@ -30,7 +30,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// For the refs and objects that settling a worktree's work can add to its repository.
 const GIT_UMASK: u32 = 0o022;
 
-/// What the operator vouches for, where nothing can be checked from here.
+/// What the user has vouched for with `--force` or `--discard`, because it cannot be checked from here.
 #[derive(Default)]
 pub struct Forced {
     pub locks: Vec<PathBuf>,
@@ -39,7 +39,7 @@ pub struct Forced {
     pub discards: Vec<RunId>,
 }
 
-/// Returns what it did and what it failed to do, a sentence each.
+/// Returns one sentence for each thing that was done, or that could not be done.
 pub fn repair(scan: &Scan, forced: &Forced) -> Vec<Result<String, String>> {
     let is_forced =
         |run| forced.runs.contains(&run) || forced.locks.iter().any(|path| scan.locks.get(path) == Some(&Some(run)));
@@ -83,7 +83,7 @@ pub fn repair(scan: &Scan, forced: &Forced) -> Vec<Result<String, String>> {
     steps
 }
 
-/// Makes sure that nothing of the run is left, and leaves a receipt. A live daemon picks that up by itself.
+/// Ends whatever is left of the run, and writes a receipt. A live daemon notices the receipt by itself.
 fn clear(ended_run: &EndedRun) -> Result<Option<String>, String> {
     let name = ended_run.name();
     let_supervisor_finish(ended_run);
@@ -110,7 +110,7 @@ fn clear(ended_run: &EndedRun) -> Result<Option<String>, String> {
     Ok(Some(ended.unwrap_or_else(|| format!("{scope} that nothing of {name} is running"))))
 }
 
-/// It alone knows every descendant, so its receipt is worth more than our search.
+/// Only the supervisor knows every descendant, so its receipt is better proof than our own search.
 fn let_supervisor_finish(ended_run: &EndedRun) {
     let Some(Liveness::Alive(supervisor)) = ended_run.supervisor.as_ref().map(identity::locate) else { return };
     if supervisor.is_ours() {
@@ -131,7 +131,7 @@ fn end_survivors(ended_run: &EndedRun) -> Result<Leftovers, String> {
     let (mut sweep, began) = (Sweep::begin(), Instant::now());
     let mut known: Vec<table::Entry> = Vec::new();
     loop {
-        // One that was found through its parent is no longer found once that has died.
+        // A process that was found through its parent cannot be found that way once the parent has died.
         known = ended_run.survivors_with(&Processes::now(), &known);
         let ours: Vec<_> = known.iter().filter(|entry| entry.is_ours()).cloned().collect();
         if known.is_empty() {
@@ -162,7 +162,7 @@ fn settle(layout: &Layout, discards: &[Handle]) -> Result<Vec<String>, journal::
     inputs.extend(
         discards.iter().map(|handle| Input::Dispose(*handle, Disposal::Discard, RequestId(uuid::Uuid::new_v4()))),
     );
-    // As in the daemon, nothing is done for an event before that is durable.
+    // As in the daemon, nothing is done for an event until the event is durable.
     let mut record = |view: &mut View, inputs: Vec<Input>| {
         let decided = inputs.into_iter().flat_map(|input| rules::step(view, Some(input), now)).flatten();
         let events: Vec<_> = decided.map(|event| (now, event)).collect();
@@ -179,7 +179,7 @@ fn settle(layout: &Layout, discards: &[Handle]) -> Result<Vec<String>, journal::
     Ok(done)
 }
 
-/// The answers that can be given now to what the view still asks.
+/// Carries out the intents that need no daemon, and returns what was observed.
 fn observations(view: &View, layout: &Layout, bodies: &Bodies) -> Vec<Input> {
     let cleanup = |lifecycle: Lifecycle| {
         Input::process(lifecycle.subject, cleanup_event(EndedRun::of(layout, lifecycle).cleanup_status()))

@@ -16,12 +16,12 @@ pub(super) struct Unintegrated {
     pub handle: Handle,
     pub run: RunId,
     workspace: Option<Workspace>,
-    /// A crash cut short its change to the user's files.
+    /// Whether a crash interrupted its change to the user's files.
     may_be_torn: bool,
     session_file: Option<String>,
 }
 
-/// Without a daemon, what a child was working on counts too.
+/// Whether the child has work that the user lacks. Without a daemon, unfinished work counts too.
 pub fn holds_work(child: &Child, is_live: bool) -> bool {
     let is_cut_off = child.workspace.work.as_ref().is_some_and(|work| work.fate.is_none() && work.base.is_some());
     child.workspace.kept().is_some() || (!is_live && (is_cut_off || is_changing_files(child)))
@@ -97,7 +97,7 @@ pub(super) fn worktrees(agent_dir: &Path) -> Vec<(RunId, PathBuf)> {
     entries.filter_map(|entry| Some((RunId(entry.file_name().to_str()?.parse().ok()?), entry.path()))).collect()
 }
 
-/// For a worktree whose journal was deleted or damaged.
+/// Returns the finding for a worktree whose journal was deleted or damaged.
 pub(super) fn stray(path: &Path) -> Finding {
     let shown = path.display().to_string();
     let state = path.with_extension("state").display().to_string();

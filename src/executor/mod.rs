@@ -1,4 +1,4 @@
-//! Carries out intents and answers with observations. Knows nothing of sled or of clients.
+//! The executor carries out intents and answers with observations. It knows nothing of sled or of clients.
 
 mod display;
 mod lifecycle;
@@ -37,7 +37,7 @@ struct ExecutorContext {
     bodies: Bodies,
     signals: mpsc::Sender<Signal>,
     display: Display,
-    /// Starting Pi is all CPU, so more at once than there are cores only makes each miss its deadline.
+    /// Starting Pi is CPU-bound, so starting more at once than there are cores only makes each miss its deadline.
     cold_starts: Arc<Semaphore>,
     umask: u32,
 }
@@ -55,7 +55,7 @@ pub struct Executor {
 }
 
 impl Executor {
-    /// `umask` is what children get.
+    /// Children are started with `umask`.
     pub fn new(layout: Layout, bodies: Bodies, signals: mpsc::Sender<Signal>, umask: u32) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Self {
@@ -85,12 +85,12 @@ impl Executor {
         self.plans.insert(handle, plan);
     }
 
-    /// For the git commands of the child's next jobs.
+    /// Keeps the environment for the git commands of the child's next workspace jobs.
     pub fn hold_environment(&mut self, handle: Handle, env: BTreeMap<String, String>) {
         self.workspaces.hold_env(handle, env);
     }
 
-    /// Starts on each intent that is new. `view` must be durable.
+    /// Starts work on each new intent. Every event in `view` must be durable.
     pub fn catch_up(&mut self, view: &View) {
         let is_unfinished = |handle: &Handle| view.handles.get(*handle).is_some_and(|child| !child.is_terminal());
         self.plans.retain(|handle, _| is_unfinished(handle));
@@ -158,7 +158,7 @@ impl Executor {
         }
     }
 
-    /// Passes JSON to the child's extension, for as long as the child lives.
+    /// Returns a function that passes JSON to the child's extension, for as long as the child lives.
     pub fn answerer(&self, handle: Handle) -> Option<impl Fn(String) + Send + 'static> {
         let driver = self.drivers.get(&handle)?.clone();
         Some(move |answer| driver.send(DriverCommand::Answer(answer)))
@@ -176,7 +176,7 @@ impl Executor {
         self.owed_to(handle).any(|intent| matches!(intent, Intent::Workspace(_)))
     }
 
-    /// Without the releases and removals that are stuck.
+    /// Returns the intents under way for the child, apart from releases and removals that are stuck.
     fn owed_to(&self, handle: Handle) -> impl Iterator<Item = Intent> {
         let owed = self
             .dispatched
@@ -200,7 +200,7 @@ impl Executor {
             })
     }
 
-    /// When the child last showed any sign of life. Display only: this bypasses the journal.
+    /// Returns when the child last showed any sign of life. This bypasses the journal, so it is for display only.
     pub fn last_seen(&self, handle: Handle) -> Option<Timestamp> {
         self.drivers.get(&handle)?.last_seen()
     }

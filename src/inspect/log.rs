@@ -1,4 +1,4 @@
-//! `log`: the events, printed as they are read.
+//! The `log` command prints events as they are read.
 
 use std::cell::Cell;
 use std::io::BufReader;
@@ -35,7 +35,7 @@ pub struct Filter {
     since: Option<Moment>,
 }
 
-/// Outlives each reading, so that a second one prints nothing twice.
+/// A printer lasts across readings of the journal, so that `--follow` prints nothing twice.
 struct Printer<'a> {
     filter: &'a Filter,
     out: &'a Output,
@@ -111,7 +111,7 @@ impl Printer<'_> {
             && since.is_none_or(|since| since.place(record).is_ge())
     }
 
-    /// A terminal is narrow, so there the date gets a line of its own when it changes.
+    /// A terminal is narrow, so there the date is printed on a line of its own, and only when it changes.
     fn time(&self, at: Timestamp) -> String {
         if self.out.width.is_none() {
             return moment::local(at, moment::EXACT);

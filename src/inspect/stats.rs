@@ -1,4 +1,4 @@
-//! `stats`: outcomes, time and cost, in groups.
+//! The `stats` command sums up outcomes, time and cost by group.
 
 use std::collections::BTreeMap;
 
@@ -25,7 +25,7 @@ struct Tally {
     children: usize,
     unfinished: usize,
     outcomes: BTreeMap<Outcome, usize>,
-    /// Over the children that got a slot and have ended.
+    /// The total time of the children that got a slot and have ended.
     total_ms: u64,
     median_ms: u64,
     retries: u64,
@@ -41,9 +41,9 @@ struct Stats {
     by_model: BTreeMap<String, Tally>,
     by_role: BTreeMap<String, Tally>,
     batches: usize,
-    /// The children that another child launched.
+    /// The number of children that another child launched.
     nested: usize,
-    /// By status.
+    /// The number of messages with each status.
     messages: BTreeMap<String, usize>,
     budget: Option<Budget>,
 }
@@ -51,7 +51,7 @@ struct Stats {
 #[derive(Default)]
 struct Books {
     view: View,
-    /// A child can change its model, so its total does not say which model cost what.
+    /// Usage is kept by model, since a child can change its model.
     spent: Vec<(Text, Usage)>,
     sent: Vec<Sent>,
 }

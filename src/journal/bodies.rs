@@ -1,4 +1,4 @@
-//! Bodies: text too long or too private for an event, in files named by their hash.
+//! A body is a text that is too long or too private for an event. It is kept in a file named by its hash.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
@@ -62,7 +62,7 @@ impl Bodies {
         Ok(bodies)
     }
 
-    /// A detail that may always be written to disk.
+    /// Stores a text that is never private, and so may always be written to disk. A short one stays inside its event.
     pub fn put_text(&self, content: &str) -> io::Result<Text> {
         if content.len() <= Text::MAX_INLINE_BYTES {
             return Ok(Text::Inline(content.to_owned()));
@@ -70,7 +70,7 @@ impl Bodies {
         self.put(content, Keeping::OnDisk).map(Text::Spilled)
     }
 
-    /// The whole body, checked against its hash.
+    /// Returns the whole body, after checking it against its hash.
     pub fn get(&self, body: &Body) -> Result<Arc<str>, BodyFault> {
         if body.keeping == Keeping::InMemory {
             return self.memory().get(&body.hash).cloned().ok_or(BodyFault::NotKept);

@@ -77,7 +77,7 @@ impl Layout {
         self.0.join("work")
     }
 
-    /// A link to the live daemon's socket, which needs a shorter path than this.
+    /// This is a link to the live daemon's socket, since a socket's own path must be shorter than this one.
     pub fn socket_link(&self) -> PathBuf {
         self.0.join("socket")
     }
@@ -95,7 +95,7 @@ impl Layout {
         files::is_flocked(&self.lock())
     }
 
-    /// Whether it has never had a store, as after a kill during creation.
+    /// Whether the journal has never had a store, as after a kill during its creation.
     pub fn is_blank(&self) -> bool {
         let traces = [self.current("db"), self.current("head"), self.bodies(), self.receipts(), self.summary()];
         !traces.iter().any(|path| path.exists())
@@ -106,12 +106,12 @@ impl Layout {
         self.0.join("installing")
     }
 
-    /// `db` or `head` as they will be once an interrupted installation is finished.
+    /// Returns the path of `db` or `head`, or of its replacement if an installation was interrupted.
     pub(super) fn current(&self, name: &str) -> PathBuf {
         Some(staged(&self.staging(), name)).filter(|path| path.exists()).unwrap_or_else(|| self.0.join(name))
     }
 
-    /// The first free name for a store that is set aside.
+    /// Returns the first free name for a damaged store that is set aside.
     pub(super) fn next_damaged(&self) -> String {
         (1u32..).map(|number| format!("damaged-{number}")).find(|name| !self.0.join(name).exists()).unwrap_or_default()
     }

@@ -13,7 +13,8 @@ pub struct Handles {
     /// The children that each lead has launched.
     teams: BTreeMap<Handle, Vec<Handle>>,
     steers: BTreeMap<RequestId, (Handle, u32)>,
-    /// Not yet proven gone. Kept apart so that a step costs nothing for the finished.
+    /// The children that are not yet proven gone. They are kept apart so that finished children add nothing to the cost
+    /// of a step.
     open: BTreeSet<Handle>,
     highest: Handle,
 }
@@ -27,7 +28,7 @@ impl Handles {
         self.get(*self.by_run.get(&run)?)
     }
 
-    /// In the order of their tasks.
+    /// Returns the children that a request launched, in the order of its tasks.
     pub fn launched_by(&self, request: RequestId) -> Option<&[Handle]> {
         self.launches.get(&request).map(Vec::as_slice)
     }
@@ -36,17 +37,17 @@ impl Handles {
         self.teams.get(&lead).into_iter().flatten().filter_map(|handle| self.get(*handle))
     }
 
-    /// The child and all below it, leads first.
+    /// Returns the child and all its descendants. A lead comes before its children.
     pub fn subtree<'a>(&'a self, top: &'a Child) -> Vec<&'a Child> {
         [top].into_iter().chain(self.led_by(top.handle).flat_map(|child| self.subtree(child))).collect()
     }
 
-    /// The child's lead, that one's lead, and so on.
+    /// Returns the child's lead, that lead's lead, and so on.
     pub fn leads_of<'a>(&'a self, child: &'a Child) -> impl Iterator<Item = &'a Child> {
         std::iter::successors(Some(child), |child| self.get(child.launch.lead()?)).skip(1)
     }
 
-    /// The child, the one that it continues, and so on.
+    /// Returns the child, the child that it resumed, and so on.
     pub fn chain<'a>(&'a self, child: &'a Child) -> impl Iterator<Item = &'a Child> {
         std::iter::successors(Some(child), |child| self.get(child.launch.follows()?))
     }
@@ -59,7 +60,7 @@ impl Handles {
         self.children.values().map(Box::as_ref)
     }
 
-    /// Children that are queued, hold a slot, or lack proof of cleanup; oldest first.
+    /// Returns the children that are queued, hold a slot or lack proof of cleanup, oldest first.
     pub fn open(&self) -> impl Iterator<Item = &Child> {
         self.open.iter().filter_map(|handle| self.get(*handle))
     }
@@ -96,7 +97,8 @@ impl Handles {
         self.reserve_through(handle);
         if let Some(admitted) = event.admission() {
             let lead = admitted.launch.lead();
-            // No daemon writes these, but a journal may be anyone's, and a walk along such links would never end.
+            // No daemon writes a repeated handle or a link to a later one. A forged journal can, and following such
+            // links would never end.
             if self.children.contains_key(&handle) || lead.max(admitted.launch.follows()) >= Some(handle) {
                 return None;
             }

@@ -1,4 +1,4 @@
-//! Reports the parent has not collected, and who has been told of them.
+//! Tracks the reports that the parent has not collected, and who has been told of them.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +16,7 @@ impl Inbox {
         !self.0.contains_key(&handle)
     }
 
-    /// The ways in which an uncollected report has been announced, each once.
+    /// Returns each way in which an uncollected report has been announced.
     pub fn announcements(&self, handle: Handle) -> &[Announcement] {
         self.0.get(&handle).map_or(&[], Vec::as_slice)
     }

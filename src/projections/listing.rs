@@ -1,4 +1,4 @@
-//! Which handles `status` lists. One that drops out still answers to its name.
+//! Decides which handles `status` lists. A child that drops out of the list can still be addressed by its handle.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ const MAX_LISTED: usize = 32;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Listing {
-    /// Unfinished, unread, without proof of cleanup or with kept work: these never drop out.
+    /// Children that never drop out, because they are unfinished or unread, lack proof of cleanup, or have kept work.
     pinned: BTreeSet<Handle>,
     read: BTreeSet<Handle>,
 }

@@ -12,11 +12,11 @@ pub struct Steer {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Route {
-    /// Through Pi's own queue.
+    /// The message goes through Pi's own queue.
     Pushed,
-    /// Kept for the child's `message` tool.
+    /// The message is kept until the child asks for it with its `message` tool.
     Held,
-    /// Returned by that tool, in answer to this request.
+    /// The `message` tool returned the message, in answer to this request.
     Handed(RequestId),
 }
 
@@ -25,7 +25,7 @@ pub struct Wait {
     pub request: RequestId,
     pub awaited: Option<Party>,
     pub expires_at: Timestamp,
-    /// The latest message from before it began.
+    /// The number of the latest message from before the wait began.
     pub after: u32,
 }
 

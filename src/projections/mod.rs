@@ -1,6 +1,6 @@
-//! The view: all state, as a pure fold over events. No clock, file, body or task is in reach.
+//! The view is all of a session's state, as a pure fold over its events. It uses no clock, file, body or task.
 //!
-//! Every fold is total. A salvaged journal has gaps, so any event may arrive without its cause.
+//! Every fold accepts every event. A salvaged journal has gaps, so any event may arrive without its cause.
 
 mod budget;
 mod child;
@@ -54,7 +54,7 @@ pub struct View {
     pub spares: Spares,
     listing: Listing,
     pending_workspaces: PendingWorkspaces,
-    /// Like `at`, but not moved by a rebuild, which comes between one daemon and the next.
+    /// This is like `at`, but a rebuild does not move it, since a rebuild happens between one daemon and the next.
     last_served_at: Timestamp,
 }
 
@@ -111,12 +111,12 @@ impl View {
         self.children(self.listing.listed())
     }
 
-    /// The listed children that `clear` would drop.
+    /// Counts the listed children that `clear` would drop.
     pub fn clearable(&self) -> usize {
         self.listing.read_count()
     }
 
-    /// The reports that the session has yet to collect. A descendant's is for its lead.
+    /// Returns the reports that the session has yet to collect. A descendant's report is for its lead instead.
     pub fn unread(&self) -> impl Iterator<Item = &Child> {
         self.children(self.inbox.uncollected()).filter(|child| child.is_terminal() && child.launch.lead().is_none())
     }
@@ -131,7 +131,7 @@ impl View {
         self.children(self.spending.uncharged()).filter(|child| child.is_terminal())
     }
 
-    /// Children whose workspace needs seeing to.
+    /// Returns the children that have workspace jobs to do.
     pub fn pending_workspaces(&self) -> impl Iterator<Item = &Child> {
         self.children(self.pending_workspaces.handles())
     }

@@ -7,10 +7,10 @@ use crate::events::{ChildEvent, Ending, Handle, Resource, StopReason, Usage};
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Spend {
     pub usage: Usage,
-    /// Finished model requests.
+    /// The number of finished model requests.
     pub turns: u64,
     pub tool_calls: u64,
-    /// Those of `tool_calls` that the latest request made.
+    /// How many of `tool_calls` the latest request made.
     pub latest_calls: u64,
 }
 
@@ -39,7 +39,7 @@ impl Spending {
 
     pub(super) fn apply(&mut self, handle: Handle, event: &ChildEvent) {
         match event {
-            // Pi also ends a request that was aborted before it was sent.
+            // Pi also reports the end of a request that was aborted before it was sent, which must not count.
             ChildEvent::RequestFinished { usage, text: None, stop: StopReason::Aborted, .. } if usage.is_zero() => {}
             ChildEvent::RequestFinished { usage, tool_calls, stop, .. } => {
                 self.add(handle, *usage, 1);
@@ -48,7 +48,7 @@ impl Spending {
                 spend.latest_calls = if will_run { u64::from(*tool_calls) } else { 0 };
                 spend.tool_calls += spend.latest_calls;
             }
-            // They were refused, so a resume starts from the count before them.
+            // The latest calls were refused, so a resume counts from before them.
             ChildEvent::ExecutionEnded(Ending::Exhausted(Resource::ToolCalls)) => {
                 let spend = self.spent.entry(handle).or_default();
                 spend.tool_calls -= std::mem::take(&mut spend.latest_calls);

@@ -1,4 +1,4 @@
-//! Who gets a handle, and who gets a slot.
+//! Decides which launches are admitted and get a handle, and which queued children get a slot.
 
 use super::workspace::{self, Leases};
 use super::{Placement, REPAIR_COMMAND, Refusal, allowance, naming, owners, settlement};
@@ -12,7 +12,7 @@ pub struct Admission {
     /// The Pi that is told of the children and pays for them.
     pub client: ClientId,
     pub tasks: Vec<(RunId, Launch)>,
-    /// In the order of `tasks`.
+    /// There is one placement for each task, in the same order.
     pub placements: Vec<Placement>,
     pub limits: Limits,
     pub budget: Budget,
@@ -56,7 +56,7 @@ pub(super) fn admit(view: &View, admission: Admission) -> Result<Vec<Event>, Ref
     Ok(new_limits.into_iter().chain(new_budget).chain(admitted).chain(placed).collect())
 }
 
-/// `ahead` are the tasks before it in its batch.
+/// `ahead` holds the tasks that come before this one in its batch.
 fn check_task(view: &View, launch: &Launch, ahead: &[&Launch], rejects_duplicates: bool) -> Result<(), Refusal> {
     if let Some(file) = launch.conversation.file() {
         let shares_file = |other: &Launch| other.conversation.file() == Some(file);
@@ -110,7 +110,7 @@ fn check_room(view: &View, limits: &Limits, launches: &[&Launch]) -> Result<(), 
     let unconfirmed = held.len();
     let repair = format!("run {REPAIR_COMMAND} to free the slots held by unconfirmed cleanups");
     if unconfirmed >= max_running as usize {
-        // Queueing would wait for ever.
+        // A queued task would wait for ever, since only a repair frees these slots.
         return Err(Refusal::conflict(format!("all {max_running} slots are held by unconfirmed cleanups"), repair));
     }
     let is_held = |name: &&str| {
@@ -146,7 +146,7 @@ fn check_free_slots(view: &View, limits: &Limits, launches: &[&Launch]) -> Resul
     ))
 }
 
-/// First in, first started, except that a busy provider or checkout holds up only its own.
+/// Starts queued children in order. A child whose provider or checkout is busy is skipped, and holds up no other.
 pub(super) fn fill_slots(view: &View) -> Vec<Event> {
     let queued = view.handles.open().filter(|child| child.is_queued());
     if let Some(resource) = view.budget_state.exhausted() {
@@ -158,7 +158,8 @@ pub(super) fn fill_slots(view: &View) -> Vec<Event> {
     next.map(|child| Event::Child(child.handle, ChildEvent::LaunchStarted)).collect()
 }
 
-/// For each task, whether it would get a slot in the step that admits it. Waits for a lease only free more.
+/// Says for each task whether it would get a slot in the step that admits it. Leases are ignored, since a child that
+/// waits for one only leaves more slots free.
 pub(super) fn starts_at_once(view: &View, admission: &Admission) -> Vec<bool> {
     let mut slots = Slots::of(view, &admission.limits);
     let queued: Vec<_> = view.handles.open().filter(|child| child.is_queued()).map(|child| &child.launch).collect();
@@ -168,7 +169,7 @@ pub(super) fn starts_at_once(view: &View, admission: &Admission) -> Vec<bool> {
 
 struct Slots<'a> {
     limits: &'a Limits,
-    /// The provider of each that is taken.
+    /// Holds the provider of each slot that is taken.
     taken: Vec<&'a str>,
 }
 
@@ -188,7 +189,7 @@ impl<'a> Slots<'a> {
     }
 }
 
-/// Models with names too long to be held in an event count as one provider's.
+/// Returns a model's provider. All models whose names are too long to be held in an event count as one provider's.
 fn provider(model: &Text) -> &str {
     match model {
         Text::Inline(id) => id.split('/').next().unwrap_or_default(),

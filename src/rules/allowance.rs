@@ -1,4 +1,4 @@
-//! What a child may still spend: its own limits, its leads', and the session's budget.
+//! Decides what a child may still spend, under its own limits, its leads' limits and the session's budget.
 
 use super::Refusal;
 use crate::events::*;
@@ -8,11 +8,11 @@ use crate::projections::{BudgetState, Child, View, reaches};
 struct Used {
     requests: u64,
     tool_calls: u64,
-    /// With that of descendants, so that delegating is no way around a limit.
+    /// This includes what descendants spent, so that delegating is no way around a limit.
     cost_usd: f64,
 }
 
-/// Counted along the chain of resumes that ends in `last`.
+/// Adds up what was used along the chain of resumes that ends in `last`.
 fn used(view: &View, last: &Child) -> Used {
     let mut used = Used::default();
     for child in std::iter::successors(Some(last), |child| view.handles.get(child.launch.counts_from()?)) {
@@ -33,7 +33,7 @@ impl Used {
     }
 }
 
-/// What the child has run out of, if it may not make another model request.
+/// Returns what the child has run out of, if it may not make another model request.
 pub(super) fn forbids_request(view: &View, child: &Child) -> Option<Resource> {
     let is_spent =
         |lead: &Child| lead.launch.limits.cost_usd.is_some_and(|most| reaches(used(view, lead).cost_usd, most));
@@ -41,7 +41,8 @@ pub(super) fn forbids_request(view: &View, child: &Child) -> Option<Resource> {
     view.budget_state.exhausted().or_else(|| used(view, child).forbids_request(&child.launch.limits)).or_else(leads)
 }
 
-/// The calls of the latest answer are already counted, so they run together or not at all.
+/// Returns the limit that the latest answer's tool calls would pass. They are already counted, so they all run or none
+/// does.
 pub(super) fn forbids_tools(view: &View, child: &Child) -> Option<Resource> {
     let passed = child.launch.limits.tool_calls.filter(|most| used(view, child).tool_calls > u64::from(*most));
     passed.map(|_| Resource::ToolCalls)

@@ -1,4 +1,4 @@
-//! A Pi arriving at the session, and leaving it.
+//! Decides what follows when a client connects to the session or leaves it.
 
 use super::{owners, settlement};
 use crate::events::*;
@@ -20,7 +20,8 @@ pub(super) fn connect(view: &View, arrival: Arrival) -> Vec<Event> {
     if view.session.as_ref() != Some(&session) {
         events.push(Event::SessionNamed(session));
     }
-    // That Pi has reloaded the extension, so its earlier self will not be back.
+    // A new client from the same process means that Pi has reloaded the extension, so the earlier client will not be
+    // back.
     let replaced = view.clients.iter().filter(|known| {
         known.id != client && known.awaited_since.is_some() && known.process.is_some() && known.process == process
     });

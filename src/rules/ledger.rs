@@ -1,4 +1,5 @@
-//! Collection and charging. They happen in Pi's session file; the journal follows what it shows.
+//! A report is collected, and usage is charged, when Pi's session file shows it. These rules make the journal follow
+//! that file.
 
 use std::collections::BTreeSet;
 
@@ -13,10 +14,10 @@ pub struct Ledger {
     pub letters: BTreeSet<RequestId>,
 }
 
-/// `seen` is part of the session file, so it can only add.
+/// `seen` is only a part of the session file, so it can add collections and charges but never revoke them.
 pub(super) fn record(view: &View, seen: &Ledger) -> Vec<Event> {
     let mut named: Vec<_> = seen.collected.union(&seen.charged).filter_map(|run| view.handles.by_run(*run)).collect();
-    // Each collection can push a handle out of the listing, and that must be the oldest.
+    // Each collection can push a handle out of the listing, and the oldest handle must go first.
     named.sort_by_key(|child| child.handle);
     let adds = |event: &ChildEvent| matches!(event, ChildEvent::Collected | ChildEvent::Charged);
     let reports = named.into_iter().flat_map(|child| about(child.handle, differences(view, child, seen).filter(adds)));
@@ -25,7 +26,7 @@ pub(super) fn record(view: &View, seen: &Ledger) -> Vec<Event> {
         .collect()
 }
 
-/// `ledger` is the whole session file. Pi does not sync it, so it can have lost what we recorded.
+/// `ledger` is the whole session file. Pi does not sync that file, so it can have lost entries that the journal has.
 pub(super) fn reconcile(view: &View, ledger: &Ledger) -> Vec<Event> {
     let correction = |&ParentMessage { id, .. }| match (ledger.letters.contains(&id), view.letters.is_unread(id)) {
         (true, true) => Some(Event::LetterRead(id)),

@@ -1,11 +1,11 @@
-//! Who may write to whom, and a child's wait for an answer.
+//! Decides who may write to whom, and when a child's wait for a message ends.
 
 use super::{Refusal, about, steering};
 use crate::events::*;
 use crate::projections::{Child, Steer, View, Wait};
 use crate::text;
 
-/// How much one wait returns. A longer message goes alone.
+/// One wait returns at most this much text. A longer message is returned alone.
 const MAX_HANDED_BYTES: u64 = 40 * 1024;
 
 /// A call of a child's `message` tool: it writes, waits, or does both.
@@ -17,7 +17,7 @@ pub struct Talk {
     pub wait_ms: Option<u64>,
 }
 
-/// The parties that a child may write to: whoever launched it, then its running siblings and its own children.
+/// Returns the children that `child` may write to besides its launcher: its running siblings and its own children.
 pub fn correspondents<'a>(view: &'a View, child: &'a Child) -> impl Iterator<Item = &'a Child> {
     view.handles.open().filter(move |other| other.ended.is_none() && is_related(child, other))
 }
@@ -115,7 +115,8 @@ fn post(view: &View, letter: ParentMessage) -> Result<Vec<Event>, Refusal> {
     Ok(vec![Event::LetterPosted(letter)])
 }
 
-/// If `child` cannot go on until `party` answers: who asked, be it `child` or one that it is waiting for.
+/// Follows the chain of waits from `child`. If it ends at `party`, this returns the child that is waiting for that
+/// party's answer.
 fn blocked_on<'a>(view: &'a View, child: &'a Child, party: Party) -> Option<&'a Child> {
     let next = |child: &&Child| match child.mailbox.wait?.awaited? {
         Party::Child(handle) => view.handles.get(handle),
@@ -125,7 +126,7 @@ fn blocked_on<'a>(view: &'a View, child: &'a Child, party: Party) -> Option<&'a 
     line.find(|child| child.mailbox.wait.is_some_and(|wait| wait.awaited == Some(party)))
 }
 
-/// Whose question `joiner` has read, and must answer before `handle` can end.
+/// Returns the child whose question `joiner` has read, and must answer before `handle` can end.
 pub fn owed_an_answer(view: &View, handle: Handle, joiner: Party) -> Option<Handle> {
     let asker = blocked_on(view, view.handles.get(handle)?, joiner)?;
     let question = asker.mailbox.wait?.request;
@@ -153,7 +154,7 @@ pub(super) fn end_waits(view: &View, now: Timestamp) -> Vec<Event> {
 }
 
 fn is_over(view: &View, child: &Child, wait: Wait, now: Timestamp) -> bool {
-    // What was held from before is no answer to a question.
+    // A message that was held from before the question cannot be its answer.
     let ends_it = |it: &Steer| wait.awaited.is_none() || (it.number > wait.after && wait.is_ended_by(&it.message));
     let is_gone = |handle| view.handles.get(handle).is_none_or(|other| other.ended.is_some());
     wait.expires_at <= now

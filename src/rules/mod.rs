@@ -1,4 +1,5 @@
-//! Decisions: from the view, an input and the time, to events. Pure, like the view.
+//! The rules make every decision: they take the view, an input and the time, and return events. They are pure, like the
+//! view.
 
 mod admission;
 mod allowance;
@@ -67,7 +68,7 @@ pub enum Input {
         message: ChildMessage,
     },
     Talk(Talk),
-    /// The user typed this for the session's model while it was busy.
+    /// The user typed this for the session's model while that was busy.
     Post(ParentMessage),
     Checkpoint(Handle, Checkpoint),
     /// The caller gave up on a steer.
@@ -75,7 +76,7 @@ pub enum Input {
     Stop(Vec<Handle>, Cause),
     /// Stops a client's undetached children.
     StopOwned(ClientId, Cause),
-    /// These were seen in the parent's session file.
+    /// These collections and charges were seen in the parent's session file.
     Record(Ledger),
     /// This is all that the parent's session file shows. Only a Pi has such a file to report.
     Reconcile(Ledger),
@@ -151,7 +152,7 @@ fn decide(view: &View, input: Input, now: Timestamp) -> Result<Vec<Event>, Refus
     })
 }
 
-/// The first rule that has something to say. The next looks at the view that this leaves.
+/// Returns the events of the first rule that decides anything. The caller applies them and then asks again.
 fn advance(view: &View, now: Timestamp) -> Vec<Event> {
     let rules: [&dyn Fn() -> Vec<Event>; _] = [
         &|| spares::adopt(view),

@@ -1,4 +1,4 @@
-//! Identities that outlast one run: a task name, or a place in a chain of resumes.
+//! Handles the names that outlast one run: task names, and generations in a chain of resumes.
 
 use std::collections::BTreeSet;
 
@@ -10,24 +10,24 @@ use crate::text;
 const ROOT: &str = "/root";
 const MAX_NAME_CHARS: usize = 64;
 
-/// The child's position in its chain, from 1.
+/// Returns the child's position in its chain of resumes, counted from 1.
 pub fn generation(view: &View, child: &Child) -> usize {
     view.handles.chain(child).count()
 }
 
-/// The last run of each chain, oldest first.
+/// Returns the last run of each chain of resumes, oldest first.
 pub fn agents(view: &View) -> impl Iterator<Item = &Child> {
     let continued: BTreeSet<_> = view.handles.all().filter_map(|child| child.launch.follows()).collect();
     view.handles.all().filter(move |child| !continued.contains(&child.handle))
 }
 
-/// The last run of `member`'s chain, provided that `wanted` still means its assignment.
+/// Returns the last run of `member`'s chain, unless the generation `wanted` has been replaced by a newer assignment.
 pub(super) fn current<'a>(view: &'a View, member: &'a Child, wanted: &str) -> Result<&'a Child, Refusal> {
     let first = |child| view.handles.chain(child).last().map(|first| first.handle);
     let (chain, wanted) = (first(member), wanted.trim());
     let last = view.handles.all().rfind(|child| first(child) == chain).unwrap_or(member);
     let now = generation(view, last);
-    // A run that only picks up a pause is no new assignment, so the generation before it still holds.
+    // A run that only continues after a timeout is not a new assignment, so the generation before it is still valid.
     let picks_up_pause = |child: &&Child| match child.launch.origin {
         Origin::Session(Some(earlier)) => view.handles.get(earlier).is_some_and(is_paused),
         _ => false,
@@ -47,21 +47,21 @@ fn is_paused(child: &Child) -> bool {
     child.ended.as_ref().is_some_and(|ended| ended.ending == Ending::TimedOut(Phase::Execution))
 }
 
-/// Such as `/root/audit/sa-4`. A child without a name goes by its handle.
+/// Returns a path such as `/root/audit/sa-4`. A child without a name goes by its handle.
 pub fn path(view: &View, child: &Child) -> String {
     let own = child.launch.name.clone().unwrap_or_else(|| child.handle.to_string());
     let lead = view.handles.leads_of(child).next();
     format!("{}/{own}", lead.map_or_else(|| ROOT.into(), |lead| path(view, lead)))
 }
 
-/// The last run with this task name or path.
+/// Returns the last run with this task name or path.
 pub(super) fn named<'a>(view: &'a View, name: &str) -> Option<&'a Child> {
     let name = name.trim();
     let wanted = if name.starts_with('/') { name.to_owned() } else { format!("{ROOT}/{name}") };
     view.handles.all().rfind(|child| path(view, child).eq_ignore_ascii_case(&wanted))
 }
 
-/// `given` as a name that can stand in a path, and cannot be taken for another kind of name.
+/// Checks that `given` can be part of a path, and cannot be mistaken for a handle or an id.
 pub fn task_name(given: &str) -> Result<String, Refusal> {
     let name = given.trim();
     let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
@@ -78,7 +78,7 @@ pub fn task_name(given: &str) -> Result<String, Refusal> {
     Err(Refusal::invalid(fact, "use a short name such as review_api"))
 }
 
-/// Only a launch that continues no child makes a new agent.
+/// Checks the names and the number of new agents. A launch that resumes a child makes no new agent.
 pub(super) fn check_agents(view: &View, limits: &Limits, launches: &[&Launch]) -> Result<(), Refusal> {
     let new: Vec<_> = launches.iter().filter(|launch| launch.follows().is_none()).collect();
     if let Some(holder) = new.iter().find_map(|launch| named(view, launch.name.as_ref()?)) {

@@ -1,4 +1,4 @@
-//! Taking over a journal from a daemon that is gone.
+//! Decides what follows when a daemon takes over the journal of one that is gone.
 
 use super::{owners, settlement, spares, workspace};
 use crate::events::*;

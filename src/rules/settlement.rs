@@ -1,4 +1,5 @@
-//! From what the executor saw to what is recorded, and how a child ends: once, by the first cause.
+//! Decides which of the executor's observations are recorded, and how a child ends. A child ends once, by the first
+//! cause.
 
 use super::{about, allowance, deadlines, steering, workspace};
 use crate::events::*;
@@ -8,9 +9,9 @@ const MAX_TOUCHED: usize = 200;
 
 #[derive(Clone, Debug)]
 pub enum Observation {
-    /// A fact, recorded if it still matters.
+    /// The executor saw this fact. It is recorded only if it still matters.
     Saw(ChildEvent),
-    /// Pi will do no more. `error` is what its last request failed with.
+    /// Pi has finished its run. `error` is what its last request failed with.
     Settled {
         error: Option<Text>,
     },
@@ -54,7 +55,8 @@ pub(super) fn end(child: &Child, ending: Ending) -> Vec<ChildEvent> {
     events
 }
 
-/// Only the last request counts: Pi retries errors, and an earlier answer does not excuse a later one.
+/// Decides the outcome by the last request alone. Pi retries errors, and an earlier answer does not make up for a later
+/// failure.
 fn judge(child: &Child, error: Option<Text>) -> Ending {
     match child.stop_reason {
         Some(StopReason::Error) => {
@@ -82,7 +84,7 @@ fn record(view: &View, child: &Child, fact: ChildEvent, now: Timestamp) -> Vec<C
             vec![fact, deadlines::arm(Phase::Startup, child.launch.startup_timeout_ms, now)]
         }
         ChildEvent::ProbePassed { .. } if is_at(Stage::Starting) => {
-            // Others may have spent it while this one was starting.
+            // Other children may have used up the budget while this one was starting.
             if let Some(resource) = allowance::forbids_request(view, child) {
                 return end(child, Ending::Exhausted(resource));
             }
@@ -91,7 +93,7 @@ fn record(view: &View, child: &Child, fact: ChildEvent, now: Timestamp) -> Vec<C
         }
         ChildEvent::TaskAccepted if is_at(Stage::Submitted) => vec![fact],
         ChildEvent::ProbeWaiting { .. } if is_at(Stage::Starting) => vec![fact],
-        // Pi still appends what was queued for the request that it was refused, so only a resume would read it.
+        // Pi appends queued messages even for a request that a limit refused, but the model never reads them.
         ChildEvent::SteerAnswered { receipt: SteerReceipt::Delivered, .. }
             if child.ended.as_ref().is_some_and(|ended| matches!(ended.ending, Ending::Exhausted(_))) =>
         {

@@ -1,4 +1,4 @@
-//! Steering, with receipts that never claim more than was seen.
+//! Decides on steering messages. A message's status never claims more than was seen.
 
 use super::{Refusal, about};
 use crate::events::*;
@@ -28,7 +28,7 @@ pub(super) fn request(
         return Err(Refusal::conflict(fact, "use mode steer or followUp"));
     }
     let capacity = view.limits.mailbox_capacity;
-    // A child that is blocked cannot catch up until its wait is ended.
+    // A child that is waiting cannot read its mailbox, so a message that ends the wait is always accepted.
     let ends_wait = child.mailbox.wait.is_some_and(|wait| wait.is_ended_by(&message));
     if !ends_wait && child.mailbox.steers.iter().filter(|steer| steer.is_unread()).count() >= capacity as usize {
         let fact =
@@ -38,14 +38,15 @@ pub(super) fn request(
     Ok(about(handle, [ChildEvent::SteerRequested { number: child.mailbox.latest() + 1, request, message }]))
 }
 
-/// Once sent, a message cannot be recalled.
+/// Withdraws a message that has not been sent yet. One that has been sent cannot be recalled.
 pub(super) fn withdraw(view: &View, request: RequestId) -> Vec<Event> {
     let Some((handle, number)) = view.handles.steered_by(request) else { return Vec::new() };
     let unsent = view.handles.get(handle).into_iter().flat_map(unsent).filter(|steer| steer.number == number);
     about(handle, unsent.map(|steer| answer(steer, SteerReceipt::Undelivered)))
 }
 
-/// Whether `receipt` is news. Answers can cross: delivery may be seen before the acknowledgement.
+/// Whether `receipt` says more than is already known. Answers can cross, so delivery may be seen before the
+/// acknowledgement.
 pub(super) fn supersedes(child: &Child, number: u32, receipt: SteerReceipt) -> bool {
     let certainty = |receipt| match receipt {
         SteerReceipt::Unknown => 0,
@@ -56,12 +57,12 @@ pub(super) fn supersedes(child: &Child, number: u32, receipt: SteerReceipt) -> b
     child.mailbox.get(number).is_some_and(|steer| steer.receipt.map(certainty) < Some(certainty(receipt)))
 }
 
-/// When execution ends, what has not been sent never will be.
+/// Marks the unsent messages as undelivered, for when execution ends.
 pub(super) fn drop_unsent(child: &Child) -> impl Iterator<Item = ChildEvent> {
     unsent(child).map(|steer| answer(steer, SteerReceipt::Undelivered))
 }
 
-/// When the child is gone, nobody saw what became of the rest.
+/// Marks the unread messages as unknown, for when the child is gone and nobody saw what became of them.
 pub(super) fn give_up(child: &Child) -> impl Iterator<Item = ChildEvent> {
     child.mailbox.steers.iter().filter(|steer| steer.is_unread()).map(|steer| answer(steer, SteerReceipt::Unknown))
 }

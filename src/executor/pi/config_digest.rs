@@ -1,4 +1,4 @@
-//! A digest of the files that Pi reads once, as it starts. A spare is stale when it has changed.
+//! Computes a digest of the files that Pi reads once, as it starts. A spare is stale when the digest has changed.
 //!
 //! It errs on the side of too many files: a needless change only costs a cold start.
 
@@ -10,17 +10,17 @@ use serde_json::Value;
 use super::Invocation;
 use crate::events::Hash;
 
-/// Read in the agent directory, in the working directory and in each above it.
+/// Pi reads these in the agent directory, in the working directory and in each directory above that.
 const CONTEXT_FILES: [&str; 5] = ["AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"];
-/// Read in the agent directory and in the project's `.pi`.
+/// Pi reads these in the agent directory and in the project's `.pi`.
 const CONFIG_FILES: [&str; 7] =
     ["settings.json", "models.json", "auth.json", "trust.json", "mcp.json", "SYSTEM.md", "APPEND_SYSTEM.md"];
 const RESOURCES: [&str; 3] = ["extensions", "skills", "prompts"];
-/// Not logs, caches or state, which an extension may well write beside itself.
+/// Only source files count, since an extension may well write logs, caches or state beside itself.
 const SOURCE_SUFFIXES: [&str; 7] = ["ts", "js", "mts", "mjs", "cts", "cjs", "md"];
-/// About 20 ms of looking.
+/// Checking this many entries takes about 20 ms.
 const MAX_ENTRIES: usize = 5000;
-/// Also ends a loop of links.
+/// This limit also ends a loop of symbolic links.
 const MAX_DEPTH: usize = 8;
 
 pub fn of(Invocation { cli, agent_dir, env, cwd, extensions, flags, .. }: &Invocation) -> Option<Hash> {
@@ -49,7 +49,7 @@ struct Digest<'a> {
 }
 
 impl Digest<'_> {
-    /// The change time moves with every write, and cannot be set back.
+    /// A file's change time moves with every write, and unlike its modification time cannot be set back.
     fn file(&mut self, path: &Path) {
         if let Ok(it) = path.metadata() {
             let facts = (path, it.ino(), it.len(), it.ctime(), it.ctime_nsec());
@@ -72,7 +72,7 @@ impl Digest<'_> {
         }
     }
 
-    /// Only what its manifest names, since a package can be a whole checkout.
+    /// Adds only what the package's manifest names, since a package can be a whole checkout.
     fn package(&mut self, root: &Path) {
         let manifest = root.join("package.json");
         if !manifest.exists() {
@@ -86,7 +86,7 @@ impl Digest<'_> {
         }
     }
 
-    /// The paths in a list of Pi's. A pattern stands for the folder that it searches.
+    /// Returns the paths in one of Pi's lists. A pattern stands for the folder that it searches.
     fn listed(&self, list: &Value, base: &Path) -> Vec<PathBuf> {
         let names = list.as_array().into_iter().flatten().filter_map(|it| it.as_str().or(it["source"].as_str()));
         let resolve = |name: &str| {
@@ -114,7 +114,7 @@ impl Digest<'_> {
     }
 }
 
-/// In order, and without those that Pi skips.
+/// Returns a folder's entries in order, without those that Pi skips.
 fn entries(dir: &Path) -> Vec<PathBuf> {
     let names = dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
     let names = names.filter(|name| name != "node_modules" && !name.as_encoded_bytes().starts_with(b"."));
@@ -171,7 +171,7 @@ mod tests {
         let unread = "repo/app/main.ts repo/app/lib/AGENTS.md agent/sessions/a.jsonl agent/subagents/journals/a/head
             agent/skills/a/notes.md agent/extensions/f/state.json agent/extensions/f/node_modules/x.js local/target/x.js";
         for (paths, should_change) in [(read, true), (unread, false)] {
-            // Once to create it, once to edit it.
+            // The first append creates the file, and the second edits it.
             for path in paths.split_whitespace().flat_map(|path| [path, path]) {
                 let before = disk.config_digest().unwrap();
                 disk.append(path, " ");

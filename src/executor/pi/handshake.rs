@@ -1,4 +1,4 @@
-//! The startup checks. Pi runs commands concurrently, so each waits for the one before.
+//! Checks a child before it gets its task. Pi runs commands concurrently, so each check waits for the one before.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -43,8 +43,8 @@ pub struct Handshake {
 }
 
 impl Handshake {
-    /// Also returns the first command. An unregistered `/command` would go to the model, so it
-    /// looks for the probe.
+    /// Also returns the first command, which checks that the probe is registered. Pi would send an unknown `/command`
+    /// to the model.
     pub fn begin(plan: &Plan) -> (Self, Value) {
         let (model, setup) = (plan.model.clone(), plan.setup.clone());
         let handshake = Self {
@@ -86,7 +86,7 @@ impl Handshake {
                 let (provider, id) = self.model.split_once('/').unwrap_or_default();
                 (Check::ModelSet, json!({ "type": "set_model", "provider": provider, "modelId": id }))
             }
-            // Setting an effort always succeeds, by clamping, so the list has to be asked for.
+            // Pi clamps an effort that the model lacks and reports success, so we ask for the supported levels first.
             (Check::ModelSet, Some(effort)) => {
                 (Check::EffortSupported(effort), json!({ "type": "get_available_thinking_levels" }))
             }

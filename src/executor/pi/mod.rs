@@ -1,4 +1,4 @@
-//! One Pi child, over Pi's public RPC protocol.
+//! Starts and drives one child Pi, over Pi's public RPC protocol.
 
 mod abort;
 mod command;

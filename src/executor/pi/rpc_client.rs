@@ -1,4 +1,4 @@
-//! The conversation with one child: commands out, records in, observations to the daemon.
+//! The RPC client for one child. It sends commands, reads records, and passes observations to the daemon's loop.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ use crate::report::guidance;
 use crate::rules::Observation;
 use crate::text::{self, json_lines::Line};
 
-/// Without it, Pi would take a leading `/` for a command, a skill or a template.
+/// Without this prefix, Pi would take a task that begins with `/` for a command, a skill or a template.
 pub const TASK_ENVELOPE: &str = "Task:\n";
 /// The child extension's command, which takes the daemon's answers.
 const ANSWER: &str = "pi-subagents-answer";
@@ -27,7 +27,7 @@ const MAX_NOTES: usize = 16;
 /// A longer line is parsed on another thread.
 const LARGE_LINE_BYTES: usize = 256 * 1024;
 
-/// Which command a response answers.
+/// Says why a command was sent, and so what its response means.
 #[derive(Clone, Copy, PartialEq)]
 enum Purpose {
     Check,
@@ -114,7 +114,8 @@ impl RpcClient {
         self.ask(Purpose::Steer(number), json!({ "type": command, "message": text }));
     }
 
-    /// Pi runs an extension's command at once, whatever the model is doing.
+    /// Passes the daemon's answer to the child's extension. Pi runs an extension's command at once, whatever the model
+    /// is doing.
     pub fn answer(&self, answer: &str) {
         self.send(json!({ "type": "prompt", "message": format!("/{ANSWER} {answer}") }));
     }
@@ -149,7 +150,8 @@ impl RpcClient {
         }
     }
 
-    /// `is_last` is false while more lines are waiting, whose activity would replace this one's.
+    /// `is_last` is false while more lines are waiting. Their activity would replace this line's, so it is not
+    /// recorded.
     pub async fn on_line(&mut self, line: Line, is_last: bool) {
         let feed = self.feed.clone();
         let read = move |line: &str| {
@@ -177,7 +179,7 @@ impl RpcClient {
                     self.on_response(purpose, result).await;
                 }
             }
-            // Pi reads no answer while it starts.
+            // Pi reads no input while it starts, so a dialog before the task is cancelled.
             Record::Dialog(question) if self.feed.is_none() => self.close_dialog(question.close(None)).await,
             Record::Dialog(question) => {
                 if let Some(closed) = self.dialogs.open(self.observer.handle, question) {
@@ -235,7 +237,7 @@ impl RpcClient {
             (Purpose::Task, Ok(data)) => {
                 self.has_task = true;
                 self.observer.saw(ChildEvent::TaskAccepted).await;
-                // An input hook consumed it. Unless that hook started a run, nothing will ever settle.
+                // An input hook consumed the task. Unless that hook started a run, the child will never settle.
                 if data["disposition"] == "handled" {
                     self.ask(Purpose::WhetherBusy, json!({ "type": "get_state" }));
                 }
@@ -260,7 +262,7 @@ impl RpcClient {
         }
     }
 
-    /// The child's output has been read to its end.
+    /// Call this once the child's output has been read to its end.
     pub async fn conclude(&mut self) {
         self.tracker.salvage().await;
         for closed in self.dialogs.abandon() {

@@ -17,19 +17,20 @@ const SEARCH_TOOLS: [&str; 3] = ["grep", "find", "ls"];
 /// Pi activates these by itself, and they describe every tool within the ceiling.
 const GATEWAY_TOOLS: [&str; 2] = ["codemode", "tool_search"];
 
-/// It holds the environment, so it stays in memory.
+/// A spec holds the environment, so it stays in memory.
 pub struct SpareSpec {
     invocation: Invocation,
-    /// The most that it can be granted.
+    /// The tools that the spare starts with, which are the most that it can be granted.
     ceiling: Vec<String>,
-    /// The parent's. They change when credentials or the catalogue do.
+    /// The parent's available models. They change when the credentials or the catalogue do.
     models: Vec<String>,
     likely_model: String,
     config_digest: Hash,
 }
 
 impl SpareSpec {
-    /// Looks at the disk. `None` if there is too much there to keep an eye on, or if a Pi cannot start quietly.
+    /// Reads the disk. Returns `None` if there are too many files to watch, or if starting a Pi would have side
+    /// effects.
     pub fn new(invocation: Invocation, tools: Vec<String>, models: Vec<String>, likely_model: String) -> Option<Self> {
         if !spare_process::starts_quietly(&invocation) {
             return None;
@@ -40,18 +41,18 @@ impl SpareSpec {
         Some(Self { config_digest: config_digest::of(&invocation)?, invocation, ceiling, models, likely_model })
     }
 
-    /// Whether a Pi started from either would be the same.
+    /// Whether both specs would start the same Pi.
     pub fn matches(&self, other: &Self) -> bool {
         (self.config_digest, &self.invocation, &self.ceiling, &self.models)
             == (other.config_digest, &other.invocation, &other.ceiling, &other.models)
     }
 
-    /// The plan must also be for a conversation that is new, empty and saved.
+    /// Whether such a spare can run the plan. The caller checks that the plan's conversation is new, empty and saved.
     pub fn serves(&self, plan: &Plan) -> bool {
         plan.invocation == self.invocation && plan.setup.all_tools().iter().all(|tool| self.ceiling.contains(tool))
     }
 
-    /// Looks at the disk again.
+    /// Whether the files that Pi reads at its start are still unchanged.
     pub(super) fn is_current(&self) -> bool {
         config_digest::of(&self.invocation) == Some(self.config_digest)
     }

@@ -6,14 +6,15 @@ use crate::journal::{Fold, Record};
 use crate::projections::View;
 use crate::report::describe;
 
-/// Its own, its messages, the start and end of those it launched, and what befell its parent and daemon meanwhile.
+/// Collects the child's own records, its messages, the start and end of the children that it launched, and what
+/// happened to its parent and daemon meanwhile.
 #[derive(Default)]
 pub struct Story<'a> {
     name: &'a str,
     handle: Option<Handle>,
     pub view: View,
     pub records: Vec<Record>,
-    /// Its parent has left, and none has come since.
+    /// Whether the child's parent has left, and no other has connected since.
     is_alone: bool,
 }
 

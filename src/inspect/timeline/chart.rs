@@ -22,7 +22,7 @@ pub enum Doing {
     Thinking,
     Text,
     Tool,
-    /// For a message.
+    /// The child is waiting for a message.
     Waiting,
     Retry,
     Compaction,
@@ -49,19 +49,19 @@ pub struct Bar {
     pub model: String,
     pub outcome: Option<Outcome>,
     pub cause: Option<Cause>,
-    /// What became of its changes, if it had a worktree.
+    /// What became of the child's changes, if it had a worktree.
     pub workspace: Option<WorkspaceStatus>,
     pub cost: f64,
     pub spans: Vec<Span>,
     pub marks: Vec<Mark>,
-    /// The lines that join it to its lead.
+    /// The tree lines that join the bar to its lead's.
     #[serde(skip)]
     pub branch: String,
     #[serde(skip)]
     pub label: String,
 }
 
-/// Of several that fall on one spot, the last here is the one to show.
+/// If several of these fall on one spot, the one that is listed last here is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Happening {
@@ -72,7 +72,7 @@ pub enum Happening {
     ParentLeft,
     ParentConnected,
     BudgetSpent,
-    /// Placed at the last record that it wrote.
+    /// This is placed at the last record that the daemon wrote.
     DaemonLost,
 }
 
@@ -114,7 +114,7 @@ impl Bar {
         matches!(self.workspace, Some(WorkspaceStatus::Conflict | WorkspaceStatus::Retained))
     }
 
-    /// From its slot to its end, as in its report.
+    /// Returns the time from getting a slot to ending, as in the child's report.
     pub fn duration_ms(&self) -> u64 {
         let at_work = self.spans.iter().filter(|span| !matches!(span.activity, Doing::Queued | Doing::Cleanup));
         at_work.map(Span::duration_ms).fold(0, u64::saturating_add)
@@ -151,7 +151,7 @@ pub struct Recorder {
     view: View,
     closed: BTreeMap<Handle, Vec<Span>>,
     open: BTreeMap<Handle, Span>,
-    /// By child, with the session's own under `None`.
+    /// The marks of each child. The session's own are under `None`.
     marks: BTreeMap<Option<Handle>, Vec<Mark>>,
     sent: Vec<Sent>,
     has_daemon: bool,
@@ -189,7 +189,7 @@ impl Fold for Recorder {
         let Some(child) = handle.and_then(|handle| self.view.handles.get(handle)) else { return };
         let (handle, now_doing) = (child.handle, doing(child));
         let was_doing = self.open.get(&handle).map(|span| (span.activity, span.tool.clone()));
-        // A bar that ended with its daemon is not reopened by the next one's bookkeeping.
+        // A bar that ended when its daemon died must not be reopened by what the next daemon records about it.
         if (was_doing.is_some() || is_admission) && was_doing != now_doing {
             self.close(handle, at);
             self.open.extend(now_doing.map(|(activity, tool)| (handle, Span { activity, tool, from: at, to: at })));

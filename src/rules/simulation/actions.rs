@@ -1,4 +1,4 @@
-//! What can happen next, and how often.
+//! Lists what can happen next in a simulated history, and how often.
 
 use super::launches::{self, launch};
 use super::world::World;
@@ -38,7 +38,7 @@ pub fn any(world: &mut World) {
     if world.has_files && world.one_in(6) {
         return super::workspaces::act(world);
     }
-    // Each history leaves out some of what ends children, so that some trees grow deep and stay busy.
+    // Each history leaves out some of the actions that end children, so that some trees grow deep and stay busy.
     let is_spared = |weight: u32, index: usize| weight <= 3 && world.temperament >> index & 1 == 1;
     let allowed = ACTIONS.iter().enumerate().filter(|(index, (weight, _))| !is_spared(*weight, *index));
     let allowed: Vec<_> = allowed.map(|(_, action)| action).collect();
@@ -62,14 +62,14 @@ fn run_a_child(world: &mut World) {
     }
 }
 
-/// Mostly one that is still at work.
+/// Picks a child, usually one that is still at work.
 pub fn some_child(world: &mut World) -> Option<Handle> {
     let is_any = world.one_in(6);
     let children = world.view.handles.all().filter(|child| is_any || !child.is_terminal());
     world.rng.choice(children.map(|child| child.handle).collect::<Vec<_>>())
 }
 
-/// Sends a request that may later be sent again. Whether it was accepted.
+/// Sends a request that may later be sent again, and returns whether it was accepted.
 pub fn request_once(world: &mut World, input: Input) -> bool {
     let is_accepted = world.submit(input.clone()).is_ok();
     world.requests.extend(is_accepted.then_some(input));
@@ -88,7 +88,7 @@ fn retry(world: &mut World) {
         _ => false,
     };
     if let Input::Launch(admission) = &mut input {
-        // The daemon resolves it afresh.
+        // The daemon resolves a retried launch again, which gives it new run ids.
         admission.tasks.iter_mut().for_each(|(run, _)| *run = RunId(world.uuid()));
     }
     let result = world.submit(input);
@@ -169,7 +169,7 @@ fn exit_if_idle(world: &mut World) {
     }
 }
 
-/// The daemon dies: alone, with every other process, or with the power.
+/// Kills the daemon, either alone, or with every other process, or by a power cut.
 pub fn crash(world: &mut World) {
     let severity = world.rng.u8(..5);
     if severity >= 2 {
@@ -185,7 +185,7 @@ pub fn crash(world: &mut World) {
     }
     world.start_daemon();
     if world.one_in(3) {
-        // And again, during recovery.
+        // The next daemon dies too, during its recovery.
         if world.rng.bool() {
             world.sync();
         }

@@ -1,4 +1,5 @@
-//! The truth about worktrees, the checkout and leases. It does every job, however wrong, and fails on a harmful one.
+//! Simulates worktrees, the checkout and leases. It does every job that it is given, and fails the test on a harmful
+//! one.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -19,7 +20,7 @@ pub struct Disk {
     pub leases: Vec<(Text, Handle)>,
     /// The worktrees whose work the user has asked to apply or discard.
     pub disposed: BTreeSet<RunId>,
-    /// Each child's are done in order, and die with the daemon.
+    /// Each child's jobs are done in order, and are lost if the daemon dies.
     pub jobs: BTreeMap<Handle, VecDeque<(WorkspaceIntent, Child)>>,
     tried: BTreeSet<(Handle, WorkspaceIntent)>,
 }
@@ -64,7 +65,7 @@ impl Machine {
         self.disk.jobs.entry(handle).or_default().push_back((intent, child.clone()));
     }
 
-    /// Pi is about to start.
+    /// Call this when the child's Pi is about to start.
     pub fn enter_workspace(&mut self, child: &Child) {
         let handle = child.handle;
         if let Some(work) = &child.workspace.work {
@@ -78,13 +79,13 @@ impl Machine {
         }
     }
 
-    /// Takes the child's next job one step further. False if it has none.
+    /// Takes the child's next job one step further, and returns false if it has none.
     pub fn do_job(&mut self, handle: Handle, rng: &mut Rng) -> bool {
         let Some((intent, child)) = self.disk.jobs.get_mut(&handle).and_then(VecDeque::pop_front) else {
             return false;
         };
         let answer = match intent {
-            // Another session has it.
+            // Another session holds the lease.
             WorkspaceIntent::AcquireLease if rng.u8(..4) == 0 => Some(Ok(LeaseAwaited)),
             WorkspaceIntent::AcquireLease => Some(self.acquire_lease(&child)),
             WorkspaceIntent::ReleaseLease => {
@@ -187,7 +188,7 @@ impl Disk {
 }
 
 impl Change {
-    /// Whether it is whole, once it has come to rest.
+    /// Takes the change one step further. Once it has finished, this returns whether it was applied.
     fn step(&mut self, may_apply: bool, rng: &mut Rng) -> Option<bool> {
         assert!(!may_apply || *self != Self::Whole, "a change was applied twice");
         *self = match (*self, may_apply && rng.u8(..5) > 0) {

@@ -8,11 +8,11 @@ use crate::events::*;
 use crate::projections::{Child, Route, Steer, intents};
 use crate::rules;
 
-/// A record's 4 KiB, less its frame.
+/// A record holds 4 KiB, including its frame.
 const MAX_EVENT_BYTES: usize = 4000;
 const MAX_LISTED: usize = 32;
 
-/// The event as it reads back from a record.
+/// Returns the event as it reads back from a record.
 pub fn stored(event: &Event) -> Event {
     let bytes = bincode::serde::encode_to_vec(event, bincode::config::standard()).unwrap();
     assert!(bytes.len() <= MAX_EVENT_BYTES, "{} takes {} bytes", event.kind(), bytes.len());
@@ -44,7 +44,7 @@ pub fn after_sync(world: &World) {
     assert!(pinned.is_subset(&listed) && listed.len() <= pinned.len().max(MAX_LISTED), "{listed:?} are listed");
 }
 
-/// The journal has just been shown the whole session file.
+/// Call this just after the journal has been reconciled with the whole session file.
 pub fn journal_matches_session_file(world: &World) {
     let (view, ledger) = (&world.view, world.session_file.ledger());
     if world.watch.has_gaps {

@@ -34,7 +34,7 @@ impl Drop for PrintOnFailure {
     }
 }
 
-/// Runs one history a seed, and shows `visit` every state in which a crash could find it.
+/// Runs one history for each seed, and shows `visit` every state in which a crash could find it.
 fn explore(default_seeds: Range<u64>, steps: usize, mut visit: impl FnMut(&World)) -> Vec<World> {
     let chosen = std::env::var("SEEDS").ok().map(|seeds| {
         let (from, to) = seeds.split_once("..").expect("SEEDS looks like 0..100");
@@ -46,7 +46,7 @@ fn explore(default_seeds: Range<u64>, steps: usize, mut visit: impl FnMut(&World
         for _ in 0..steps {
             actions::any(&mut world);
             visit(&world);
-            // Otherwise the next input shares this one's sync.
+            // One time in four, the next input shares this one's sync.
             if world.rng.u8(..4) > 0 {
                 if world.sync() {
                     visit(&world);

@@ -1,4 +1,4 @@
-//! The Pis on the session, and the file in which they collect and charge.
+//! Simulates the session's Pis, and the session file in which they collect reports and charge usage.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,4 +1,4 @@
-//! Spares: the truth about their processes, what can happen to them, and what must hold.
+//! Simulates the real state of spares' processes and what can happen to them, and checks what must hold.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -35,7 +35,7 @@ struct Spare {
     is_cut: bool,
     is_retired: bool,
     receipt: Option<Proof>,
-    /// Whose processes they are now.
+    /// The child that has adopted the spare's processes.
     child: Option<Handle>,
     /// The cleanup that the daemon waits to hear of.
     awaited: Option<ProcessIntent>,
@@ -95,7 +95,7 @@ impl Spares {
     }
 }
 
-/// Checks a synced event against the truth. An adoption moves the processes to the child.
+/// Checks a synced event against the simulated processes. An adoption moves the processes to the child.
 pub fn see(machine: &mut Machine, event: &Event) {
     let Event::Spare(run, event) = event else { return };
     let spare = machine.spares.all.entry(*run).or_default();
@@ -204,7 +204,7 @@ pub fn any(world: &mut World) {
     }
 }
 
-/// One thing happens to each spare for which something can.
+/// Makes one thing happen to each spare for which something can.
 fn advance(world: &mut World) {
     for run in world.machine.spares.restless() {
         let Machine { spares, runs, .. } = &mut world.machine;
@@ -212,7 +212,7 @@ fn advance(world: &mut World) {
         if spare.is_cut && spare.has_supervisor && world.rng.u8(..8) > 0 {
             (spare.has_supervisor, spare.has_tree, spare.receipt) = (false, false, Some(Proof::Receipt));
         }
-        // If the record of its adoption was lost, it is the child's processes that are asked after.
+        // If the record of the adoption was lost, the daemon is really asking about the child's processes.
         let receipt = spare.receipt.filter(|_| spare.child.is_none_or(|handle| !runs[&handle].has_tree));
         match (spare.awaited, receipt) {
             (Some(_), Some(proof)) => {
@@ -231,7 +231,7 @@ fn advance(world: &mut World) {
     }
 }
 
-/// Their owners have left, and the children are at rest.
+/// Call this once the spares' owners have left and the children are at rest.
 pub fn wind_down(world: &mut World) {
     for round in 0.. {
         assert!(round < 1000, "the spares never come to rest");

@@ -6,7 +6,7 @@ use crate::events::*;
 use crate::projections::Child;
 use crate::rules::{self, Checkpoint, Input, Observation, Talk};
 
-/// Some are small, and some too large to be handed over together.
+/// Makes a message. Some are small, and some are too large to be returned together.
 fn words(world: &mut World) -> Body {
     Body { bytes: world.rng.u64(1..30_000), ..body(&mut world.rng) }
 }
@@ -50,7 +50,7 @@ pub fn collect(world: &mut World) {
     world.tell(Input::Collect(lead, runs));
 }
 
-/// A child is stopped at a checkpoint if, and only if, the watch's own sums say so.
+/// Checks that a child is stopped at a checkpoint exactly when the watch's own sums say so.
 pub fn checkpoint(world: &mut World) {
     use Checkpoint::*;
     let Some(handle) = world.some_speaker() else { return };

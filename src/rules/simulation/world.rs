@@ -1,4 +1,4 @@
-//! The daemon's loop, with a list for a journal and a number for a clock.
+//! Simulates the daemon's loop, with a list for a journal and a number for a clock.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,7 +16,7 @@ use crate::rules::{self, Input, Refusal};
 #[derive(Clone)]
 pub struct World {
     pub rng: Rng,
-    /// Bits that stay the same through one history, and make it unlike the others.
+    /// These random bits stay the same through one history, and make it unlike the others.
     pub temperament: u64,
     pub has_files: bool,
     pub now: Timestamp,
@@ -33,7 +33,7 @@ pub struct World {
     pub requests: Vec<Input>,
     /// The launches that have been answered.
     pub acknowledged: BTreeMap<RequestId, Vec<Handle>>,
-    /// The messages that have been answered for.
+    /// The messages that have been acknowledged.
     pub posted: BTreeSet<RequestId>,
     pub read_by_leads: BTreeSet<RunId>,
     pub watch: Watch,
@@ -70,7 +70,7 @@ impl World {
         self.step(Some(input)).inspect_err(|refusal| assert_eq!(self.view.seq, before, "{refusal} changed the view"))
     }
 
-    /// For the inputs that cannot be refused.
+    /// Submits an input that cannot be refused.
     pub fn tell(&mut self, input: Input) {
         self.submit(input).unwrap();
     }
@@ -81,7 +81,7 @@ impl World {
         Ok(())
     }
 
-    /// Whether there was anything to write.
+    /// Makes the decided events durable, and returns whether there were any.
     pub fn sync(&mut self) -> bool {
         self.step(None).unwrap();
         super::spares::follow_demand(self);
@@ -122,7 +122,7 @@ impl World {
         self.act_and_answer();
     }
 
-    /// A child with a request on its way to this daemon. It may have been ended since it asked.
+    /// Picks a child with a request on its way to this daemon. The child may have been ended since it asked.
     pub fn some_speaker(&mut self) -> Option<Handle> {
         let is_late = self.one_in(12);
         let runs = self.machine.runs.iter().filter(|(_, run)| run.has_line && (is_late || run.is_at_work()));
@@ -172,7 +172,7 @@ pub fn body(rng: &mut Rng) -> Body {
     Body { hash: Hash([rng.u8(..); 32]), bytes: rng.u64(1..1 << 24), keeping: Keeping::OnDisk }
 }
 
-/// As large as a text can make an event.
+/// Pads the text to the longest that an event holds inline.
 pub fn longest_text(content: &str) -> Text {
     Text::Inline(content.to_owned() + &" ".repeat(Text::MAX_INLINE_BYTES - content.len()))
 }

@@ -9,7 +9,7 @@ use crate::events::*;
 pub struct Mail {
     pub letters: BTreeSet<RequestId>,
     unread_letters: BTreeSet<RequestId>,
-    /// By reader and number, until each has a final receipt.
+    /// Holds each message, by reader and number, until it has a final receipt.
     pub unread: BTreeSet<(Handle, u32)>,
     waits: BTreeMap<Handle, Wait>,
 }
@@ -18,7 +18,7 @@ pub struct Mail {
 struct Wait {
     awaited: Option<Party>,
     expires_at: Timestamp,
-    /// A message has come that must end it.
+    /// Whether a message has come that must end the wait.
     is_answered: bool,
 }
 

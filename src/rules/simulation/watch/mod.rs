@@ -1,4 +1,4 @@
-//! An account of the events that owes nothing to the view, so that the view is not its own judge.
+//! The watch keeps its own account of the events, independent of the view, so that the view is not its own judge.
 
 mod lineage;
 mod mail;
@@ -52,7 +52,7 @@ impl Watch {
         }
     }
 
-    /// Whatever follows from the events so far has been decided.
+    /// Checks that whatever follows from the events so far has been decided.
     pub fn check_between_steps(&self, now: Timestamp) {
         self.lineage.check();
         self.slots.check(&self.limits, self.spending.is_exhausted());
@@ -60,7 +60,7 @@ impl Watch {
     }
 }
 
-/// What the journal claims about processes is what happened to them.
+/// Checks that what the journal claims about processes is what happened to them.
 fn is_true(handle: Handle, event: &ChildEvent, machine: &Machine) {
     let Some(run) = machine.runs.get(&handle) else { return };
     match event {
