@@ -17,6 +17,8 @@ pub struct Launch {
     pub prompt: Body,
     /// The prompt's first words; empty when the prompt must stay off the disk.
     pub title: String,
+    /// The caller's short title for it, if it gave one and the prompt may be stored.
+    pub description: Option<String>,
     pub spec: StoredSpec,
     /// What the child starts from besides its prompt: a summary, or the session entries of a copied conversation.
     pub background: Option<Body>,

@@ -167,6 +167,11 @@ impl Resolver<'_> {
             owner: self.lead.map_or(Owner::Client, |lead| Owner::Lead(lead.handle)),
             prompt: stored_prompt,
             title: if keeping == Keeping::OnDisk { text::one_line(prompt, 100) } else { String::new() },
+            description: request
+                .description
+                .as_ref()
+                .filter(|_| keeping == Keeping::OnDisk)
+                .map(|it| text::one_line(it, 80)),
             spec: StoredSpec::Body(spec),
             background: private(start.background.as_deref())?,
             result_schema: private(draft.result_schema.as_ref().map(Value::to_string).as_deref())?,

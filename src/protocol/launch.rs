@@ -19,6 +19,8 @@ pub const MAX_WAIT_MS: u64 = 10 * 60_000;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct LaunchRequest {
     pub task: Task,
+    /// A few words by which the user will recognise the task.
+    pub description: Option<String>,
     pub agent: Option<String>,
     pub tools: Option<Vec<String>>,
     pub model: Option<String>,

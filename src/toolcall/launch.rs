@@ -16,6 +16,7 @@ const MAX_TOOLS: usize = 64;
 pub const FIELDS: &[Field] = &[
     field("prompt", Text, "run/spawn: the brief").or(&["task", "assignment", "brief"]),
     field("agent", Text, "").or(&["subagent_type", "agent_type", "role", "profile"]),
+    field("description", Text, "A title of 3 to 6 words").or(&["title", "label"]),
     field("taskFile", Text, "A file with the brief, instead of prompt"),
     field("tasks", Tasks, "A parallel batch. Items take any launch field; top-level ones are their defaults"),
     field("tools", Names, "Exact allowlist from your tools. Default: the role's, else read-only ones. [] for none")
@@ -88,6 +89,7 @@ pub fn parse(who: &str, mut fields: Fields) -> Result<(Vec<LaunchRequest>, Vec<S
 fn one(who: &str, mut fields: Fields) -> Result<(LaunchRequest, Vec<String>), Refusal> {
     let mut request = LaunchRequest {
         task: task(&mut fields)?,
+        description: fields.string("description")?,
         agent: fields.string("agent")?,
         tools: tools(&mut fields)?,
         model: fields.string("model")?.filter(|model| fold(model) != "default"),
