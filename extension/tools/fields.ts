@@ -5,6 +5,7 @@ export const FIELDS = {
   command: { type: "string", enum: ["run", "spawn", "wait", "status", "steer", "stop"] },
   prompt: { type: "string", description: "run/spawn: the brief" },
   agent: { type: "string" },
+  description: { type: "string", description: "A title of 3 to 6 words" },
   taskFile: { type: "string", description: "A file with the brief, instead of prompt" },
   tasks: { type: "array", items: { type: "object", properties: { prompt: { type: "string" }, agent: { type: "string" }, model: { type: "string" } } }, description: "A parallel batch. Items take any launch field; top-level ones are their defaults" },
   tools: { type: "array", items: { type: "string" }, description: "Exact allowlist from your tools. Default: the role's, else read-only ones. [] for none" },

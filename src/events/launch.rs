@@ -9,7 +9,8 @@ use super::{Body, Handle, Hash, Isolation, TaskLimits, Text, cited};
 /// What the rules need to know about a launch. The rest is in its `LaunchSpec`.
 ///
 /// Unlike the other events it is stored as JSON, so it can gain a field without a new event. The field's default must
-/// mean what launches did before it. The structs inside it are shared with format 1, and stay frozen.
+/// mean what launches did before it, and is left out when written, so that the sample journal keeps its bytes.
+/// The structs inside it are shared with format 1, and stay frozen.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Launch {
@@ -18,6 +19,7 @@ pub struct Launch {
     /// The prompt's first words; empty when the prompt must stay off the disk.
     pub title: String,
     /// The caller's short title for it, if it gave one and the prompt may be stored.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     pub spec: StoredSpec,
     /// What the child starts from besides its prompt: a summary, or the session entries of a copied conversation.

@@ -64,7 +64,7 @@ impl Dispatcher {
             }
             Parent(Request::Yield) | Child(_, ChildRequest::Yield) => shared.post(Mail::Yield(from)).await,
             Parent(Request::Halt | Request::StopOwned) => self.waiting.clear(),
-            Parent(Request::Call { args, host: None, .. }) | Child(_, ChildRequest::Call { args, .. }) => {
+            Parent(Request::Call { args, .. }) | Child(_, ChildRequest::Call { args, .. }) => {
                 if let Ok((Call::Stop { name }, _)) = toolcall::parse(args.clone(), &FieldNames::default()) {
                     // A child that does not exist yet may be the one that a waiting launch is about to start.
                     let lead = self.intake.lead();

@@ -115,6 +115,8 @@ fn one(who: &str, mut fields: Fields) -> Result<(LaunchRequest, Vec<String>), Re
     let is_limit = |name: &str, value: &Value| match name {
         "mode" => value.as_str().is_some_and(|mode| ["plan", "readonly"].contains(&fold(mode).as_str())),
         "joinTimeoutMs" => false,
+        // Ignoring a batch inside a batch would drop its work.
+        "tasks" => true,
         _ => restricts(name),
     };
     Ok((request, fields.finish(who, is_limit)?))

@@ -115,6 +115,7 @@ fn what_is_ambiguous_or_would_lift_a_limit_is_refused() {
         (spawn(json!({ "tols": ["read"] })), "it takes tools"),
         (spawn(json!({ "limits": { "tokens": 5 } })), "limits does not take \"tokens\""),
         (spawn(json!({ "limits": { "costUsd": 0 } })), "limits.costUsd cannot be 0"),
+        (spawn(json!({ "tasks": [{ "tasks": ["y"] }] })), "a task does not take \"tasks\""),
         (spawn(json!({ "task": "y" })), "prompt is given twice"),
         (json!({ "command": "stop", "ids": ["sa-1", "sa-2"] }), "takes one subagent"),
         (json!({ "command": "steer", "id": "sa-1", "message": "y", "limits": { "requests": 1 } }), "\"limits\""),

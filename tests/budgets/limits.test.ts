@@ -78,7 +78,7 @@ sharingParent("a limit", {}, (it) => {
   it("that makes no sense is refused", async (parent) => {
     assert.match(await refusal(parent, { limits: { requests: -1 } }), /limits\.requests cannot be -1/);
     assert.match(await refusal(parent, { limits: { costUsd: -1 } }), /limits\.costUsd cannot be -1/);
-    assert.match(await refusal(parent, { limits: { turns: 3 } }), /does not take "turns".*requests/s);
+    assert.match(await refusal(parent, { limits: { tokens: 3 } }), /does not take "tokens".*requests/s);
   });
 });
 

@@ -12,24 +12,23 @@ onBench("a bad call is refused by name, and records and starts nothing", async (
   const launch = (fields: object) => ({ command: "run", prompt, ...fields });
   const cases: [object, RegExp][] = [
     [{}, /command is missing/],
-    [{ command: "start" }, /command cannot be "start"/],
+    [{ command: "start" }, /unknown command "start"/],
     [{ command: "run" }, /needs prompt/],
     [launch({ prompt: " \n" }), /needs prompt/],
     [launch({ prompt: "x".repeat(MIB + 1) }), /1 MiB/],
     [launch({ prompt: "é".repeat(MIB / 2 + 1) }), /1 MiB/],
     [launch({ promt: "x" }), /does not take "promt".*\n.*prompt/],
     [launch({ tools: ["reed"] }), /"reed" is not available.*\n.*read/],
-    [launch({ tools: ["ls"] }), /"ls" is not available/],
+    [launch({ tools: ["write"] }), /"write" is not available/],
     [launch({ tools: ["subagent"] }), /cannot have the subagent tool/],
-    [launch({ tools: "read" }), /tools cannot be/],
+    [launch({ tools: [true] }), /tools cannot be/],
     [launch({ tools: Array.from({ length: 65 }, (_, n) => `t${n}`) }), /more than 64/],
-    [launch({ model: "plain" }), /unknown model "plain".*\n.*fake\/plain/],
-    [launch({ thinking: "hard" }), /unknown thinking level "hard"/],
+    [launch({ model: "plan" }), /"plan" is not available.*fake\/plain/],
+    [launch({ thinking: "hard" }), /unknown thinking "hard"/],
     [launch({ thinking: "high" }), /fake\/plain does not support thinking high/],
     [launch({ cwd: "missing" }), /project\/missing as cwd/],
     [launch({ cwd: "file.txt" }), /file\.txt as cwd/],
-    [launch({ persist: true, resume: "sa-1" }), /persist and resume conflict/],
-    [launch({ persist: false, resume: "sa-1" }), /persist and resume conflict/],
+    [launch({ persist: false, resume: "sa-1" }), /persist: false and resume conflict/],
     [launch({ persist: false, detach: true }), /detach needs/],
     [launch({ persist: "no" }), /persist cannot be/],
     [launch({ resume: "sa-9" }), /unknown subagent "sa-9"/],
@@ -39,7 +38,7 @@ onBench("a bad call is refused by name, and records and starts nothing", async (
     [launch({ executionTimeoutMs: 7_200_001 }), /executionTimeoutMs/],
     [launch({ joinTimeoutMs: 600_001 }), /joinTimeoutMs/],
     ...[0, -1, 1.5, "soon"].map((ms): [object, RegExp] => [launch({ executionTimeoutMs: ms }), /executionTimeoutMs/]),
-    [{ command: "spawn", prompt, joinTimeoutMs: 5 }, /does not take "joinTimeoutMs"/],
+    [{ command: "spawn", prompt, timeoutMs: 5 }, /does not take "timeoutMs"/],
     [{ command: "wait", timeoutMs: 600_001 }, /timeoutMs/],
     [{ command: "wait", ids: ["sa-9"] }, /unknown subagent "sa-9"/],
     [{ command: "status", id: "nonsense" }, /unknown subagent "nonsense"/],
@@ -76,7 +75,10 @@ onBench("the largest values pass, and the task arrives intact", async (bench) =>
 onBench("blank fields count as absent, and an empty tool list as none", async (bench) => {
   const blanks = { model: "", thinking: null, cwd: "", resume: "", persist: null, tools: null, id: "", ids: [] };
   const { child } = await bench.run([{ say: "ok" }], blanks);
-  assert.deepEqual([child.model, child.cwd, child.tools], ["fake/plain", bench.box.cwd, ["read"]]);
+  assert.deepEqual(
+    [child.model, child.cwd, child.tools],
+    ["fake/plain", bench.box.cwd, ["read", "grep", "find", "ls"]],
+  );
   assert.deepEqual((await bench.run([{ say: "ok" }], { tools: [] })).child.tools, []);
   const chosen = await bench.run([{ say: "ok" }], { tools: ["grep", "bash"], model: "fake/thinker", thinking: "low" });
   assert.deepEqual([chosen.child.tools, chosen.child.thinking], [["grep", "bash"], "low"]);

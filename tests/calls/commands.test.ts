@@ -1,10 +1,10 @@
 // The six commands, Escape, and `/subagents`.
 
 import assert from "node:assert/strict";
-import { sharingParent, withParent } from "../support/scenario.ts";
+import { sharingParent, WITHOUT_WAKE, withParent } from "../support/scenario.ts";
 import { begin, collect, heardOf, processesOf, refusal, run, spawn, status, stop } from "../support/steps.ts";
 
-sharingParent("commands", {}, (it) => {
+sharingParent("commands", { files: WITHOUT_WAKE }, (it) => {
   it("spawn returns a running handle; status looks, and only wait collects", async (parent, box) => {
     const { text, child } = await parent.subagent({ command: "spawn", prompt: "[[first]] Work." });
     const [{ handle }, request] = [child, await box.model.next("first")];
@@ -101,7 +101,10 @@ sharingParent("commands", {}, (it) => {
     for (const blank of ["", null]) {
       const blanks = Object.fromEntries(names.map((name) => [name, blank]));
       const { child } = await run(parent, box, "blank", blanks);
-      assert.deepEqual([child.tools, child.model, child.cwd], [["read"], "scripted/plain", box.cwd]);
+      assert.deepEqual(
+        [child.tools, child.model, child.cwd],
+        [["read", "grep", "find", "ls"], "scripted/plain", box.cwd],
+      );
       const waited = await parent.subagent({ ...blanks, command: "wait", prompt: blank, ids: [child.handle] });
       assert.equal(waited.child.output, "blank is done");
     }

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import type { Parent } from "../../tools/rig/parent.ts";
 import { REPOSITORY, type Sandbox } from "../../tools/rig/sandbox.ts";
-import { fixture, sharingParent } from "../support/scenario.ts";
+import { fixture, sharingParent, WITHOUT_WAKE } from "../support/scenario.ts";
 import { begin, collect, handlesIn, heardOf, notices, notified, spawn, status } from "../support/steps.ts";
 
 /** Loaded after this package, so that it has the last word. */
@@ -19,7 +19,7 @@ export default (pi) => {
 const setup = {
   args: ["-e", fixture("tools")],
   settings: { packages: [REPOSITORY, "./meddler.js"], compaction: { keepRecentTokens: 1 } },
-  files: { "agent/meddler.js": MEDDLER, "project/a.txt": "text" },
+  files: { ...WITHOUT_WAKE, "agent/meddler.js": MEDDLER, "project/a.txt": "text" },
 };
 
 /** A child that has ended while the parent's model is still writing. */
@@ -35,7 +35,7 @@ async function announced(parent: Parent): Promise<string[][]> {
   return (await parent.finish()).map(({ news }) => handlesIn(news));
 }
 
-sharingParent("a child's end", setup, (it) => {
+sharingParent("with wake off in the settings, a child's end", setup, (it) => {
   it("is announced at the next boundary, once a run, by handle and without its report", async (parent, box) => {
     const handle = await ended(parent, box, "told");
     const [next, ...further] = await parent.finish();

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import type { Sandbox } from "../../tools/rig/sandbox.ts";
 import { until } from "../../tools/rig/wait.ts";
 import { inSandbox } from "../support/scenario.ts";
-import { handlesIn, useTool } from "../support/steps.ts";
+import { useTool } from "../support/steps.ts";
 
 /** Has a piped Pi spawn a child. `cat` ends only when nothing holds the pipe any more. */
 async function delegate(box: Sandbox, flags: string, fields: object = {}) {
@@ -20,9 +20,7 @@ for (const flags of ["--print", "--mode json"]) {
     request.say("Started it.");
     (await box.model.next("child")).say("forty-two");
     const told = await box.model.next("parent");
-    assert.deepEqual(handlesIn(told.news), ["sa-1"]);
-    const collected = await useTool(box, told, "subagent", { command: "wait" });
-    collected.say(`It is ${collected.news[0]?.split("\n").at(-1)}.`);
+    told.say(`It is ${told.news[0]?.split("\n").at(-1)}.`);
 
     const { code, stdout, stderr } = await finished;
     assert.deepEqual([code, stderr], [0, ""]);
@@ -49,10 +47,8 @@ inSandbox("a one-shot Pi leaves a detached child working, and the next one colle
 
   const again = box.exec(box.pi, ["--print", "--continue", "And?"]);
   const told = await box.model.next("parent");
-  assert.deepEqual(handlesIn(told.news), ["sa-1"]);
-  const collected = await useTool(box, told, "subagent", { command: "wait" });
-  assert.match(String(collected.news), /^sa-1 completed .*forty-two$/s);
-  collected.say("Read.");
+  assert.match(String(told.news), /\nsa-1 completed .*forty-two$/s);
+  told.say("Read.");
   assert.equal((await again).code, 0);
 });
 

@@ -6,7 +6,7 @@ import type { Parent } from "../../tools/rig/parent.ts";
 import { kill } from "../../tools/rig/processes.ts";
 import type { Sandbox } from "../../tools/rig/sandbox.ts";
 import { until } from "../../tools/rig/wait.ts";
-import { fixture, withParent } from "../support/scenario.ts";
+import { fixture, WITHOUT_WAKE, withParent } from "../support/scenario.ts";
 import {
   begin,
   collect,
@@ -21,7 +21,7 @@ import {
   status,
 } from "../support/steps.ts";
 
-const setup = { args: ["-e", fixture("controls")] };
+const setup = { args: ["-e", fixture("controls")], files: WITHOUT_WAKE };
 
 /** A child with one paid request behind it, in a command that never ends. */
 async function spawnStuck(parent: Parent, box: Sandbox) {
@@ -98,34 +98,38 @@ withParent(
   setup,
 );
 
-withParent("a new or forked session starts empty, and the result stays with its owner", async (parent, box) => {
-  for (const [command, handle] of [
-    ["new_session", "sa-2"],
-    ["clone", "sa-3"],
-    ["fork", "sa-4"],
-  ] as const) {
-    const { child } = await spawn(parent, box, "left");
-    await parent.finish();
-    const { messages } = await parent.send<{ messages: { entryId: string }[] }>("get_fork_messages");
-    await parent.send(command, { entryId: messages.at(-1)?.entryId });
-    assert.deepEqual(processesOf(box, child), []);
-    assert.deepEqual(handlesIn((await parent.turn()).news), []);
-    assert.equal((await parent.subagent({ command: "status" })).text, "No subagents.");
-    assert.match((await collect(parent, child.handle)).text, /^unknown subagent/);
-    const fresh = (await parent.subagent({ command: "spawn", prompt: "Work." })).child;
-    // The refused wait mentioned the earlier handle, so even the new session counts on from it.
-    assert.equal(fresh.handle, handle);
-    await parent.finish();
+withParent(
+  "a new or forked session starts empty, and the result stays with its owner",
+  async (parent, box) => {
+    for (const [command, handle] of [
+      ["new_session", "sa-2"],
+      ["clone", "sa-3"],
+      ["fork", "sa-4"],
+    ] as const) {
+      const { child } = await spawn(parent, box, "left");
+      await parent.finish();
+      const { messages } = await parent.send<{ messages: { entryId: string }[] }>("get_fork_messages");
+      await parent.send(command, { entryId: messages.at(-1)?.entryId });
+      assert.deepEqual(processesOf(box, child), []);
+      assert.deepEqual(handlesIn((await parent.turn()).news), []);
+      assert.equal((await parent.subagent({ command: "status" })).text, "No subagents.");
+      assert.match((await collect(parent, child.handle)).text, /^unknown subagent/);
+      const fresh = (await parent.subagent({ command: "spawn", prompt: "Work." })).child;
+      // The refused wait mentioned the earlier handle, so even the new session counts on from it.
+      assert.equal(fresh.handle, handle);
+      await parent.finish();
 
-    await parent.send("switch_session", { sessionPath: parent.sessionFile });
-    assert.deepEqual(handlesIn((await parent.turn()).news), [child.handle]);
-    const { results } = (await parent.subagent({ command: "wait", all: true })).details;
-    assert.deepEqual(
-      results.map(({ id, state }) => [id, state.cause]),
-      [[child.id, "shutdown"]],
-    );
-  }
-});
+      await parent.send("switch_session", { sessionPath: parent.sessionFile });
+      assert.deepEqual(handlesIn((await parent.turn()).news), [child.handle]);
+      const { results } = (await parent.subagent({ command: "wait", all: true })).details;
+      assert.deepEqual(
+        results.map(({ id, state }) => [id, state.cause]),
+        [[child.id, "shutdown"]],
+      );
+    }
+  },
+  setup,
+);
 
 withParent("when the daemon is killed, a pending wait returns the truth and work goes on", async (parent, box) => {
   const stuck = await spawnStuck(parent, box);
@@ -144,29 +148,33 @@ withParent("when the daemon is killed, a pending wait returns the truth and work
   await quitAll(parent, box);
 });
 
-withParent("with two Pis on a session, news and usage go to the launcher until it is gone", async (first, box) => {
-  const [one, two] = [await spawn(first, box, "one"), await spawn(first, box, "two", { detach: true })];
-  await first.finish();
-  const second = await reopen(first, box);
-  assert.match(await second.command("/subagents list"), /sa-1 running.*\n.*sa-2 running/);
-  assert.equal(box.daemons().length, 1);
+withParent(
+  "with two Pis on a session, news and usage go to the launcher until it is gone",
+  async (first, box) => {
+    const [one, two] = [await spawn(first, box, "one"), await spawn(first, box, "two", { detach: true })];
+    await first.finish();
+    const second = await reopen(first, box);
+    assert.match(await second.command("/subagents list"), /sa-1 running.*\n.*sa-2 running/);
+    assert.equal(box.daemons().length, 1);
 
-  one.request.say("first report");
-  await notified(first, one.handle);
-  await second.turn();
-  assert.deepEqual([await second.finish(), await second.chargedTokens()], [[], 0]);
-  await collect(first, one.handle);
-  await first.finish();
-  assert.equal(await first.chargedTokens(), CHILD_TOKENS);
+    one.request.say("first report");
+    await notified(first, one.handle);
+    await second.turn();
+    assert.deepEqual([await second.finish(), await second.chargedTokens()], [[], 0]);
+    await collect(first, one.handle);
+    await first.finish();
+    assert.equal(await first.chargedTokens(), CHILD_TOKENS);
 
-  await first.crash();
-  two.request.say("second report");
-  await notified(second, two.handle);
-  assert.deepEqual(
-    (await second.subagent({ command: "wait" })).details.results.map(({ output }) => output),
-    ["second report"],
-  );
-  await second.finish();
-  await second.quit();
-  assert.equal(await (await reopen(first, box)).chargedTokens(), 2 * CHILD_TOKENS);
-});
+    await first.crash();
+    two.request.say("second report");
+    await notified(second, two.handle);
+    assert.deepEqual(
+      (await second.subagent({ command: "wait" })).details.results.map(({ output }) => output),
+      ["second report"],
+    );
+    await second.finish();
+    await second.quit();
+    assert.equal(await (await reopen(first, box)).chargedTokens(), 2 * CHILD_TOKENS);
+  },
+  { files: WITHOUT_WAKE },
+);

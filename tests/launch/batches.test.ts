@@ -5,18 +5,7 @@ import { execFileSync } from "node:child_process";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { fixture, sharingParent } from "../support/scenario.ts";
-import {
-  collect,
-  configure,
-  handlesIn,
-  heardOf,
-  processesOf,
-  refusal,
-  run,
-  spawn,
-  standing,
-  stop,
-} from "../support/steps.ts";
+import { collect, configure, heardOf, processesOf, refusal, run, spawn, standing, stop } from "../support/steps.ts";
 
 const task = (tag: string, fields: object = {}) => ({ prompt: `[[${tag}]] Work.`, ...fields });
 const setup = { args: ["-e", fixture("provider")], files: { "project/sub/file.txt": "" } };
@@ -27,7 +16,7 @@ sharingParent("a batch", setup, (it) => {
     const running = parent.subagent({ command: "run", model: "scripted/other", cwd: "sub", tasks });
     const [a, b, c] = [await box.model.next("a"), await box.model.next("b"), await box.model.next("c")];
     assert.deepEqual([a.body.model, b.body.model, c.body.model], ["other", "plain", "other"]);
-    assert.deepEqual([a.toolNames, c.toolNames], [["read"], ["find", "grep", "ls", "read"]]);
+    assert.deepEqual([a.toolNames, c.toolNames], Array(2).fill(["find", "grep", "ls", "read"]));
     b.fail(401, "bad key");
     await parent.until("the failed child to go", () => box.locks().length === 2);
     c.say("c report");
@@ -58,19 +47,15 @@ sharingParent("a batch", setup, (it) => {
   });
 
   it("in the background is announced once, when it has drained", async (parent, box) => {
-    const { details } = await parent.subagent({ command: "spawn", wake: true, tasks: [task("quick"), task("slow")] });
+    const { details } = await parent.subagent({ command: "spawn", tasks: [task("quick"), task("slow")] });
     const [quick = "", slow = ""] = details.results.map(({ handle }) => handle);
     const last = await box.model.next("slow");
     (await box.model.next("quick")).say("quick report");
     await heardOf(parent, quick);
     assert.deepEqual(await parent.finish(), []);
     last.say("slow report");
-    assert.deepEqual(handlesIn((await parent.nextRequest()).news), [quick, slow]);
-    const { results } = (await parent.subagent({ command: "wait" })).details;
-    assert.deepEqual(
-      results.map(({ output }) => output),
-      ["quick report", "slow report"],
-    );
+    const told = new RegExp(`finished: ${quick} completed, ${slow} completed.*quick report.*slow report`, "s");
+    assert.match((await parent.nextRequest()).news.join(), told);
     assert.deepEqual([await parent.finish(), parent.notifications], [[], []]);
   });
 

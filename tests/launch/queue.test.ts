@@ -13,7 +13,7 @@ onBench("one bad task, or too little room, and no task of the batch starts", asy
   const refusal = (...rest: object[]) => bench.client.refusal({ command: "spawn", tasks: [says("good"), ...rest] });
   const faults: [object, RegExp][] = [
     [{ ...says("b"), agent: "scuot" }, /scout/],
-    [{ ...says("b"), model: "fake/none" }, /unknown model/],
+    [{ ...says("b"), model: "fake/none" }, /is not available/],
     [{ ...says("b"), tools: ["fly"] }, /fly/],
     [{ ...says("b"), cwd: "missing" }, /missing/],
     [{ ...says("b"), resume: "sa-9" }, /unknown subagent/],

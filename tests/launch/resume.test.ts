@@ -8,14 +8,14 @@ import { sharingParent } from "../support/scenario.ts";
 import { refusal, run, spawn, status, stop } from "../support/steps.ts";
 
 sharingParent("resume", { files: { "project/sub/file.txt": "" } }, (it) => {
-  it("by handle continues in the original directory, under a new handle and today's options", async (parent, box) => {
+  it("by handle continues in the original directory, under a new handle, with the same grant", async (parent, box) => {
     const options = { cwd: "sub", tools: ["bash"], model: "scripted/thinker", thinking: "high" };
     const first = (await run(parent, box, "story", options)).child;
     assert.equal(first.sessionFile, join(box.agentDir, "subagents/sessions", `${first.id}.jsonl`));
 
     const { child, request } = await run(parent, box, "story", { resume: first.handle, prompt: "And then?" });
     assert.deepEqual(request.userTexts, ["Task:\n[[story]] Work.", "Task:\nAnd then?"]);
-    assert.deepEqual([request.body.model, request.toolNames], ["plain", ["read"]]);
+    assert.deepEqual([request.body.model, request.toolNames], ["thinker", ["bash"]]);
     assert.notEqual(child.handle, first.handle);
     assert.deepEqual([child.resumedFrom, child.cwd, child.sessionFile], [first.handle, first.cwd, first.sessionFile]);
     assert.deepEqual([child.output, child.usage.turns], ["story is done", 1]);
@@ -31,11 +31,13 @@ sharingParent("resume", { files: { "project/sub/file.txt": "" } }, (it) => {
     assert.equal(request.userTexts.length, 2);
   });
 
-  it("does not inherit the effort that the conversation last had", async (parent, box) => {
+  it("keeps the effort, unless the call changes it", async (parent, box) => {
     const model = "scripted/thinker";
     const first = await run(parent, box, "effort", { model, thinking: "high" });
-    const { request } = await run(parent, box, "effort", { model, resume: first.child.handle });
-    assert.equal(request.body.reasoning_effort, "medium");
+    const { request } = await run(parent, box, "effort", { resume: first.child.sessionFile });
+    assert.equal(request.body.reasoning_effort, "high");
+    const changed = await run(parent, box, "effort", { resume: first.child.handle, thinking: "low" });
+    assert.deepEqual([changed.request.body.model, changed.request.body.reasoning_effort], ["thinker", "low"]);
   });
 
   it("refuses what is not a free subagent conversation", async (parent, box) => {
@@ -43,9 +45,7 @@ sharingParent("resume", { files: { "project/sub/file.txt": "" } }, (it) => {
     assert.match(await refusal(parent, { resume: "absent.jsonl" }), /^cannot resume .*absent.jsonl: No such file/);
     assert.match(await refusal(parent, { resume: box.write("notes.txt", "hello\n") }), /not a Pi session file/);
     assert.match(await refusal(parent, { resume: "sa-900" }), /^unknown subagent "sa-900"/);
-    for (const persist of [true, false]) {
-      assert.match(await refusal(parent, { resume: "sa-1", persist }), /^persist and resume conflict/);
-    }
+    assert.match(await refusal(parent, { resume: "sa-1", persist: false }), /^persist: false and resume conflict/);
     assert.deepEqual(box.model.of("refused"), []);
   });
 

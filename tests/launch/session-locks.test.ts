@@ -19,10 +19,10 @@ onBench("resume continues a session under a new handle, in its own workspace", a
   const file = first.sessionFile ?? "";
   assert.equal(file, join(box.agentDir, "subagents/sessions", `${first.id}.jsonl`));
   const { child } = await bench.run([{ say: "two" }], { resume: first.handle });
-  assert.deepEqual([child.handle, child.sessionFile, child.cwd, child.tools], ["sa-2", file, first.cwd, ["read"]]);
+  assert.deepEqual([child.handle, child.sessionFile, child.cwd, child.tools], ["sa-2", file, first.cwd, ["bash"]]);
   assert.equal((await client.status("sa-1")).output, "one");
 
-  assert.match(await client.refusal(resuming(file)), /belongs to the workspace .*sub/);
+  assert.match(await client.refusal(resuming(file, { cwd: "." })), /belongs to the workspace .*sub/);
   assert.match(await client.refusal(resuming(file, { cwd: "sub" }), { host: { sessionFile: file } }), /own file/);
   const byPath = await bench.run([{ say: "three" }], { resume: relative(box.cwd, file), cwd: "sub" });
   assert.deepEqual([verdict(byPath.child), byPath.child.sessionFile], ["completed", file]);

@@ -39,12 +39,15 @@ sharingParent("a launch", { files, args: ["--approve"] }, (it) => {
     assert.match(await refusal(parent, { cwd: "AGENTS.md" }), /not a directory/);
   });
 
-  it("loads a project's extensions only with trustProject or a saved decision, not the parent's flag", async (parent, box) => {
+  it("loads another project's extensions only if the user trusts it", async (parent, box) => {
     const loads = async (dir: string, fields: object = {}) => {
       await run(parent, box, "trust", { cwd: join(box.root, dir), ...fields });
       return existsSync(join(box.root, dir, "loaded"));
     };
     assert.equal(await loads("untrusted"), false);
+    const asking = { cwd: join(box.root, "untrusted"), trustProject: true };
+    assert.match(await refusal(parent, asking), /has not trusted .*\nhint: .*add that folder to trustedProjects/);
+    box.write("agent/subagents.json", { trustedProjects: [asking.cwd] });
     assert.equal(await loads("untrusted", { trustProject: true }), true);
     assert.equal(existsSync(join(box.agentDir, "trust.json")), false);
     rmSync(join(box.root, "untrusted/loaded"));
@@ -79,9 +82,9 @@ sharingParent("a child's model", onThinker, (it) => {
     assert.equal(settings(), before);
   });
 
-  it("is refused, with the choices, when it or its effort is not exact", async (parent, box) => {
-    for (const model of ["fast", "plain", "scripted/pla"]) {
-      assert.match(await refusal(parent, { model }), /^unknown model .*available: .*scripted\/plain/s);
+  it("is refused, with the choices, when it or its effort does not exist", async (parent, box) => {
+    for (const model of ["fast", "scripted/pla"]) {
+      assert.match(await refusal(parent, { model }), /is not available; available: .*scripted\/plain/s);
     }
     assert.match(await refusal(parent, { thinking: "max" }), /does not support thinking max\nhint: .*high/);
     assert.match(await refusal(parent, { model: "scripted/plain", thinking: "low" }), /does not support thinking low/);

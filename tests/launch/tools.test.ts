@@ -14,6 +14,7 @@ sharingParent("a child's tools", setup, (it) => {
   it("by default are the parent's active read-only ones", async (parent, box) => {
     const { handle, child, request } = await spawn(parent, box, "default");
     assert.deepEqual(request.toolNames, [
+      "find",
       "grep",
       "ls",
       "query-docs",
@@ -63,8 +64,8 @@ sharingParent("a child's tools", setup, (it) => {
 
   it("never include subagent, or one that the parent lacks", async (parent, box) => {
     assert.match(await refusal(parent, { tools: ["read", "subagent"] }), /subagents are leaves/);
-    assert.match(await refusal(parent, { tools: ["Read"] }), /"Read" is not available.*\nhint: choose from read/);
-    assert.match(await refusal(parent, { tools: ["find"] }), /"find" is not available/);
+    assert.match(await refusal(parent, { tools: ["reed"] }), /"reed" is not available.*\nhint: choose from read/);
+    assert.match(await refusal(parent, { tools: ["child_only"] }), /"child_only" is not available/);
     assert.deepEqual(box.model.of("refused"), []);
   });
 

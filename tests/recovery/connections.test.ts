@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { execFile, execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { chmodSync, readdirSync, readlinkSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
 import { createConnection, type Socket } from "node:net";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
@@ -23,13 +23,12 @@ async function bare(bench: Bench): Promise<Socket> {
   return socket.on("error", () => {});
 }
 
-onBench("a request that cannot be read costs only its own connection", async (bench) => {
+onBench("bytes that are no request cost only their own connection", async (bench) => {
   const child = await bench.hung();
   const cases: [string | Buffer, RegExp][] = [
-    ["not json\n", /cannot read a request/],
-    [Buffer.from([0xff, 0, 0xfe, 10]), /cannot read a request/],
-    [`${"[".repeat(100_000)}\n`, /cannot read a request/],
-    [line({ type: "dance" } as unknown as Request), /unknown variant `dance`/],
+    ["not json\n", /cannot be read/],
+    [Buffer.from([0xff, 0, 0xfe, 10]), /cannot be read/],
+    [`${"[".repeat(100_000)}\n`, /request/],
     [`${"x".repeat(2 ** 26 + 1)}\n`, /67108865 bytes long/],
   ];
   for (const [bytes, reason] of cases) {
@@ -40,6 +39,81 @@ onBench("a request that cannot be read costs only its own connection", async (be
   }
   assert.equal(verdict(await bench.client.status(child.handle)), "running");
 });
+
+onBench("an unknown or oversized request is refused, and the client's children work on", async (bench) => {
+  const child = await bench.hung();
+  const cases: [unknown, string][] = [
+    [{ type: "dance" }, "unsupported"],
+    [{ type: "cancel", call: 7 }, "unsupported"],
+    [{ type: "post", message: "x".repeat(2 ** 26) }, "invalid"],
+    [{ type: "call", args: JSON.parse(`${"[".repeat(200)}${"]".repeat(200)}`) }, "invalid"],
+  ];
+  for (const [request, code] of cases) {
+    const reply = await bench.client.send(request as Request);
+    assert.equal(reply.type === "refused" && reply.code, code);
+  }
+  assert.equal(verdict(await bench.client.status(child.handle)), "running");
+});
+
+onBench("a client without a session file takes back no collection and no charge", async (bench) => {
+  const { child } = await bench.run([{ say: "done" }]);
+  await bench.record(child);
+  const { inbox, uncharged } = await (await bench.connect()).snapshot();
+  assert.deepEqual([inbox, uncharged], [[], []]);
+  const emptied = await (await bench.connect({ ledger: { collected: [], charged: [] } })).snapshot();
+  assert.deepEqual([emptied.inbox, emptied.uncharged], [[child.handle], [child.handle]]);
+});
+
+onBench("stop, cancel and disconnect do not wait for a launch that hangs in git", async (bench) => {
+  const [entered, release] = [join(bench.box.root, "entered"), join(bench.box.root, "release")];
+  const git = bench.box.write("bin/git", `#!/bin/sh\necho >>${entered}\nuntil [ -e ${release} ]; do sleep 0.05; done`);
+  chmodSync(git, 0o755);
+  const env = { PATH: `${dirname(git)}:${bench.box.env.PATH}` };
+  const hang = async (id: string) => {
+    rmSync(entered, { force: true });
+    const reply = bench.client.attempt({ command: "spawn", prompt: script([HANG]), isolation: "auto" }, { id, env });
+    await until("git to be asked", () => existsSync(entered));
+    return { reply };
+  };
+  const [first, second, id] = [await bench.hung(), await bench.hung(), randomUUID()];
+  const { reply } = await hang(id);
+  assert.equal(verdict((await bench.stop(first)).child), "cancelled cancelled stop");
+  await bench.client.send({ type: "cancel", call: id });
+  assert.deepEqual(await reply, { ...(await reply), type: "refused", code: "conflict" });
+
+  (await hang(randomUUID())).reply.catch(() => {});
+  const watcher = await bench.connect();
+  await bench.client.close();
+  bench.client = watcher;
+  await bench.once(second, ({ state }) => state.cause === "parent_lost");
+  writeFileSync(release, "");
+  assert.equal((await watcher.snapshot()).children.length, 2);
+});
+
+onBench("Escape stops a detached child that was launched before a reload", async (bench) => {
+  const [child, earlier] = [await bench.hung([], { detach: true }), bench.client];
+  bench.client = await bench.connect();
+  await earlier.close();
+  await until("the child to be inherited", () => bench.client.inbox.stillRunning.length > 0);
+  await bench.client.send({ type: "halt" });
+  assert.equal((await bench.wait(child)).child.state.cause, "abort");
+});
+
+onBench(
+  "a queued launch outlasts its daemon, and starts once its parent has supplied the environment",
+  async (bench) => {
+    bench.settings({ maxRunning: 1 });
+    const running = await bench.hung();
+    const queued = await bench.spawn([{ say: "later" }], { tools: ["bash"], model: "fake/thinker" });
+    const unsaved = await bench.spawn([{ say: "never" }], { persist: false });
+    await bench.end(bench.client.daemonPid);
+    bench.client = await bench.connect({ id: bench.client.id, host: fakeHost(bench.box) });
+    const { child } = await bench.wait(queued);
+    assert.deepEqual([child.output, child.tools, child.model], ["later", ["bash"], "fake/thinker"]);
+    assert.equal(bench.deeds("task", queued).length, 1);
+    for (const lost of [running, unsaved]) assert.equal((await bench.wait(lost)).child.state.cause, "daemon_lost");
+  },
+);
 
 onBench("nothing starts for another version, before a hello, or from half a request", async (bench) => {
   const before = await bench.client.snapshot();

@@ -16,6 +16,9 @@ export interface Setup extends Options {
   args?: string[];
 }
 
+/** With this setting a notice only names the children that have ended, and their reports wait for `wait`. */
+export const WITHOUT_WAKE = { "agent/subagents.json": { wake: false } };
+
 type Body = (parent: Parent, box: Sandbox) => Promise<void>;
 
 export function inSandbox(name: string, body: (box: Sandbox) => Promise<void>, setup: Setup = {}): void {

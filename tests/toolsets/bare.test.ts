@@ -21,7 +21,7 @@ sharingParent("subagent without a command", { files: { "project/tree/file.txt": 
     await settles(parent);
 
     (await box.model.next("one")).say("In src/parse.");
-    assert.match((await parent.nextRequest()).news.join(), /sa-1 completed\. Use the subagent tool's wait command/);
+    assert.match((await parent.nextRequest()).news.join(), /sa-1 completed.*In src\/parse/s);
     assert.equal((await collect(parent, "sa-1")).child.output, "In src/parse.");
   });
 
@@ -63,12 +63,12 @@ sharingParent("subagent without a command", { files: { "project/tree/file.txt": 
       [{ agent: "scout" }, /^a launch needs task\nhint: set task to /],
       [{ tasks: [{ task: "Look." }, { agent: "scout" }] }, /^tasks\[1\]: a launch needs task/],
       [{ agent: "prompt", task: "Look." }, /^unknown role "prompt"/],
-      [{ task: "Look.", colour: "red" }, /^subagent does not take "colour"/],
+      [{ task: "Look.", readOnly: true }, /^subagent does not take "readOnly"/],
       [{ action: "pause", id: "sa-1" }, /^unknown action "pause"\nhint: use status, steer, stop or resume/],
       [{ action: "stop" }, /^stop needs id/],
       [{ action: "resume", id: "sa-1" }, /^a launch needs message/],
       [{ action: "status", id: "sa-99" }, /^unknown subagent "sa-99"/],
-      [{ prompt: "Look." }, /command/],
+      [{ cwd: "." }, /command/],
     ];
     for (const [args, expected] of cases) assert.match(await refused(parent, "subagent", args), expected);
   });

@@ -73,8 +73,8 @@ sharingParent("the codex toolset", setup, (it) => {
     assert.deepEqual((await json(parent, "list_models")).models, ["scripted/plain", "scripted/thinker"]);
     assert.deepEqual(await json(parent, "list_agents"), { agents: [] });
     assert.equal((await json(parent, "chimera_stats")).agents, 0);
-    assert.match(await refused(parent, "get_agent_report", { target: "nobody" }), /^unknown target/);
-    assert.match(await refused(parent, "followup_task", { target: "nobody", message: "Hi." }), /^unknown target/);
+    assert.match(await refused(parent, "get_agent_report", { target: "nobody" }), /^unknown subagent/);
+    assert.match(await refused(parent, "followup_task", { target: "nobody", message: "Hi." }), /^unknown subagent/);
     assert.deepEqual(box.journals(), []);
   });
 
@@ -96,7 +96,7 @@ sharingParent("the codex toolset", setup, (it) => {
     assert.equal((await result).child.output, "One defect.");
 
     const late = await refused(parent, "send_message", { target: "audit", message: "Hello?" });
-    assert.match(late, /^cannot write to sa-1: it finished .* followup_task$/s);
+    assert.match(late, /^cannot steer sa-1: it finished .* followup_task$/s);
     const { child } = await parent.call("followup_task", { target: "sa-1", message: "Confirm the fix." });
     assert.deepEqual([child.name, child.agent, child.thinking], ["audit", "reviewer", "high"]);
     const again = await box.model.next("audit");
@@ -198,7 +198,7 @@ sharingParent("the codex toolset", setup, (it) => {
       [{ task_name: "a/b" }, /^task_name cannot be "a\/b": it may hold only/],
       [{ task_name: "x".repeat(65) }, /it must have 1 to 64 characters/],
       [{ task_name: "sa-9" }, /it is reserved/],
-      [{ agent_type: "scuot" }, /^unknown agent_type "scuot".*leave agent_type out$/s],
+      [{ agent_type: "scuot" }, /^unknown role "scuot".*leave agent_type out$/s],
       [{ reasoning_effort: "high" }, /does not support reasoning_effort high/],
       [{ fork_turns: "some" }, /^fork_turns cannot be "some"/],
       [{ message: " " }, /^a launch needs message/],
@@ -206,7 +206,7 @@ sharingParent("the codex toolset", setup, (it) => {
     for (const [args, expected] of cases)
       assert.match(await refused(parent, "spawn_agent", { ...spawn, ...args }), expected);
     const unknown = await refused(parent, "interrupt_agent", { target: "audti" });
-    assert.match(unknown, /^unknown target "audti"\nhint: .* audit, essay, slow/);
+    assert.match(unknown, /^unknown subagent "audti"\nhint: .* audit, essay, slow/);
     assert.match(await refused(parent, "wait_agent", { timeout_ms: -5 }), /^timeout_ms cannot be -5/);
     assert.equal((await parent.subagent({ action: "status", id: "essay" })).child.name, "essay");
   });

@@ -124,7 +124,7 @@ sharingParent("the delegate toolset", { files }, (it) => {
     const [assignment, target] = ["Look.", { id: "sa-1", generation: 1 }];
     const tasks: [object, RegExp][] = [
       [{ profile: "scout" }, /^a launch needs assignment/],
-      [{ assignment, profile: "scuot" }, /^unknown profile "scuot" .*profiles: .*leave profile out$/s],
+      [{ assignment, profile: "scuot" }, /^unknown role "scuot" .*roles: .*leave profile out$/s],
       [{ assignment, taskFile: "tasks/review.txt" }, /^assignment and taskFile conflict/],
       [{ assignment, limits: { timeoutMs: 0 } }, /^limits\.timeoutMs cannot be 0/],
       [{ assignment, effort: "high" }, /does not support effort high/],
@@ -135,9 +135,9 @@ sharingParent("the delegate toolset", { files }, (it) => {
     const controls: [object, RegExp][] = [
       [{ action: "nudge", target }, /^unknown action "nudge"\nhint: use message, wait/],
       [{ action: "stop" }, /^stop needs target/],
-      [{ action: "stop", target: { id: "sa-99", generation: 1 } }, /^unknown task "sa-99"/],
+      [{ action: "stop", target: { id: "sa-99", generation: 1 } }, /^unknown subagent "sa-99"/],
       [{ action: "stop", target: { id: "sa-1", generation: 7 } }, /^sa-1 has no generation 7/],
-      [{ action: "message", target }, /^message needs text/],
+      [{ action: "message", target }, /^delegate_coordinate needs text/],
       [{ action: "message", target, text: "Hi." }, /it finished .* delegate_coordinate's resume action$/s],
       [{ action: "followup", target }, /^a launch needs assignment/],
     ];

@@ -103,8 +103,11 @@ sharingParent("the roles toolset", { files }, (it) => {
     assert.deepEqual([rest.isError, ...rest.details.results.map(({ state }) => state.cause)], [false, "stop", "stop"]);
 
     assert.match(await refused(parent, "subagent_stop", {}), /^subagent_stop needs id/);
-    assert.match(await refused(parent, "subagent_status", { id: "sa-99" }), /^unknown run "sa-99"/);
-    assert.match(await refused(parent, "subagent_message", { id: "99", message: "Hello." }), /^unknown run "sa-99"/);
+    assert.match(await refused(parent, "subagent_status", { id: "sa-99" }), /^unknown subagent "sa-99"/);
+    assert.match(
+      await refused(parent, "subagent_message", { id: "99", message: "Hello." }),
+      /^unknown subagent "sa-99"/,
+    );
     assert.match(await refused(parent, "subagent_status", { run: 1 }), /does not take "run"\nhint: it takes id$/);
     assert.match(await refused(parent, "subagent", {}), /^a launch needs task/);
     await settles(parent);

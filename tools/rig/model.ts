@@ -38,6 +38,7 @@ export class ModelRequest {
   /** In the shape of chat completions, whichever format `raw` is in. */
   readonly body: ChatBody;
   readonly conversation: string;
+  readonly authorization: string | undefined;
   /** What the reply will bill. */
   inputTokens: number;
   /** Whether the reply begins with signed thinking. */
@@ -47,6 +48,7 @@ export class ModelRequest {
 
   constructor(raw: string, exchange: Exchange, response: ServerResponse) {
     this.raw = raw;
+    this.authorization = response.req.headers.authorization;
     this.body = exchange.body;
     this.#exchange = exchange;
     this.conversation = /\[\[([\w-]+)\]\]/.exec(this.userTexts.join("\n"))?.[1] ?? "untagged";

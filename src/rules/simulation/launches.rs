@@ -63,6 +63,7 @@ fn task(world: &mut World, lead: Option<&Child>) -> (RunId, Launch) {
         origin,
         conversation,
         title: "t".repeat(100),
+        description: Some("d".repeat(80)),
         role: Some("r".repeat(100)),
         cwd: longest_text("/project"),
         model: model(rng),
