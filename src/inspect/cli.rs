@@ -10,7 +10,6 @@ use super::moment::Moment;
 use super::output::{self, Output};
 use super::{Done, Verdict, audit, gc, list, locate, log, replay, roles, show, stats, timeline, verify};
 use crate::events::RunId;
-use crate::journal::copy;
 use crate::workspace::lease;
 
 /// Shows what Pi's subagents did, and what a crash left behind.
@@ -113,8 +112,6 @@ enum Command {
     MayWrite { path: PathBuf, lead: Option<uuid::Uuid> },
     #[command(flatten)]
     ForExtension(roles::ForExtension),
-    #[command(hide = true, name = copy::SUBCOMMAND)]
-    ExportStore { db: PathBuf, scratch: PathBuf },
 }
 
 pub fn main() -> ExitCode {
@@ -135,7 +132,6 @@ fn run(Cli { command, json, agent_dir }: Cli) -> Done {
     let journal = |which: Which| locate::journal(which.journal.as_deref(), agent_dir);
     let out = &Output::new(json);
     let done = match command {
-        Command::ExportStore { db, scratch } => copy::export(&db, &scratch),
         Command::List => list::run(&agent_dir()?, out),
         Command::Log { which, filter, follow } => log::run(&journal(which)?, &filter, follow, out),
         Command::Replay { which, at } => replay::run(&journal(which)?, at, out),

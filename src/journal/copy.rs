@@ -17,7 +17,7 @@ use super::{Chain, Damage, Error, Fold};
 use crate::events::Seq;
 use crate::{files, text};
 
-/// The hidden subcommand, in both programs, that runs `export`.
+/// The hidden subcommand of `pi-subd` that runs `export`.
 pub const SUBCOMMAND: &str = "export-store";
 const EXIT_DAMAGED: i32 = 1;
 const EXIT_UNAVAILABLE: i32 = 2;

@@ -63,8 +63,11 @@ impl Store {
         }
         self.db.apply_batch(batch)?;
         self.db.flush()?;
-        // On Linux sled's flush commits no metadata and leaves the drive's cache alone.
-        Ok(self.data_file.sync_data()?)
+        // On Linux sled's flush commits no metadata and leaves the drive's cache alone. Elsewhere it is a full sync.
+        if cfg!(target_os = "linux") {
+            self.data_file.sync_data()?;
+        }
+        Ok(())
     }
 
     pub fn last_seq(&self) -> Result<Seq, Error> {
