@@ -70,6 +70,22 @@ gated: boolean,
  */
 tools: Array<string>, 
 /**
+ * The text that takes the place of Pi's own system prompt.
+ */
+systemPrompt: string | null, contextFiles: ContextFiles, 
+/**
+ * What `bash` may run. Each list must allow a command.
+ */
+commands: Array<Array<CommandRule>>, 
+/**
+ * The only folder in which `edit` and `write` may change files, besides `memory_dir`.
+ */
+writableDir: string | null, 
+/**
+ * Where its role keeps notes between runs.
+ */
+memoryDir: string | null, 
+/**
  * Paragraphs for the system prompt.
  */
 instructions: Array<string>, 
@@ -83,6 +99,22 @@ skills: Array<string> | null,
 spawn: Array<Spawnable>, fence: Fence | null, };
 
 export type Spawnable = { name: string, description: string, };
+
+export type ContextFiles = "all" | "project" | "none";
+
+export type CommandRule = { 
+/**
+ * A command in which `*` stands for any text, and `?` for any character.
+ */
+pattern: string, permission: Permission, };
+
+export type Permission = "allow" | "ask" | "deny";
+
+export type CommandVerdict = { permission: Permission, 
+/**
+ * For the child's model, if the command does not run. Empty if it is allowed.
+ */
+reason: string, };
 
 export type Interrupter = "input" | "message";
 

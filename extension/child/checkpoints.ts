@@ -64,12 +64,14 @@ export function registerCheckpoints(
     let directions: Directions | undefined;
     if (setup() && event.outcome === "error" && lastAnswer) {
       directions = await pass(ctx, isRetryableAssistantError(lastAnswer) ? "transientFailure" : "lastingFailure");
+      // A fallback model that cannot be selected gives way to the next.
+      while (directions && !(await switchModel(ctx, directions))) directions = await pass(ctx, "lastingFailure");
     } else if (event.outcome === "completed" && setup()?.spawn.length && !ctx.hasPendingMessages()) {
       // Its children would end with it, so it hears from them first.
       await channel.ask(ctx, { type: "drain" });
       directions = await pass(ctx, "beforeSettling");
     }
-    if (!directions?.notes.length || !(await switchModel(ctx, directions))) return undefined;
+    if (!directions?.notes.length) return undefined;
     if (directions.pauseMs > 0) ctx.ui.setStatus(BACKOFF, undefined);
     await sleep(directions.pauseMs);
     return { entries: withNotes(event.entries, directions), continue: true };

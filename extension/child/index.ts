@@ -36,13 +36,13 @@ export default async function child(pi: ExtensionAPI): Promise<void> {
   );
   pi.on("tool_call", async (event, ctx) => {
     const isWrite = event.toolName === "edit" || event.toolName === "write";
-    if (!isWrite || !(setup?.fence || setup?.spawn.length)) return undefined;
-    return (await import("../tools/write-guard.ts")).guardWrite(
-      event,
-      ctx.cwd,
-      setup.fence,
-      process.env.PI_SUBAGENT_RUN_ID,
-    );
+    if (setup && isWrite && (setup.fence || setup.writableDir || setup.spawn.length > 0)) {
+      return (await import("./restrictions.ts")).guardChange(event, ctx, setup);
+    }
+    if (setup?.commands.length && event.toolName === "bash") {
+      return (await import("./restrictions.ts")).guardCommand(event, ctx, setup);
+    }
+    return undefined;
   });
   pi.on("before_agent_start", (event) => setup && brief(event, setup));
   registerCheckpoints(pi, channel, () => setup);

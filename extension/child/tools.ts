@@ -5,7 +5,8 @@ import type { TUnsafe } from "typebox";
 import { outlastingCompaction } from "../session/compaction.ts";
 import { collectedBy, TOOL_NAME } from "../session/ledger.ts";
 import { prepareCall, restore, setAside } from "../tools/arguments.ts";
-import { describeRoles } from "../tools/description.ts";
+import { describeRoles, hasUnlistedRoles } from "../tools/description.ts";
+import { findRolesTool } from "../tools/find-roles.ts";
 import { conversationOf } from "../tools/fork.ts";
 import { DESCRIPTION, parameters } from "../tools/schema.ts";
 import type { Fields } from "../tools/toolsets/bare.ts";
@@ -20,6 +21,7 @@ const SESSION_ONLY = ["wake", "detach", "trustProject"];
 export function registerTools(pi: ExtensionAPI, channel: ChildChannel, setup: ChildSetup): void {
   if (setup.resultSchema) pi.registerTool(submitResult(channel, setup.resultSchema));
   if (setup.spawn.length > 0) pi.registerTool(subagent(channel, setup));
+  if (hasUnlistedRoles(setup.spawn)) pi.registerTool(findRolesTool(() => setup.spawn));
   if (setup.messaging) pi.registerTool(message(channel));
 }
 

@@ -18,9 +18,9 @@ export function inspect(args: string[], signal?: AbortSignal): Promise<string> {
 }
 
 /** For the commands that take milliseconds, where Pi wants its answer at once. */
-export function inspectSync(args: string[], { findingsAreFine = false } = {}): string {
+export function inspectSync(args: string[], { input = "", findingsAreFine = false } = {}): string {
   const program = binaryPath("pi-sub-inspect");
-  const { status, stdout, stderr, error } = spawnSync(program, args, { ...options(), timeout: 30_000 });
+  const { status, stdout, stderr, error } = spawnSync(program, args, { ...options(), input, timeout: 30_000 });
   if (status === 0 || (status === HAS_FINDINGS && findingsAreFine && stdout)) return stdout;
   throw (
     startFailure("pi-sub-inspect") ?? new Error(error?.message ?? (stderr.trim() || `pi-sub-inspect ${args[0]} failed`))

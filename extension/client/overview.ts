@@ -7,7 +7,7 @@ export type Overview = { toolset: Toolset, waitAgentEnabled: boolean, userInputR
  */
 hasMessaging: boolean, 
 /**
- * The advertised ones, by name.
+ * Those that are advertised and can be launched, by name.
  */
 roles: Array<RoleSummary>, 
 /**
@@ -23,7 +23,15 @@ export type RoleSummary = { name: string,
 /**
  * One line.
  */
-description: string, };
+description: string, group: RoleGroup, };
+
+export type RoleGroup = "builtIn" | "project" | "user" | "imported";
+
+export type SessionFacts = { cwd: string | null, 
+/**
+ * Each is `provider/model-id`.
+ */
+models: Array<string> | null, scopedModels: Array<string> | null, model: string | null, };
 
 export type Toolset = "native" | "roles" | "delegate" | "codex";
 

@@ -5,11 +5,11 @@ import { accessSync, constants, existsSync, readdirSync, readFileSync } from "no
 import { join } from "node:path";
 import { getAgentDir, VERSION } from "@earendil-works/pi-coding-agent";
 import { binaryPath, howToGetPrograms, ROOT, startFailure } from "../client/binary.js";
-import { type Project, readConfig } from "../client/config.ts";
+import { type RoleContext, readConfig } from "../client/config.ts";
 
 const MAX_LISTED = 20;
 
-export async function doctor(project: Project): Promise<string> {
+export async function doctor(project: RoleContext): Promise<string> {
   const { name, version }: { name: string; version: string } = JSON.parse(
     readFileSync(join(ROOT, "package.json"), "utf8"),
   );

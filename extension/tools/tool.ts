@@ -13,7 +13,7 @@ import { plain } from "../ui/text.ts";
 import type { Details } from "../wire.ts";
 import { prepareCall, restore } from "./arguments.ts";
 import { call } from "./call.ts";
-import { describeRoles } from "./description.ts";
+import { describeRoles, FIND_ROLES, hasUnlistedRoles } from "./description.ts";
 import { DESCRIPTION, parameters } from "./schema.ts";
 import type { Fields } from "./toolsets/bare.ts";
 
@@ -50,6 +50,10 @@ export function registerTool(pi: ExtensionAPI, session: ParentSession, ui: Ui): 
     const [free, taken] = [tools.filter(({ name }) => !owners.has(name)), tools.filter(({ name }) => owners.has(name))];
     session.toolset = { name: config?.toolset ?? "native", tools: free.map(({ name }) => name) };
     for (const tool of free) pi.registerTool(tool);
+    if (config && hasUnlistedRoles(config.roles) && free.length > 0 && !owners.has(FIND_ROLES)) {
+      pi.registerTool((await import("./find-roles.ts")).findRolesTool((now) => readConfig(now).roles));
+      session.toolset.tools.push(FIND_ROLES);
+    }
     if (taken.length > 0) warnOfRival(ctx, taken, owners);
   });
 }

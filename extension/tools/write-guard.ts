@@ -28,7 +28,7 @@ export async function guardWrite(
  * The file that the tool would change. Pi's versions read `@`, `~`, `file://` and look-alike characters differently, so
  * Pi's own tool is run with file operations that only note the path.
  */
-async function targetOf(tool: string, path: string, cwd: string): Promise<string | undefined> {
+export async function targetOf(tool: string, path: string, cwd: string): Promise<string | undefined> {
   let target: string | undefined;
   const note = async (found: string): Promise<never> => {
     target = found;
@@ -50,7 +50,7 @@ async function targetOf(tool: string, path: string, cwd: string): Promise<string
   return target && withoutLinks(target);
 }
 
-function withoutLinks(path: string): string {
+export function withoutLinks(path: string): string {
   return existsSync(path) ? realpathSync(path) : join(withoutLinks(dirname(path)), basename(path));
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::audit::Examined;
 use crate::audit::retention::{self, BACKGROUND_INTERVAL, Manner};
 use crate::journal::{self, Layout};
-use crate::roles;
+use crate::settings;
 
 /// A daemon is started for a launch, which comes first.
 const DELAY: Duration = Duration::from_secs(3);
@@ -25,7 +25,7 @@ pub fn start(agent_dir: &Path) {
 }
 
 fn sweep(agent_dir: &Path) -> Result<(), String> {
-    let settings = roles::load(agent_dir, None).map_err(|error| error.to_string())?.settings;
+    let settings = settings::load(agent_dir, None).map_err(|error| error.to_string())?;
     let read = |layout: &Layout| journal::read(layout, Examined::default);
     retention::sweep(agent_dir, &settings, Manner::Background, &read).map(drop).map_err(|error| error.to_string())
 }

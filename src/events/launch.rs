@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 use ts_rs::TS;
 
-use super::{Body, Handle, Hash, Isolation, TaskLimits, Text, cited};
+use super::{Body, Handle, Hash, Isolation, SwitchReason, TaskLimits, Text, cited};
 
 /// What the rules need to know about a launch. The rest is in its `LaunchSpec`.
 ///
@@ -41,6 +41,15 @@ pub struct Launch {
     /// The limits that its role sets, which no call can raise.
     pub role_limits: TaskLimits,
     pub policy: Policy,
+    /// The models to continue on after a provider's failure, in order. The one in `policy` comes after them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fallback_models: Vec<ModelChoice>,
+    /// Identifies the notes about its role's files, if it was the first launch of its owner to carry them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub role_notes: Option<Hash>,
+    /// Whether its result names a file with its report, even if that is shown in full.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub saves_report: bool,
     /// 1 for the session's own children.
     pub depth: u32,
     pub messaging: bool,
@@ -168,6 +177,14 @@ impl Launch {
         serde_json::to_vec(self).is_ok_and(|json| json.len() <= Self::MAX_JSON_BYTES)
     }
 
+    /// The models that it may switch to for `reason`, in order.
+    pub fn models_for(&self, reason: SwitchReason) -> Vec<&ModelChoice> {
+        match reason {
+            SwitchReason::Fallback => self.fallback_models.iter().chain(&self.policy.fallback).collect(),
+            SwitchReason::Prewalk => self.policy.prewalk.iter().collect(),
+        }
+    }
+
     /// The child that this one continues.
     pub fn follows(&self) -> Option<Handle> {
         match self.origin {
@@ -183,7 +200,8 @@ impl Launch {
     }
 
     pub(super) fn bodies(&self) -> Vec<Body> {
-        let models = [&self.policy.fallback, &self.policy.prewalk].into_iter().flatten().map(|model| &model.id);
+        let models = [&self.policy.fallback, &self.policy.prewalk].into_iter().flatten();
+        let models = models.chain(&self.fallback_models).map(|model| &model.id);
         let texts = [&self.cwd, &self.model].into_iter().chain(models).chain(self.conversation.file());
         let spec = match &self.spec {
             StoredSpec::Body(spec) => vec![*spec],

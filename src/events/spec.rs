@@ -52,6 +52,15 @@ pub enum ProjectTrust {
 pub struct Briefing {
     /// The allowlist.
     pub tools: Vec<String>,
+    /// The text that takes the place of Pi's own system prompt.
+    pub system_prompt: Option<String>,
+    pub context_files: ContextFiles,
+    /// What `bash` may run. Each list must allow a command.
+    pub commands: Vec<CommandRules>,
+    /// The only folder in which `edit` and `write` may change files, besides `memory_dir`.
+    pub writable_dir: Option<String>,
+    /// Where its role keeps notes between runs.
+    pub memory_dir: Option<String>,
     /// Paragraphs for the system prompt.
     pub instructions: Vec<String>,
     /// The only skills to show, by path. `None` leaves the child those of its own Pi.
@@ -76,3 +85,33 @@ pub struct Spawnable {
     pub name: String,
     pub description: String,
 }
+
+/// Which `AGENTS.md` files a child gets.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum ContextFiles {
+    #[default]
+    All,
+    /// All but the one in the agent directory.
+    Project,
+    None,
+}
+
+/// What a child may do with a shell command, from the most to the least permissive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Permission {
+    Allow,
+    Ask,
+    Deny,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct CommandRule {
+    /// A command in which `*` stands for any text, and `?` for any character.
+    pub pattern: String,
+    pub permission: Permission,
+}
+
+/// The last rule that matches a command decides. A command that matches none is allowed.
+pub type CommandRules = Vec<CommandRule>;

@@ -14,7 +14,7 @@ use crate::audit::Examined;
 use crate::audit::retention::{self, Item, Manner, Reason, Sweep};
 use crate::journal::Layout;
 use crate::rules::Refusal;
-use crate::{roles, text};
+use crate::{settings, text};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -25,12 +25,12 @@ struct Collected<'a> {
 }
 
 pub fn run(agent_dir: &Path, dry_run: bool, out: &Output) -> Done {
-    let config = roles::load(agent_dir, None);
-    let config =
-        config.map_err(|error| Refusal::invalid(error.to_string(), "correct that file; nothing was removed"))?;
+    let settings = settings::load(agent_dir, None);
+    let settings =
+        settings.map_err(|error| Refusal::invalid(error.to_string(), "correct that file; nothing was removed"))?;
     let (manner, read) =
         (if dry_run { Manner::DryRun } else { Manner::Now }, |it: &Layout| source::read(it, Examined::default));
-    let sweep = retention::sweep(agent_dir, &config.settings, manner, &read);
+    let sweep = retention::sweep(agent_dir, &settings, manner, &read);
     let sweep = sweep.map_err(|error| locate::unlistable(agent_dir, &error))?;
     if out.is_json {
         out.json(&Collected { dry_run, sweep: &sweep });

@@ -10,6 +10,7 @@ use crate::journal::Layout;
 use crate::projections::Child;
 use crate::protocol::{ContextMode, LaunchRequest};
 use crate::report::guidance;
+use crate::roles::Role;
 use crate::rules;
 use crate::workspace::Place;
 
@@ -26,6 +27,7 @@ impl Resolver<'_> {
     pub(super) fn start(
         &self,
         request: &LaunchRequest,
+        role: Option<&Role>,
         run: RunId,
         cwd: &Path,
         site: &Site,
@@ -38,9 +40,14 @@ impl Resolver<'_> {
         let persists = request.persist.unwrap_or(by_default) && may_persist;
         let file = persists.then(|| Layout::session_file(self.agent_dir, run));
         let fresh = Start { origin: Origin::Fresh, file, background: None, note: None };
+        let forks_by_role = request.context.is_none() && role.is_some_and(|role| role.briefing.forks.value);
         match &request.resume {
             Some(name) => Ok(self.resume(name, request.context, cwd, site, fresh)?),
-            None if request.context != Some(ContextMode::Fork) => Ok(fresh),
+            None if forks_by_role && !persists => {
+                let note = "it starts without this conversation, which its role asks for, since it is not saved";
+                Ok(Start { note: Some(note.into()), ..fresh })
+            }
+            None if request.context != Some(ContextMode::Fork) && !forks_by_role => Ok(fresh),
             None if persists => {
                 let entries = self.conversation.ok_or(Unresolved::NeedsConversation)?;
                 Ok(Start { origin: Origin::Fork, background: Some(entries.into()), ..fresh })

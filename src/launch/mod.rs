@@ -1,6 +1,7 @@
 //! Turns a `LaunchRequest` into a `Launch` and its `LaunchSpec`, by the parent, the settings and the disk.
 //! Whether the launch is then admitted is for the rules to decide.
 
+mod briefing;
 mod context;
 mod limits;
 mod models;
@@ -15,6 +16,7 @@ mod task;
 mod tools;
 mod trust;
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -23,12 +25,12 @@ pub use resume::resumed_child;
 pub use spares::SparePolicy;
 
 use crate::base::Refusal;
-use crate::events::{Budget, Launch, LaunchSpec, Limits, RunId, TokenBudget, Toolset};
+use crate::events::{Budget, Hash, Launch, LaunchSpec, Limits, RunId, TokenBudget, Toolset};
 use crate::projections::Child;
 use crate::protocol::{FieldNames, Host, LaunchRequest};
 use crate::report::Contents;
 use crate::report::stored::Stored;
-use crate::roles::{self, Config};
+use crate::roles::{self, Config, UserDirs};
 use crate::rules::Placement;
 use crate::settings::Settings;
 
@@ -44,6 +46,8 @@ pub struct Batch {
     /// The toolset that the caller has, if the call came through one of the others.
     pub toolset: Option<Toolset>,
     pub field_names: FieldNames,
+    /// The `role_notes` of the caller's earlier launches, which are not said again.
+    pub said: Vec<Hash>,
 }
 
 pub struct Resolved {
@@ -94,16 +98,17 @@ struct Resolver<'a> {
     conversation: Option<&'a str>,
     toolset: Option<Toolset>,
     names: &'a FieldNames,
+    said: &'a RefCell<Vec<Hash>>,
 }
 
 pub fn resolve(batch: Batch, agent_dir: &Path, contents: &Stored) -> Result<Resolved, Unresolved> {
-    let Batch { tasks, mut host, lead, conversation, toolset, field_names } = batch;
+    let Batch { tasks, mut host, lead, conversation, toolset, field_names, said } = batch;
     // A lead whose spec is lost has no tools and no roles to pass on.
     let lead_spec = lead.as_ref().map(|lead| contents.spec(&lead.launch).unwrap_or_default());
     if let Some((lead, spec)) = lead.as_ref().zip(lead_spec.as_ref()) {
         host = Arc::new(nesting::host_of(lead, spec, &host, contents));
     }
-    let config = roles::load(agent_dir, host.project());
+    let config = roles::load(&UserDirs::new(agent_dir, |name| host.env.get(name).cloned()), host.project());
     let mut config = config.map_err(|error| Refusal::invalid(error.to_string(), "correct that file"))?;
     if let Some(toolset) = host.defaults {
         config.settings = config.settings.with_defaults_of(toolset);
@@ -120,6 +125,7 @@ pub fn resolve(batch: Batch, agent_dir: &Path, contents: &Stored) -> Result<Reso
         conversation: conversation.as_deref(),
         toolset,
         names: &field_names,
+        said: &RefCell::new(said),
     };
     let count = tasks.len();
     let one = |(index, (request, chain)): (usize, (LaunchRequest, Vec<Child>))| {

@@ -5,9 +5,9 @@ use strum::VariantNames;
 use super::Resolver;
 use crate::events::Effort;
 use crate::protocol::{Host, LaunchRequest};
-use crate::roles::Role;
+use crate::roles::{Role, SessionFacts};
 use crate::rules::Refusal;
-use crate::settings::{ModelChoice, ModelName, Settings};
+use crate::settings::{ModelCatalog, ModelChoice, Problem};
 use crate::text;
 
 const CORRECT_IT: &str = "give model, or ask the user to correct it (/subagents doctor)";
@@ -19,33 +19,70 @@ pub struct Chosen {
     pub note: Option<String>,
 }
 
-/// The models that a child can run on. The parent's own counts even if Pi's catalogue lacks it.
-pub fn catalog(host: &Host) -> Vec<String> {
-    let mut ids: Vec<_> = host.models.iter().map(|model| model.id.clone()).collect();
-    ids.extend(host.model.clone().filter(|own| !ids.contains(own)));
-    ids
-}
-
-/// What the role, or without one the settings, would have.
-pub fn preference(role: Option<&Role>, settings: &Settings, host: &Host) -> Result<ModelChoice, Refusal> {
-    let by_settings = || {
-        let named = settings.default_child_model.as_ref().map(|name| name.choose(&catalog(host))).transpose();
-        let choice = named.map_err(|cause| format!("defaultChildModel cannot be used: {cause}"))?.unwrap_or_default();
-        Ok(ModelChoice { effort: choice.effort.or(settings.default_child_reasoning), ..choice })
-    };
-    // A model that is only a preference gives way to the session's scope.
-    let is_optional = role.and_then(|role| role.model.value.as_ref()).is_some_and(|name| name.is_optional);
-    let offered = host.scoped_models.clone().filter(|_| is_optional).unwrap_or_else(|| catalog(host));
-    role.map_or_else(by_settings, |role| role.model_for(&offered)).map_err(|fact| Refusal::not_found(fact, CORRECT_IT))
+/// The directory is left out, since each task has its own.
+pub fn session_facts(host: &Host) -> SessionFacts {
+    SessionFacts {
+        cwd: None,
+        models: Some(host.models.iter().map(|model| model.id.clone()).collect()),
+        scoped_models: host.scoped_models.clone(),
+        model: host.model.clone(),
+    }
 }
 
 impl Resolver<'_> {
+    pub(super) fn catalog(&self) -> ModelCatalog {
+        self.config.catalog(&session_facts(self.host))
+    }
+
+    /// What the role, or without one the settings, would have.
+    pub(super) fn preference(&self, role: Option<&Role>) -> Result<ModelChoice, Refusal> {
+        let (settings, catalog) = (&self.config.settings, self.catalog());
+        let by_settings = || {
+            let named = settings.default_child_model.as_ref().map(|it| it.choose(&catalog, &settings.fallback_models));
+            let choice = named.transpose().map_err(|cause| format!("defaultChildModel cannot be used: {cause}"))?;
+            let choice = choice.unwrap_or_default();
+            Ok(ModelChoice { effort: choice.effort.or(settings.default_child_reasoning), ..choice })
+        };
+        let by_role = |role: &Role| role.model_for(&catalog).map_err(|problem| unusable(role, &problem));
+        role.map_or_else(by_settings, by_role).map_err(|fact| Refusal::not_found(fact, CORRECT_IT))
+    }
+
+    /// The models to continue on if the provider of `model` fails. One that is not available is left out.
+    pub(super) fn fallbacks(&self, role: Option<&Role>, model: &Chosen, notes: &mut Vec<String>) -> Vec<Chosen> {
+        let mut fallbacks = Vec::new();
+        for name in role.map_or(&self.config.settings.fallback_models, |role| &role.fallback_models.value) {
+            let Ok(Some(choice)) = self.catalog().find(&name.written) else {
+                notes.push(format!("its fallback model {} is not available", text::quoted(&name.written)));
+                continue;
+            };
+            let id = choice.model.or_else(|| self.host.model.clone()).filter(|id| *id != model.id);
+            let effort = |id: &str| choice.effort.or(model.effort).map(|effort| clamp(effort, id, self.host));
+            fallbacks.extend(id.map(|id| Chosen { effort: effort(&id), id, note: None }));
+        }
+        fallbacks
+    }
+
+    pub(super) fn prewalk(&self, role: Option<&Role>) -> Result<Option<Chosen>, Refusal> {
+        let Some(role) = role else { return Ok(None) };
+        let refusal = |problem| Refusal::invalid(unusable(role, &problem), "ask the user to correct its prewalk");
+        let ModelChoice { model, effort, .. } = role.prewalk_for(&self.catalog()).map_err(refusal)?;
+        Ok(model.map(|id| Chosen { effort: effort.map(|it| clamp(it, &id, self.host)), id, note: None }))
+    }
+
     /// The request's own fields win, and an effort that it names must be supported. Any other effort is clamped.
     pub(super) fn model(&self, request: &LaunchRequest, role: Option<&Role>) -> Result<Chosen, Refusal> {
         let (host, settings, field) = (self.host, &self.config.settings, self.names.of("model"));
         let preferred = match &request.model {
             Some(written) => {
-                let named = ModelName { written: written.trim().to_owned(), is_optional: false }.choose(&catalog(host));
+                let catalog = self.catalog();
+                let missing = || {
+                    format!(
+                        "the model {} is not available; available: {}",
+                        text::quoted(written),
+                        catalog.choices(written)
+                    )
+                };
+                let named = catalog.find(written).and_then(|found| found.ok_or_else(missing));
                 let hint = format!("give one of those as {field}, or leave {field} out");
                 let named = named.map_err(|fact| Refusal::not_found(fact, hint).about_field("model"))?;
                 // A resume that keeps its role keeps its effort too.
@@ -53,7 +90,7 @@ impl Resolver<'_> {
                 let usual = role.map_or(settings.default_child_reasoning, |role| role.effort.value);
                 ModelChoice { effort: named.effort.or(kept.and_then(|it| it.launch.effort)).or(usual), ..named }
             }
-            None => preference(role, settings, host)?,
+            None => self.preference(role)?,
         };
         let id = preferred.model.or_else(|| host.model.clone()).ok_or_else(|| {
             let choices = text::nearest("", host.models.iter().map(|model| model.id.as_str()), 12);
@@ -78,11 +115,8 @@ pub fn parents(host: &Host) -> Option<Chosen> {
     Some(Chosen { id: host.model.clone()?, effort: host.thinking.as_ref().and_then(|it| it.parse().ok()), note: None })
 }
 
-pub fn prewalk(role: Option<&Role>, host: &Host) -> Result<Option<Chosen>, Refusal> {
-    let choice = role.map(|role| role.prewalk_for(&catalog(host))).transpose();
-    let choice =
-        choice.map_err(|fact| Refusal::invalid(fact, "ask the user to correct its prewalk"))?.unwrap_or_default();
-    Ok(choice.model.map(|id| Chosen { effort: choice.effort.map(|it| clamp(it, &id, host)), id, note: None }))
+fn unusable(role: &Role, problem: &Problem) -> String {
+    format!("the role {} cannot be used: {problem}", text::quoted(&role.name))
 }
 
 /// As Pi does it: the least supported level that is no lower, or else the highest.

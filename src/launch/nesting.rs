@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::Resolver;
-use super::models::{self, Chosen};
+use super::models::Chosen;
+use super::{Resolver, tools};
 use crate::base::Refusal;
 use crate::events::LaunchSpec;
 use crate::projections::Child;
@@ -14,7 +14,11 @@ use crate::rules::{Delegation, LeadGrant};
 
 /// The Pi that launched `lead`, cut down to what `lead` was granted.
 pub fn host_of(lead: &Child, spec: &LaunchSpec, launcher: &Host, contents: &dyn Contents) -> Host {
+    // A shell that is held to patterns does not imply the tools that a whole one does.
+    let has = |tool: &&str| spec.briefing.commands.is_empty() || spec.briefing.tools.iter().any(|it| it == tool);
+    let not_implied = tools::WITHIN_BASH.into_iter().filter(|tool| !has(tool)).map(str::to_owned);
     Host {
+        excluded_tools: launcher.excluded_tools.iter().cloned().chain(not_implied).collect(),
         cwd: contents.text(lead.directory()),
         session_file: lead.launch.conversation.file().map(|file| contents.text(file)),
         model: Some(contents.text(lead.model())),
@@ -46,7 +50,7 @@ impl Resolver<'_> {
         cwd: &Path,
     ) -> Result<(), Refusal> {
         let Some(grant) = self.lead_grant() else { return Ok(()) };
-        let roles_own = models::preference(role, &self.config.settings, self.host).ok().and_then(|it| it.model);
+        let roles_own = self.preference(role).ok().and_then(|it| it.model);
         let is_granted = [&roles_own, &self.host.model].into_iter().flatten().any(|id| *id == model.id);
         grant.check(&Delegation {
             other_model: (!is_granted).then_some(&model.id),

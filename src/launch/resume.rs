@@ -1,6 +1,6 @@
 //! What a `resume` keeps of the earlier launch. This is decided here alone, for the tool, the toolsets and the Hub.
 
-use super::{Resolver, models, tools};
+use super::{Resolver, tools};
 use crate::base::Refusal;
 use crate::events::{Handle, Hash, TaskLimits, Text};
 use crate::projections::{Child, View};
@@ -62,7 +62,7 @@ impl Resolver<'_> {
         }
         if request.model.is_none() {
             let model = self.contents.text(&launch.model);
-            if models::catalog(self.host).contains(&model) {
+            if self.catalog().available.contains(&model) {
                 request.model = Some(model);
             } else {
                 notes.push(format!("its earlier model {model} is not available now"));

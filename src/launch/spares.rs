@@ -6,8 +6,7 @@ use std::sync::Arc;
 use super::{paths, tools, trust};
 use crate::executor::{Invocation, SpareSpec};
 use crate::protocol::Host;
-use crate::roles;
-use crate::settings::Settings;
+use crate::settings::{self, Settings};
 
 const SWITCH_VARIABLE: &str = "PI_SUBAGENT_WARM_START";
 
@@ -21,8 +20,7 @@ pub struct SparePolicy {
 impl SparePolicy {
     /// `None` if there should be no spare. Whatever is wrong, the launch itself will say so.
     pub fn load(host: &Host, agent_dir: &Path) -> Option<Self> {
-        let config = roles::load(agent_dir, host.project()).ok()?;
-        Self::of(host, agent_dir, &config.settings)
+        Self::of(host, agent_dir, &settings::load(agent_dir, host.project()).ok()?)
     }
 
     pub(super) fn of(host: &Host, agent_dir: &Path, settings: &Settings) -> Option<Self> {

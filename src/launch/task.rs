@@ -8,12 +8,11 @@ use serde_json::Value;
 use super::context::Start;
 use super::models::{self, Chosen};
 use super::placement::Site;
-use super::{ResolvedTask, Resolver, Unresolved, paths, result_schema, tools};
+use super::{ResolvedTask, Resolver, Unresolved, briefing, paths, result_schema, tools};
 use crate::base::Refusal;
 use crate::events::*;
 use crate::protocol::{LaunchRequest, ResultSchema, Task};
-use crate::report::guidance;
-use crate::roles::{Role, Skills};
+use crate::roles::Role;
 use crate::text;
 
 /// A task with every choice made, and nothing yet stored.
@@ -25,6 +24,8 @@ struct Draft<'a> {
     site: Site,
     model: Chosen,
     prewalk: Option<Chosen>,
+    fallbacks: Vec<Chosen>,
+    role_notes: Option<Hash>,
     start: Start,
     result_schema: Option<Value>,
     limits: TaskLimits,
@@ -66,9 +67,12 @@ impl Resolver<'_> {
         let limits = self.limits(request.limits, role);
         let execution_timeout_ms = self.execution_timeout_ms(&request, role)?;
         let site = self.site(&request, role, &mut tools, run, &cwd)?;
-        let start = self.start(&request, run, &cwd, &site)?;
-        let (detach, prewalk) = (self.detach(&request, &start)?, models::prewalk(role, host)?);
-        notes.extend(model.note.iter().chain(&start.note).cloned().chain(self.config.notes_for(role)));
+        let start = self.start(&request, role, run, &cwd, &site)?;
+        let (detach, prewalk) = (self.detach(&request, &start)?, self.prewalk(role)?);
+        notes.extend(model.note.iter().chain(&start.note).cloned());
+        let mut about_role = self.config.notes_for(role);
+        let fallbacks = self.fallbacks(role, &model, &mut about_role);
+        let role_notes = self.say_once(about_role, &mut notes);
         let is_unselected = |tool: &&String| !tools.contains(tool) && tools::is_plain(tool);
         let spec = LaunchSpec {
             version: LaunchSpec::VERSION,
@@ -76,7 +80,7 @@ impl Resolver<'_> {
             trust: self.trust(request.trust_project, &cwd, site.has_worktree())?,
             extensions: self.extensions_to_carry(&cwd),
             unselected_tools: host.all_tools.iter().filter(is_unselected).cloned().collect(),
-            briefing: self.briefing(role, tools, limits, &site),
+            briefing: self.briefing(role, tools, limits, &site, &mut notes),
             trusted_commands: self.config.settings.trusted_commands.clone(),
             notes,
         };
@@ -88,6 +92,8 @@ impl Resolver<'_> {
             site,
             model,
             prewalk,
+            fallbacks,
+            role_notes,
             start,
             result_schema,
             limits,
@@ -108,7 +114,7 @@ impl Resolver<'_> {
         Ok(role)
     }
 
-    fn depth(&self) -> u32 {
+    pub(super) fn depth(&self) -> u32 {
         self.lead.map_or(1, |lead| lead.launch.depth + 1)
     }
 
@@ -123,29 +129,15 @@ impl Resolver<'_> {
         Ok(self.lead.map_or(own, |lead| lead.launch.detach))
     }
 
-    fn briefing(&self, role: Option<&Role>, tools: Vec<String>, limits: TaskLimits, site: &Site) -> Briefing {
-        let settings = &self.config.settings;
-        let own = role.map_or(settings.default_child_instructions.clone(), |it| Some(it.instructions.value.clone()));
-        let spawnable = role.filter(|_| self.depth() < settings.max_depth).into_iter().flat_map(|it| &it.spawn.value);
-        let describe = |role: &Role| Spawnable {
-            name: role.name.clone(),
-            description: text::one_line(&role.description.value, 200),
-        };
-        let is_without_skills = self.host.flags.iter().any(|flag| flag == "--no-skills");
-        let mut briefing = Briefing {
-            tools,
-            instructions: own.into_iter().filter(|it| !it.trim().is_empty()).chain(guidance::limits(limits)).collect(),
-            skills: match role.map(|role| &role.skills.value) {
-                Some(Skills::Only(_)) if is_without_skills => Some(Vec::new()),
-                Some(Skills::Only(paths)) => Some(paths.iter().map(|path| path.display().to_string()).collect()),
-                Some(Skills::None) => Some(Vec::new()),
-                Some(Skills::Inherit) | None => None,
-            },
-            spawn: spawnable.filter_map(|name| self.config.roles.find(name).ok()).map(describe).collect(),
-            fence: None,
-        };
-        self.instruct(site, &mut briefing);
-        briefing
+    /// Adds what there is to say about the role's files, unless an earlier launch has said just that.
+    fn say_once(&self, about_role: Vec<String>, notes: &mut Vec<String>) -> Option<Hash> {
+        let digest = Hash::of(about_role.join("\n").as_bytes());
+        let is_news = !about_role.is_empty() && !self.said.borrow().contains(&digest);
+        is_news.then(|| {
+            notes.extend(about_role);
+            self.said.borrow_mut().push(digest);
+            digest
+        })
     }
 
     fn store(&self, draft: &Draft) -> io::Result<Launch> {
@@ -153,10 +145,8 @@ impl Resolver<'_> {
         let (bodies, settings) = (&self.contents.bodies, &self.config.settings);
         let keeping = if start.file.is_some() { Keeping::OnDisk } else { Keeping::InMemory };
         let private = |text: Option<&str>| text.map(|text| bodies.put(text, keeping)).transpose();
-        let choice = |chosen: Option<&Chosen>| {
-            let stored = |it: &Chosen| bodies.put_text(&it.id).map(|id| ModelChoice { id, effort: it.effort });
-            chosen.map(stored).transpose()
-        };
+        let stored = |it: &Chosen| bodies.put_text(&it.id).map(|id| ModelChoice { id, effort: it.effort });
+        let choice = |chosen: Option<&Chosen>| chosen.map(stored).transpose();
         let (cwd, role_name) = (draft.cwd.display().to_string(), role.map(|role| text::clip(&role.name, 100)));
         let words = prompt.split_whitespace().collect::<Vec<_>>().join(" ");
         let file = start.file.as_ref().map(|file| bodies.put_text(&file.display().to_string())).transpose()?;
@@ -197,6 +187,9 @@ impl Resolver<'_> {
                 prewalk: choice(draft.prewalk.as_ref())?,
                 reminder_interval_ms: settings.time_reminder_interval_seconds.map(|seconds| u64::from(seconds) * 1000),
             },
+            fallback_models: draft.fallbacks.iter().map(stored).collect::<Result<_, _>>()?,
+            role_notes: draft.role_notes,
+            saves_report: briefing::report_is_output(*role, &draft.spec.briefing.tools),
             depth: self.depth(),
             messaging: role.is_some_and(|role| role.messaging.value),
             isolation: draft.site.isolation,

@@ -9,7 +9,7 @@ use crate::text::{self, quoted};
 
 const TOOL: &str = "subagent";
 /// Pi leaves these off by default, but whoever has `bash` can do all that they do.
-const WITHIN_BASH: [&str; 3] = ["grep", "find", "ls"];
+pub const WITHIN_BASH: [&str; 3] = ["grep", "find", "ls"];
 /// Pi's own tools. A role that names one expects to get it, unlike a tool of an extension that few users have.
 const PI_TOOLS: [&str; 7] = ["read", "grep", "find", "ls", "edit", "write", "bash"];
 
@@ -88,8 +88,7 @@ fn pick(asked: &[String], offered: &[String]) -> Result<Vec<String>, Refusal> {
 fn note_losses(role: &Role, granted: &[String]) -> Option<String> {
     let is_written = role.tools.allowed.source.is_some();
     let is_expected = |tool: &&str| PI_TOOLS.contains(tool) || (is_written && *tool != "*");
-    let is_lost = |tool: &&str| !granted.iter().any(|it| WildMatch::new_case_insensitive(tool).matches(it));
-    let lost: Vec<_> = role.tools.granted().filter(is_expected).filter(is_lost).collect();
+    let lost: Vec<_> = role.tools.missing_from(granted).into_iter().filter(|it| is_expected(&it.as_str())).collect();
     let left = if granted.is_empty() { ", so it has no tools" } else { "" };
     let names = text::clip(&text::list(&lost), 400);
     (!lost.is_empty()).then(|| format!("its role lists {names}, which this session cannot grant{left}"))

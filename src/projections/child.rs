@@ -79,6 +79,8 @@ pub enum MessageKind {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Switch {
     pub reason: SwitchReason,
+    /// Its place among the launch's models for that reason.
+    pub index: usize,
     pub has_failed: bool,
 }
 
@@ -194,11 +196,15 @@ impl Child {
         self.launch.lead().map_or(Party::Root, Party::Child)
     }
 
-    pub fn model_for(&self, reason: SwitchReason) -> Option<&ModelChoice> {
-        match reason {
-            SwitchReason::Fallback => self.launch.policy.fallback.as_ref(),
-            SwitchReason::Prewalk => self.launch.policy.prewalk.as_ref(),
-        }
+    pub fn model_of(&self, switch: &Switch) -> Option<&ModelChoice> {
+        self.launch.models_for(switch.reason).get(switch.index).copied()
+    }
+
+    /// The place of the model to switch to next for `reason`. Each model serves once, and never replaces itself.
+    pub fn next_switch(&self, reason: SwitchReason) -> Option<usize> {
+        let earlier = self.switches.iter().filter(|switch| switch.reason == reason);
+        let tried: Vec<_> = earlier.filter_map(|switch| self.model_of(switch)).map(|model| &model.id).collect();
+        self.launch.models_for(reason).iter().position(|it| it.id != *self.model() && !tried.contains(&&it.id))
     }
 
     /// The model it is on now.
@@ -207,7 +213,7 @@ impl Child {
     }
 
     pub fn switched_to(&self) -> Option<&ModelChoice> {
-        self.model_for(self.switches.iter().rfind(|switch| !switch.has_failed)?.reason)
+        self.model_of(self.switches.iter().rfind(|switch| !switch.has_failed)?)
     }
 
     pub(super) fn apply(&mut self, at: Timestamp, event: &ChildEvent) {
@@ -247,7 +253,10 @@ impl Child {
             ChildEvent::FileTouched(path) => self.touched.push(path.clone()),
             ChildEvent::ResultSubmitted(body) => self.result = Some(*body),
             ChildEvent::Retried => self.retries += 1,
-            ChildEvent::ModelSwitched(reason) => self.switches.push(Switch { reason: *reason, has_failed: false }),
+            ChildEvent::ModelSwitched(reason) => {
+                let index = self.next_switch(*reason).unwrap_or_default();
+                self.switches.push(Switch { reason: *reason, index, has_failed: false });
+            }
             ChildEvent::ModelSwitchFailed => self.switches.last_mut().into_iter().for_each(|it| it.has_failed = true),
             ChildEvent::Reminded(Reminder::Budget) => self.knows_budget_is_low = true,
             ChildEvent::Reminded(Reminder::Time) => self.told_time_at = Some(at),

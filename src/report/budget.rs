@@ -59,7 +59,7 @@ fn fit(report: &mut ChildReport, facts: &Facts, contents: &dyn Contents, share: 
         let is_final = facts.child.is_terminal() && !parts.is_empty();
         report.report_file = is_final.then(|| contents.report_file(facts.child.run, &parts)).flatten();
     };
-    if report.output_truncation.truncated {
+    if report.output_truncation.truncated || facts.child.launch.saves_report {
         attach_file(report);
     }
     if size(report, now) <= share {
@@ -89,7 +89,7 @@ fn fit(report: &mut ChildReport, facts: &Facts, contents: &dyn Contents, share: 
     let truncation = &mut report.output_truncation;
     truncation.retained_bytes = report.output.len() as u64;
     truncation.truncated = truncation.retained_bytes < truncation.original_bytes;
-    if !truncation.truncated {
+    if !truncation.truncated && !facts.child.launch.saves_report {
         report.report_file = None;
     }
 }

@@ -59,8 +59,8 @@ pub fn party(party: Party) -> String {
 pub fn remarks(child: &Child, contents: &dyn Contents) -> Vec<String> {
     let retried = (child.retries > 0)
         .then(|| format!("it was retried {} after provider failures", text::count(child.retries, "time")));
-    let switch = |&Switch { reason, has_failed }| {
-        let model = contents.text(&child.model_for(reason)?.id);
+    let switch = |switch @ &Switch { reason, has_failed, .. }| {
+        let model = contents.text(&child.model_of(switch)?.id);
         let (verb, why) = (if has_failed { "could not switch" } else { "switched" }, switch_reason(reason));
         Some(format!("it {verb} to {model} {why}"))
     };

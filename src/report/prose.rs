@@ -20,6 +20,9 @@ pub fn describe(report: &ChildReport, now: Timestamp) -> String {
         lines.push(format!("Steering: {}", text::list(receipts)));
     }
     lines.extend(report.notes.iter().flatten().map(|note| format!("Note: {note}")));
+    lines.extend(
+        report.report_file.iter().filter(|_| !report.output_truncation.truncated).map(|it| format!("Saved in: {it}")),
+    );
     lines.extend(report.session_file.iter().map(|file| format!("Session: {file}")));
     if report.omitted_fields.iter().flatten().any(|field| *field == OmittedField::SessionFile) {
         lines.push("Session: see its status".into());

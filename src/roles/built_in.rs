@@ -1,5 +1,7 @@
 //! The roles that need no file.
 
+use std::sync::LazyLock;
+
 use super::Role;
 use super::definition::{Definition, Given};
 use super::skills::SkillNames;
@@ -17,6 +19,15 @@ pub fn for_claude_name(name: &str) -> Option<&'static str> {
         "explore" => Some("scout"),
         _ => None,
     }
+}
+
+/// Whether a built-in role has this name or alias.
+pub fn has_name(name: &str) -> bool {
+    static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
+        let names = |role: Definition| role.aliases.into_iter().flat_map(|it| it.value).chain([role.name]);
+        definitions(Toolset::Native).into_iter().flat_map(names).collect()
+    });
+    for_claude_name(name).is_some() || NAMES.iter().any(|it| it == name)
 }
 
 const SCOUT: &str = "You are a scout: find things out and change nothing. Answer what was asked, citing paths and \
@@ -39,10 +50,11 @@ fn names(names: &[&str]) -> Given<Vec<String>> {
 
 /// Changes what no file has set to what the toolset's users expect.
 pub fn adapt(role: &mut Role, toolset: Toolset) {
-    let edits = role.tools.can_edit() && !role.gated.value;
-    let is_leaf = || role.name != GENERAL && definitions(toolset).iter().any(|built_in| built_in.name == role.name);
+    let edits = || role.tools.can_edit() && !role.gated.value;
+    let is_leaf =
+        || role.name != GENERAL && has_name(&role.name) && definitions(toolset).iter().any(|it| it.name == role.name);
     match toolset {
-        Toolset::Roles if edits && role.isolation.source.is_none() => role.isolation.value = Isolation::Auto,
+        Toolset::Roles if edits() && role.isolation.source.is_none() => role.isolation.value = Isolation::Auto,
         // A role that lists its tools has not asked for these two.
         Toolset::Codex if role.tools.allowed.source.is_none() && !is_leaf() => {
             role.messaging.value |= role.messaging.source.is_none();
@@ -65,7 +77,7 @@ pub fn definitions(toolset: Toolset) -> Vec<Definition> {
         effort: effort.and_then(|effort| given(Some(effort))),
         tools: given(tools::general()),
         spawn: readers.clone().filter(|_| is_delegate),
-        skills: given(SkillNames::Only { names: Vec::new(), folders: Vec::new() }).filter(|_| is_delegate),
+        skills: given(SkillNames::NONE).filter(|_| is_delegate),
         ..Definition::default()
     };
     vec![

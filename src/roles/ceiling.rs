@@ -1,5 +1,6 @@
 //! Holds a role that a project changed within what the user granted.
 
+use super::briefing::MemoryScope;
 use super::tools::covers;
 use super::{Role, Skills};
 use crate::events::Isolation;
@@ -45,9 +46,16 @@ pub fn hold_back(role: &mut Role, users: &Role, file: &Place) {
     hold_authority(&mut holder, role, users);
     // A name such as `haiku` never leaves the parent's provider.
     holder.keep("model", &mut role.model, &users.model, |asked, users| {
-        let is_parents = |name: &ModelName| name.is_claude_alias() || name.written.eq_ignore_ascii_case("inherit");
-        asked == users || (users.is_none() && asked.as_ref().is_none_or(is_parents))
+        asked == users || (users.is_none() && asked.as_ref().is_none_or(ModelName::stays_with_parents_provider))
     });
+    holder.keep("fallbackModels", &mut role.fallback_models, &users.fallback_models, |asked, users| {
+        asked.iter().all(|name| users.contains(name) || name.stays_with_parents_provider())
+    });
+    let (briefing, usual) = (&mut role.briefing, &users.briefing);
+    holder.keep("systemPromptMode", &mut briefing.replaces_prompt, &usual.replaces_prompt, bool::le);
+    holder.keep("inheritProjectContext", &mut briefing.project_context, &usual.project_context, bool::ge);
+    holder.keep("inheritGlobalContext", &mut briefing.global_context, &usual.global_context, bool::ge);
+    holder.keep("defaultContext", &mut briefing.forks, &usual.forks, bool::le);
     holder.keep("prewalk", &mut role.prewalk, &users.prewalk, |asked, users| asked.is_none() || asked == users);
     holder.keep("thinking", &mut role.effort, &users.effort, |asked, most| match asked {
         Some(asked) => *asked <= most.unwrap_or(USUAL_EFFORT),
@@ -59,8 +67,9 @@ pub fn hold_back(role: &mut Role, users: &Role, file: &Place) {
     holder.report_to(role);
 }
 
-/// A role's own limit takes the place of the toolset's default, so even a new role could raise that.
-pub fn hold_back_limits(role: &mut Role, defaults: TaskDefaults) {
+/// What even a new role could gain: a limit above the toolset's default, and the user's memory, which other projects
+/// read too.
+pub fn hold_back_in_any_role(role: &mut Role, defaults: TaskDefaults) {
     fn cap<T: Clone + PartialOrd>(
         holder: &mut Holder,
         key: &'static str,
@@ -75,6 +84,11 @@ pub fn hold_back_limits(role: &mut Role, defaults: TaskDefaults) {
     cap(&mut holder, "limits.requests", &mut role.max_requests, defaults.limits.requests);
     cap(&mut holder, "limits.toolCalls", &mut role.max_tool_calls, defaults.limits.tool_calls);
     cap(&mut holder, "limits.timeoutMs", &mut role.timeout_ms, defaults.timeout_ms);
+    if role.briefing.memory.set_by(Owner::Project).is_some() {
+        holder.keep("memory", &mut role.briefing.memory, &Sourced::default(), |asked, _| {
+            asked.as_ref().is_none_or(|memory| memory.scope != MemoryScope::User)
+        });
+    }
     holder.report_to(role);
 }
 
@@ -93,6 +107,7 @@ fn hold_authority(holder: &mut Holder, role: &mut Role, users: &Role) {
         _ => most.clone(),
     });
     holder.keep("readonly", &mut role.tools.readonly, &users.tools.readonly, bool::ge);
+    holder.keep("sandbox_mode", &mut role.tools.workspace_only, &users.tools.workspace_only, bool::ge);
     holder.keep("extensions", &mut role.tools.from_extensions, &users.tools.from_extensions, bool::le);
     holder.keep("messaging", &mut role.messaging, &users.messaging, bool::le);
     holder.keep("gated", &mut role.gated, &users.gated, bool::ge);
@@ -107,9 +122,14 @@ fn hold_authority(holder: &mut Holder, role: &mut Role, users: &Role) {
     if users.isolation.source.is_some() {
         holder.keep("isolation", &mut role.isolation, &users.isolation, is_as_isolated);
     }
-    let (cuts, users_cuts) = (&mut role.tools.disallowed, &users.tools.disallowed);
-    cuts.source = cuts.source.take().or(users_cuts.source.clone());
-    let missing: Vec<_> = users_cuts.value.iter().filter(|cut| !cuts.value.contains(cut)).cloned().collect();
+    add_missing(&mut role.tools.disallowed, &users.tools.disallowed);
+    add_missing(&mut role.tools.commands, &users.tools.commands);
+}
+
+/// For lists in which every item takes something away.
+pub fn add_missing<T: Clone + PartialEq>(cuts: &mut Sourced<Vec<T>>, more: &Sourced<Vec<T>>) {
+    cuts.source = cuts.source.take().or(more.source.clone());
+    let missing: Vec<_> = more.value.iter().filter(|cut| !cuts.value.contains(cut)).cloned().collect();
     cuts.value.extend(missing);
 }
 

@@ -1,7 +1,9 @@
 //! What one file says of one role.
 
+use super::briefing::GivenBriefing;
+use super::places::Origin;
 use super::skills::SkillNames;
-use crate::events::{Effort, Isolation};
+use crate::events::{CommandRules, Effort, Isolation};
 use crate::settings::ModelName;
 use crate::settings::source::{Owner, Place, Problem, Sourced, quoted};
 
@@ -22,24 +24,41 @@ pub enum Kind {
 /// `None` is left as it was.
 pub type Given<T> = Option<Sourced<T>>;
 
+pub fn take<T: Clone>(slot: &mut Sourced<T>, given: &Given<T>) {
+    if let Some(given) = given {
+        slot.clone_from(given);
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Definition {
     pub name: String,
     pub kind: Kind,
     pub place: Option<Place>,
+    pub origin: Origin,
     /// Why the role cannot be used.
     pub flaw: Option<Problem>,
+    /// What would make the role behave otherwise in its own product.
+    pub differences: Vec<Problem>,
+    /// Keys that change nothing in any product.
+    pub unused: Vec<Problem>,
     pub aliases: Given<Vec<String>>,
     pub enabled: Given<bool>,
     pub advertise: Given<bool>,
     pub description: Given<String>,
     pub instructions: Given<String>,
     pub model: Given<Option<ModelName>>,
+    pub fallback_models: Given<Vec<ModelName>>,
     pub effort: Given<Option<Effort>>,
     pub prewalk: Given<Option<ModelName>>,
     pub tools: Given<Vec<String>>,
     pub disallowed_tools: Given<Vec<String>>,
+    /// The rules for `bash` that came with `tools`, with `disallowed_tools` and under `permission`.
+    pub listed_commands: Given<CommandRules>,
+    pub denied_commands: Given<CommandRules>,
+    pub permitted_commands: Given<CommandRules>,
     pub readonly: Given<bool>,
+    pub workspace_only: Given<bool>,
     pub extension_tools: Given<bool>,
     pub isolation: Given<Isolation>,
     pub max_requests: Given<Option<u32>>,
@@ -50,6 +69,7 @@ pub struct Definition {
     pub spawn: Given<Vec<String>>,
     pub messaging: Given<bool>,
     pub gated: Given<bool>,
+    pub briefing: GivenBriefing,
 }
 
 impl Definition {

@@ -8,12 +8,12 @@ use jsonc_parser::cst::{CstObject, CstObjectProp, CstRootNode};
 
 use super::definition::role_name;
 use super::keys;
-use super::loader::{SETTINGS_FILE, load};
+use super::{UserDirs, load};
 use crate::events::Effort;
 use crate::files;
 use crate::settings::document::{self, fold};
 use crate::settings::source::{Owner, Place};
-use crate::settings::{Error, Project};
+use crate::settings::{Error, Project, SETTINGS_FILE};
 
 const BOM: &str = "\u{feff}";
 
@@ -23,13 +23,14 @@ pub enum Choice {
     Effort(Option<Effort>),
 }
 
-pub fn set_role(agent_dir: &Path, project: Option<Project>, role: &str, choice: Choice) -> Result<(), Error> {
+pub fn set_role(user: &UserDirs, project: Option<Project>, role: &str, choice: Choice) -> Result<(), Error> {
+    let agent_dir = &user.agent_dir;
     let place = Place::new(&agent_dir.join(SETTINGS_FILE), Owner::User);
     let unwritable = |error: io::Error| place.problem(format!("cannot write it: {error}"));
     files::create_private_dir(agent_dir).map_err(unwritable)?;
     // Two Pis may save at once. The file is replaced, so the lock is on its folder.
     let _lock = File::open(agent_dir).and_then(|dir| dir.lock().map(|()| dir)).map_err(unwritable)?;
-    let roles = load(agent_dir, project)?.roles;
+    let roles = load(user, project)?.roles;
     let name = roles.canonical(role);
     if !roles.all().any(|(known, _)| known == name) {
         roles.find(role).map_err(|unknown| place.problem(unknown))?;

@@ -3,9 +3,11 @@
 use std::fs;
 
 use super::definition::{Definition, Kind};
+use super::places::Origin;
 use super::skills::SkillFolders;
 use super::{Roles, agent_file, entries};
 use crate::fuzz::{self, Target};
+use crate::settings::ModelCatalog;
 use crate::settings::chosen::Chosen;
 use crate::settings::document;
 use crate::settings::source::{Owner, Place, Problem, Remarks};
@@ -71,10 +73,11 @@ fn agents() {
                 "a BOM and CRLF changed its meaning"
             );
         }
-        let catalog = ["one/solo".to_owned()];
+        let catalog = ModelCatalog { available: vec!["one/solo".into()], ..ModelCatalog::default() };
         for role in roles.all().filter_map(|(_, role)| role.ok()) {
             let callable = ["read", "bash", "mcp__db__query"].map(String::from);
-            let refusals = [role.tools_for(&callable, None).err(), role.model_for(&catalog).err()];
+            let refusals =
+                [role.tools_for(&callable, None).err(), role.model_for(&catalog).err().map(|it| it.to_string())];
             refusals.iter().flatten().for_each(|refusal| fuzz::assert_presentable(refusal));
         }
     });
@@ -84,12 +87,12 @@ fn load(place: &Place, is_json: bool) -> (Roles, Vec<Problem>) {
     let (mut chosen, mut remarks) = (Chosen::default(), Remarks::default());
     let mut read = || -> Result<Vec<Definition>, Problem> {
         if !is_json {
-            return Ok(vec![agent_file::read(place, &mut remarks)]);
+            return Ok(Vec::from_iter(agent_file::read(place, Origin::Pi, agent_file::Expectation::Role)));
         }
         let found = document::read_json(place)?;
         chosen.read(&found, place, crate::settings::Trust::Explicit, &mut remarks)?;
         let roles = found.iter().find(|entry| entry.key == "roles").map_or(Ok(&[][..]), |roles| roles.map(place))?;
-        entries::roles(roles, place, Kind::Entry, &mut remarks)
+        entries::roles(roles, place, Kind::Entry)
     };
     let mut definitions = match read() {
         Ok(definitions) => definitions,

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use wildmatch::WildMatch;
+
 use super::definition::role_name;
 use super::{Role, built_in};
-use crate::settings::source::{Place, Problem, quoted};
+use crate::settings::source::{Owner, Place, Problem, quoted};
 use crate::text;
 
 #[derive(Debug, Default)]
@@ -40,6 +42,12 @@ impl Roles {
         self.aliases.get(&name).map(String::as_str).or(claudes).unwrap_or(&name).to_owned()
     }
 
+    /// The usable roles that the spawn list of `lead` names.
+    pub fn spawnable_by<'a>(&'a self, lead: &'a Role) -> impl Iterator<Item = &'a Role> {
+        let patterns: Vec<_> = lead.spawn.value.iter().map(|name| WildMatch::new(name)).collect();
+        self.usable().filter(move |role| patterns.iter().any(|pattern| pattern.matches(&role.name)))
+    }
+
     /// In the order of their names.
     pub fn advertised(&self) -> impl Iterator<Item = &Role> {
         self.usable().filter(|role| role.advertise.value)
@@ -56,6 +64,10 @@ impl Roles {
     /// The files that say something of a role, earliest first.
     pub fn files_of(&self, name: &str) -> impl Iterator<Item = &Path> {
         self.places.get(name).into_iter().flatten().map(|place| &*place.file)
+    }
+
+    pub(super) fn is_from_project(&self, name: &str) -> bool {
+        self.places.get(name).into_iter().flatten().any(|place| place.owner == Owner::Project)
     }
 
     pub(super) fn usable(&self) -> impl Iterator<Item = &Role> {

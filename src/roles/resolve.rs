@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::built_in::{self, GENERAL};
-use super::definition::{Definition, Given, Kind};
+use super::definition::{Definition, Given, Kind, take};
+use super::places::Origin;
 use super::skills::SkillFolders;
 use super::tools::{self, Tools};
 use super::{Role, Roles, ceiling};
-
 use crate::settings::chosen::Chosen;
 use crate::settings::source::{Problem, Remarks, Sourced};
 use crate::settings::{Toolset, Trust};
@@ -20,7 +20,7 @@ struct Stacks<'a> {
     trust: Trust,
 }
 
-struct Folder<'a> {
+struct Resolver<'a> {
     chosen: &'a Chosen,
     toolset: Toolset,
     skills: &'a SkillFolders,
@@ -41,23 +41,24 @@ impl Roles {
         let mut stacks = Stacks { trust, ..Stacks::default() };
         for definition in built_in.iter().chain(&definitions) {
             remarks.problems.extend(definition.flaw.clone());
+            remarks.ignored.extend(definition.differences.iter().chain(&definition.unused).cloned());
             stacks.push(definition, remarks);
         }
         let allowed = Sourced::built_in(tools::general());
         let general = Tools { allowed, from_extensions: Sourced::built_in(true), ..Tools::default() };
-        let mut folder = Folder { chosen, toolset, skills, general };
+        let mut resolver = Resolver { chosen, toolset, skills, general };
         // Only the user's `general`, or a project could widen the user's other roles through it.
         let users = stacks.by_name.get(GENERAL).into_iter().flatten().copied();
         if let Ok(general) =
-            folder.fold(GENERAL, &users.filter(|it| !it.is_projects() && it.flaw.is_none()).collect::<Vec<_>>())
+            resolver.fold(GENERAL, &users.filter(|it| !it.is_projects() && it.flaw.is_none()).collect::<Vec<_>>())
         {
-            folder.general = general.tools;
+            resolver.general = general.tools;
         }
         let mut roles = Self { aliases: stacks.aliases, ..Self::default() };
         for (name, stack) in &stacks.by_name {
-            let mut role = folder.role(name, stack, &roles.aliases, remarks);
+            let mut role = resolver.role(name, stack, &roles.aliases, remarks);
             if trust != Trust::Explicit {
-                role = role.and_then(|role| folder.hold_back(role, &stacks.by_name, &roles.aliases));
+                role = role.and_then(|role| resolver.hold_back(role, &stacks.by_name, &roles.aliases));
             }
             roles.places.insert(name.clone(), stack.iter().filter_map(|definition| definition.place.clone()).collect());
             roles.by_name.insert(name.clone(), role);
@@ -72,10 +73,7 @@ impl Roles {
             for name in spawn.value.iter_mut().filter(|name| !usable.contains(*name)) {
                 *name = built_in::for_claude_name(name).unwrap_or(name).to_owned();
             }
-            if spawn.value.iter().any(|name| name == "*") {
-                spawn.value = usable.iter().cloned().collect();
-            }
-            for name in spawn.value.extract_if(.., |name| !usable.contains(name)) {
+            for name in spawn.value.extract_if(.., |name| !usable.contains(name) && !name.contains('*')) {
                 remarks
                     .ignored
                     .extend(spawn.source.iter().map(|at| at.problem(format!("{name}: no such role to spawn"))));
@@ -114,7 +112,7 @@ impl<'a> Stacks<'a> {
     }
 }
 
-impl Folder<'_> {
+impl Resolver<'_> {
     fn role(
         &self,
         name: &str,
@@ -135,9 +133,13 @@ impl Folder<'_> {
         if users.is_empty() || projects.is_empty() {
             return fold(stack);
         }
+        let has = |stack: &[&Definition], kind| stack.iter().any(|definition| definition.kind == kind);
+        // A file that the project's replaces is no choice of the user's if a package brought it, or if it does not
+        // load and was written for another product.
+        let binds = |it: &&Definition| it.origin == Origin::Pi || (it.origin != Origin::Package && it.flaw.is_none());
+        let users = &Vec::from_iter(users.iter().copied().filter(|it| !has(projects, Kind::AgentFile) || binds(it)));
         let (users_role, mut role) = (fold(users)?, fold(stack)?);
         // A project's agent file may take a built-in role's name. Then only what the user wrote binds it.
-        let has = |stack: &[&Definition], kind| stack.iter().any(|definition| definition.kind == kind);
         let defaults_bind =
             has(users, Kind::AgentFile) || (has(users, Kind::BuiltIn) && !has(projects, Kind::AgentFile));
         remarks.problems.extend(ceiling::hold(&mut role, &users_role, defaults_bind));
@@ -155,7 +157,11 @@ impl Folder<'_> {
         let Some(place) = stack(&role.name).rfind(|it| it.is_projects()).and_then(|it| it.place.as_ref()) else {
             return Ok(role);
         };
-        let users = |name: &str| stack(name).filter(|it| !it.is_projects()).collect::<Vec<_>>();
+        let users = |name: &str| {
+            stack(name)
+                .filter(|it| !it.is_projects() && (it.origin == Origin::Pi || it.flaw.is_none()))
+                .collect::<Vec<_>>()
+        };
         // A model that asks for `Explore` expects a role that only reads, whoever defines that name.
         let name = built_in::for_claude_name(&role.name).filter(|_| users(&role.name).is_empty());
         let name = name.unwrap_or(&role.name).to_owned();
@@ -163,7 +169,7 @@ impl Folder<'_> {
             let users_role = self.role(&name, &users(&name), aliases, &mut Remarks::default())?;
             ceiling::hold_back(&mut role, &users_role, place);
         }
-        ceiling::hold_back_limits(&mut role, self.toolset.defaults().task);
+        ceiling::hold_back_in_any_role(&mut role, self.toolset.defaults().task);
         Ok(role)
     }
 
@@ -171,10 +177,12 @@ impl Folder<'_> {
         let mut role = Role { name: name.into(), advertise: Sourced::built_in(true), ..Role::default() };
         role.tools.from_extensions.value = true;
         take(&mut role.model, &self.chosen.default_child_model);
+        take(&mut role.fallback_models, &self.chosen.fallback_models);
         if let Some(Sourced { value, source }) = &self.chosen.default_child_reasoning {
             role.effort = Sourced { value: Some(*value), source: source.clone() };
         }
         let (mut tools, mut skills) = (&None, &None);
+        let mut commands = [None; 3];
         for definition in in_force(stack) {
             if let Some(flaw) = &definition.flaw {
                 return Err(flaw.clone());
@@ -182,6 +190,12 @@ impl Folder<'_> {
             apply(&mut role, definition);
             tools = if definition.tools.is_some() { &definition.tools } else { tools };
             skills = if definition.skills.is_some() { &definition.skills } else { skills };
+            let given = [&definition.listed_commands, &definition.denied_commands, &definition.permitted_commands];
+            commands.iter_mut().zip(given).for_each(|(rules, given)| *rules = given.as_ref().or(*rules));
+        }
+        for rules in commands.into_iter().flatten().filter(|rules| !rules.value.is_empty()) {
+            role.tools.commands.value.push(rules.value.clone());
+            role.tools.commands.source.clone_from(&rules.source);
         }
         self.fill_tools(&mut role.tools, tools);
         if let Some(Sourced { value, source }) = skills {
@@ -200,7 +214,7 @@ impl Folder<'_> {
             given.clone().unwrap_or(Sourced { value: vec!["*".into()], source: self.general.allowed.source.clone() });
         let mut seen = BTreeSet::new();
         let expand = |tool: &String| {
-            if tool == "*" { self.general.granted().map(str::to_owned).collect() } else { vec![tool.clone()] }
+            if tool == "*" { self.general.as_written().map(str::to_owned).collect() } else { vec![tool.clone()] }
         };
         tools.allowed.value =
             tools.allowed.value.iter().flat_map(expand).filter(|tool| seen.insert(tool.clone())).collect();
@@ -208,6 +222,8 @@ impl Folder<'_> {
             // What `general` cuts out of a pattern stays cut out.
             let cuts = self.general.disallowed.value.iter().filter(|cut| tools::covers(&tools.allowed.value, cut));
             tools.disallowed.value.extend(cuts.cloned());
+            ceiling::add_missing(&mut tools.commands, &self.general.commands);
+            tools.workspace_only.value |= self.general.workspace_only.value;
         }
     }
 }
@@ -224,24 +240,25 @@ fn switched_off(stack: &[&Definition]) -> Option<Problem> {
     Some(enabled.source.as_ref().filter(|_| !enabled.value)?.problem("it is switched off"))
 }
 
-fn take<T: Clone>(slot: &mut Sourced<T>, given: &Given<T>) {
-    if let Some(given) = given {
-        slot.clone_from(given);
-    }
-}
-
 fn apply(role: &mut Role, given: &Definition) {
     if given.model.is_some() || given.effort.is_some() {
         role.effort_overrides_model = given.model.is_none();
     }
+    if given.kind == Kind::AgentFile {
+        role.origin = given.origin;
+    }
+    role.differences.extend(given.differences.iter().cloned());
+    role.briefing.apply(&given.briefing);
     take(&mut role.advertise, &given.advertise);
     take(&mut role.description, &given.description);
     take(&mut role.instructions, &given.instructions);
     take(&mut role.model, &given.model);
+    take(&mut role.fallback_models, &given.fallback_models);
     take(&mut role.effort, &given.effort);
     take(&mut role.prewalk, &given.prewalk);
     take(&mut role.tools.disallowed, &given.disallowed_tools);
     take(&mut role.tools.readonly, &given.readonly);
+    take(&mut role.tools.workspace_only, &given.workspace_only);
     take(&mut role.tools.from_extensions, &given.extension_tools);
     take(&mut role.isolation, &given.isolation);
     take(&mut role.max_requests, &given.max_requests);

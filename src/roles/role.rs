@@ -1,19 +1,25 @@
 //! A role as resolved, with the source of each value.
 
+use super::briefing::RoleBriefing;
+use super::places::Origin;
 use super::skills::Skills;
 use super::tools::Tools;
 use crate::events::{Effort, Isolation, TaskLimits};
-use crate::settings::source::{Place, Problem, Sourced};
-use crate::settings::{ModelChoice, ModelName, Settings, TaskDefaults};
+use crate::settings::source::{Problem, Sourced};
+use crate::settings::{ModelCatalog, ModelChoice, ModelName, Settings, TaskDefaults};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Role {
     pub name: String,
+    /// Whose folder its agent file lies in.
+    pub origin: Origin,
     pub advertise: Sourced<bool>,
     pub description: Sourced<String>,
     /// Empty if there are none.
     pub instructions: Sourced<String>,
     pub model: Sourced<Option<ModelName>>,
+    /// Tried in order if `model` is not available, and after a lasting failure of its provider.
+    pub fallback_models: Sourced<Vec<ModelName>>,
     /// `model_for` weighs this against an effort that the model's name ends in.
     pub effort: Sourced<Option<Effort>>,
     pub prewalk: Sourced<Option<ModelName>>,
@@ -24,10 +30,13 @@ pub struct Role {
     pub max_cost_usd: Sourced<Option<f64>>,
     pub timeout_ms: Sourced<Option<u64>>,
     pub skills: Sourced<Skills>,
-    /// Names of usable roles, never aliases.
+    /// Names of roles, never aliases, and patterns with `*`. `Roles::spawnable_by` gives the roles.
     pub spawn: Sourced<Vec<String>>,
     pub messaging: Sourced<bool>,
     pub gated: Sourced<bool>,
+    pub briefing: RoleBriefing,
+    /// What would make it behave otherwise in the product that its file was written for.
+    pub differences: Vec<Problem>,
     /// What the project may change only once the user has trusted it.
     pub held_back: Vec<Problem>,
     /// Whether `effort` comes from a later source than `model`.
@@ -48,25 +57,32 @@ impl Role {
         self.tools.cut(callable, requested).map_err(|cause| format!("the role {} {cause}", self.name))
     }
 
-    /// The role's model and effort. `catalog` holds `provider/id`s.
-    pub fn model_for(&self, catalog: &[String]) -> Result<ModelChoice, String> {
-        let choice = self.choose(&self.model, catalog)?;
+    pub fn names_a_model(&self) -> bool {
+        self.model.value.is_some() || self.prewalk.value.is_some()
+    }
+
+    /// The role's model and effort.
+    pub fn model_for(&self, catalog: &ModelCatalog) -> Result<ModelChoice, Problem> {
+        let choice = self.choose(&self.model, &self.fallback_models.value, catalog)?;
         let own = self.effort.value;
         let effort = if self.effort_overrides_model { own } else { choice.effort.or(own) };
         Ok(ModelChoice { effort, ..choice })
     }
 
     /// The model that takes over after the first edit. No model means no change.
-    pub fn prewalk_for(&self, catalog: &[String]) -> Result<ModelChoice, String> {
-        self.choose(&self.prewalk, catalog)
+    pub fn prewalk_for(&self, catalog: &ModelCatalog) -> Result<ModelChoice, Problem> {
+        self.choose(&self.prewalk, &[], catalog)
     }
 
-    fn choose(&self, name: &Sourced<Option<ModelName>>, catalog: &[String]) -> Result<ModelChoice, String> {
-        let choice = name.value.as_ref().map_or(Ok(ModelChoice::default()), |name| name.choose(catalog));
-        choice.map_err(|cause| {
-            let placed = name.source.as_ref().map(|place: &Place| place.problem(&cause).to_string());
-            format!("the role {} cannot be used: {}", self.name, placed.unwrap_or(cause))
-        })
+    fn choose(
+        &self,
+        name: &Sourced<Option<ModelName>>,
+        fallbacks: &[ModelName],
+        catalog: &ModelCatalog,
+    ) -> Result<ModelChoice, Problem> {
+        // No built-in role names a model, so every name has a source.
+        let Sourced { value: Some(name), source: Some(place) } = name else { return Ok(ModelChoice::default()) };
+        name.choose(catalog, fallbacks).map_err(|cause| place.problem(cause))
     }
 }
 

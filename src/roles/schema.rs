@@ -8,11 +8,12 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Value, json};
 use strum::VariantNames;
 
+use super::briefing::MemoryScope;
 use super::keys::{Millis, Times};
 use crate::events::{Effort, Isolation};
-use crate::settings::ModelName;
 use crate::settings::chosen::{UNNEEDED, Written};
 use crate::settings::forms::{Amount, CommandLine, Commands, Count, Flag, Folders, Names, OrOff, Prose, Word};
+use crate::settings::{ModelAliases, ModelName, ModelNames};
 
 macro_rules! schemas {
     (|$generator:ident| $(impl[$($generics:tt)*] $form:ty => $schema:tt;)*) => {$(
@@ -30,12 +31,23 @@ macro_rules! schemas {
 }
 
 struct NamesOrAll;
+struct PromptMode;
+struct DefaultContext;
+struct OutputFile;
 
 schemas! {
     |generator|
     impl[] Flag => { "type": "boolean" };
     impl[] Prose => { "type": "string" };
     impl[] ModelName => { "type": "string" };
+    impl[] ModelNames => { "type": ["array", "string"], "items": { "type": "string" }, "maxItems": ModelNames::MOST };
+    impl[] ModelAliases => {
+        "type": "object",
+        "additionalProperties": { "type": ["array", "string"], "items": { "type": "string" }, "minItems": 1 }
+    };
+    impl[] PromptMode => { "enum": ["append", "replace"] };
+    impl[] DefaultContext => { "enum": ["fresh", "fork"] };
+    impl[] OutputFile => { "type": "string", "examples": ["notes.md"] };
     impl[] Amount => { "type": "number", "minimum": 0 };
     impl[const LEAST: u64, const MOST: u64, T] Count<LEAST, MOST, T> => { "type": "integer", "minimum": LEAST, "maximum": MOST };
     impl[F: JsonSchema] OrOff<F> => { "anyOf": [F::json_schema(generator), { "enum": [0, "off"] }] };
@@ -73,8 +85,10 @@ struct RoleEntry {
     description: Option<Prose>,
     /// Added to the subagent's system prompt.
     instructions: Option<Prose>,
-    /// provider/model-id, a unique model id, or "inherit". It may end in :effort.
+    /// provider/model-id, a model id, a name such as "haiku", or "inherit". It may end in :effort.
     model: Option<ModelName>,
+    /// Models to use, in order, if that one is not available or its provider fails.
+    fallback_models: Option<ModelNames>,
     /// The effort, clamped to what the model supports.
     thinking: Option<Word<Effort>>,
     /// Another name for thinking.
@@ -99,6 +113,20 @@ struct RoleEntry {
     gated: Option<Flag>,
     /// The model that takes over after its first edit.
     prewalk: Option<ModelName>,
+    /// Whether the instructions are added to Pi's system prompt or replace it.
+    system_prompt_mode: Option<PromptMode>,
+    /// Give it the AGENTS.md files.
+    inherit_project_context: Option<Flag>,
+    /// Give it the AGENTS.md of the agent directory.
+    inherit_global_context: Option<Flag>,
+    /// Whether it starts from the parent's conversation when the call does not say.
+    default_context: Option<DefaultContext>,
+    /// Files that it reads first.
+    default_reads: Option<Names>,
+    /// The file that takes its result.
+    output: Option<OutputFile>,
+    /// Where it keeps notes between runs.
+    memory: Option<Word<MemoryScope>>,
     /// Other names for it.
     aliases: Option<Names>,
     /// List it in the tool's description.
@@ -151,7 +179,7 @@ fn example(schema: &Value, edge: &str) -> Value {
         (Some("object"), _) => json!({}),
         (Some("array"), _) => json!([]),
         (Some("boolean"), _) => json!(true),
-        (Some("string"), _) => json!("text"),
+        (Some("string"), _) => schema["examples"].get(0).cloned().unwrap_or(json!("text")),
         (Some(_), _) => schema.get(edge).cloned().unwrap_or(json!(1)),
         (None, _) => schema.get("anyOf").map_or(schema["enum"][0].clone(), |forms| example(&forms[0], edge)),
     }

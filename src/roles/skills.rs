@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::places::UserDirs;
 use crate::files;
 use crate::settings::source::{Place, Problem, quoted};
 use crate::text;
@@ -38,21 +39,29 @@ pub enum SkillNames {
     },
 }
 
+impl SkillNames {
+    pub const NONE: Self = Self::Only { names: Vec::new(), folders: Vec::new() };
+}
+
 #[derive(Default)]
 pub struct SkillFolders {
+    home: Option<PathBuf>,
     folders: Vec<PathBuf>,
     by_name: OnceCell<BTreeMap<String, PathBuf>>,
 }
 
 impl SkillFolders {
-    pub fn new(agent_dir: &Path, trusted_project: Option<&Path>) -> Self {
-        let shared = |dir: &Path| [dir.join(".agents/skills"), dir.join(".claude/skills")];
+    /// `project` holds a trusted project's directories, from its top down.
+    pub fn new(user: &UserDirs, project: &[PathBuf]) -> Self {
+        let shared = |dir: &PathBuf| [".agents/skills", ".claude/skills"].map(|name| dir.join(name));
         let mut folders = Vec::new();
-        folders.extend(trusted_project.map(|dir| dir.join(".pi/skills")));
-        folders.extend(trusted_project.into_iter().flat_map(shared));
-        folders.push(agent_dir.join("skills"));
-        folders.extend(std::env::home_dir().iter().flat_map(|home| shared(home)));
-        Self { folders, by_name: OnceCell::new() }
+        for dir in project.iter().rev() {
+            folders.push(dir.join(".pi/skills"));
+            folders.extend(shared(dir));
+        }
+        folders.push(user.agent_dir.join("skills"));
+        folders.extend(user.home.iter().flat_map(shared));
+        Self { home: user.home.clone(), folders, by_name: OnceCell::new() }
     }
 
     pub(super) fn find(&self, skills: &SkillNames, place: Option<&Place>) -> Result<Skills, Problem> {
@@ -60,7 +69,7 @@ impl SkillFolders {
             (SkillNames::Inherit, _) => Ok(Skills::Inherit),
             (SkillNames::Only { .. }, None) => Ok(Skills::None),
             (SkillNames::Only { names, folders }, Some(place)) => {
-                let own = index(&folders.iter().map(|folder| beside(place, folder)).collect::<Vec<_>>());
+                let own = index(&folders.iter().map(|folder| self.beside(place, folder)).collect::<Vec<_>>());
                 names.iter().map(|name| self.locate(name, &own, place)).collect::<Result<_, _>>().map(Skills::only)
             }
         }
@@ -68,10 +77,13 @@ impl SkillFolders {
 
     fn locate(&self, name: &str, own: &BTreeMap<String, PathBuf>, place: &Place) -> Result<PathBuf, Problem> {
         let path = if name.contains('/') || name.ends_with(".md") {
-            beside(place, name)
+            self.beside(place, name)
         } else {
             let (known, key) = (self.by_name.get_or_init(|| index(&self.folders)), name.to_lowercase());
-            own.get(&key).or(known.get(&key)).cloned().ok_or_else(|| {
+            // A package or plugin keeps its skills beside its agents.
+            let sibling =
+                || Some(self.beside(place, "../skills").join(name)).filter(|it| it.join(SKILL_FILE).is_file());
+            own.get(&key).or(known.get(&key)).cloned().or_else(sibling).ok_or_else(|| {
                 let choices = text::nearest(name, own.keys().chain(known.keys()).map(String::as_str), 5);
                 place.problem(format!("there is no skill {}: give its path, or one of these: {choices}", quoted(name)))
             })?
@@ -79,12 +91,12 @@ impl SkillFolders {
         let path = Some(path.join(SKILL_FILE)).filter(|file| file.is_file()).unwrap_or(path);
         path.canonicalize().map_err(|error| place.problem(format!("cannot use the skill {}: {error}", path.display())))
     }
-}
 
-fn beside(place: &Place, path: &str) -> PathBuf {
-    match (path.strip_prefix("~/"), std::env::home_dir()) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ => files::parent(&place.file).join(path),
+    fn beside(&self, place: &Place, path: &str) -> PathBuf {
+        match (path.strip_prefix("~/"), &self.home) {
+            (Some(rest), Some(home)) => home.join(rest),
+            _ => files::parent(&place.file).join(path),
+        }
     }
 }
 

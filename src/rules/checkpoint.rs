@@ -55,11 +55,8 @@ fn guidance(view: &View, child: &Child, now: Timestamp) -> Vec<ChildEvent> {
     [budget, limit, is_time.then_some(ChildEvent::Reminded(Reminder::Time)), prewalk].into_iter().flatten().collect()
 }
 
-/// Each reason serves once.
 fn switch(child: &Child, reason: SwitchReason) -> Option<ChildEvent> {
-    let is_unused = child.switches.iter().all(|switch| switch.reason != reason);
-    let differs = child.model_for(reason).is_some_and(|model| model.id != *child.model());
-    (is_unused && differs).then_some(ChildEvent::ModelSwitched(reason))
+    child.next_switch(reason).map(|_| ChildEvent::ModelSwitched(reason))
 }
 
 /// The turn's tool results are in its conversation now, with the messages that they carried.

@@ -40,7 +40,11 @@ impl LeadGrant<'_> {
             Some(role) => format!("you may not launch the role {}", quoted(role)),
             None => "a subagent's subagent needs a role".to_owned(),
         };
-        Err(Refusal::denied(fact, format!("set agent to one of {}", text::list(&self.roles))).about_field("agent"))
+        Err(Refusal::denied(
+            fact,
+            format!("set agent to one of {}", text::nearest(role.unwrap_or_default(), self.roles.iter().copied(), 24)),
+        )
+        .about_field("agent"))
     }
 
     pub fn check(&self, asked: &Delegation) -> Result<(), Refusal> {

@@ -66,11 +66,13 @@ impl Intake {
         let found = self.shared.peek(move |view| {
             // A retry must not be checked again: by now its own child may hold the lock that it would need.
             let tasks = view.handles.launched_by(id).is_none().then(|| with_earlier(view, lead, tasks));
-            (tasks, lead.and_then(|lead| view.handles.get(lead).cloned()))
+            let own = view.handles.all().filter(|child| child.launch.lead() == lead);
+            let said = own.filter_map(|child| child.launch.role_notes).collect();
+            (tasks, lead.and_then(|lead| view.handles.get(lead).cloned()), said)
         });
-        let (Some(tasks), lead) = found.await else { return Ok(Action::Rejoin { join_ms }) };
+        let (Some(tasks), lead, said) = found.await else { return Ok(Action::Rejoin { join_ms }) };
         let toolset = toolset.map(|form| form.toolset);
-        let batch = Batch { tasks: tasks?, host, lead, conversation, toolset, field_names };
+        let batch = Batch { tasks: tasks?, host, lead, conversation, toolset, field_names, said };
         let (agent_dir, contents, pid) = (self.shared.agent_dir.clone(), self.shared.contents(), self.pid());
         let prepare = move || {
             let resolved = launch::resolve(batch, &agent_dir, &contents)?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::document::{self, Entry, Value, fold};
 use super::forms::{Amount, CommandLine, Commands, Count, Flag, Folders, Form, OrOff, Prose, Word};
-use super::model::ModelName;
+use super::model::{ModelAliases, ModelName, ModelNames};
 use super::source::{Owner, Place, Problem, Remarks, Sourced};
 use super::spelling;
 use super::toolset::InputRouting;
@@ -50,6 +50,10 @@ fn any<T>(_: &T, _: &T) -> bool {
 fn with_users_names<T: Clone>(users: &BTreeMap<String, T>, mut projects: BTreeMap<String, T>) -> BTreeMap<String, T> {
     projects.extend(users.clone());
     projects
+}
+
+fn is_part_of<T: PartialEq>(part: &BTreeMap<String, T>, whole: &BTreeMap<String, T>) -> bool {
+    part.iter().all(|(key, value)| whole.get(key) == Some(value))
 }
 
 pub fn is_within<T: PartialOrd>(limit: &Option<T>, ceiling: &Option<T>) -> bool {
@@ -106,6 +110,12 @@ settings! {
     warm_start: Flag, Sets(bool::le), |it| it.warm_start;
     /// The model when neither the call nor the role names one.
     default_child_model: ModelName, Sets(PartialEq::eq), |it| it.default_child_model.clone();
+    /// Names that stand for models, in roles and in calls. Of a list, the first that is available counts.
+    model_aliases: ModelAliases, Sets(is_part_of), |it| it.model_aliases.clone();
+    /// Models to continue on, in order, after a lasting provider failure. A role may have its own.
+    fallback_models: ModelNames, Sets(|asked, given| asked.is_empty() || asked == given), |it| it.fallback_models.clone();
+    /// Also read the agent folders of Claude Code, OpenCode and Codex, and .agents/agents.
+    other_agent_folders: Flag, Tightens(bool::le), |it| it.other_agent_folders;
     /// The effort when neither the call nor the role names one.
     default_child_reasoning: Word<Effort>, Sets(Effort::le), |it| it.default_child_reasoning.unwrap_or(USUAL_EFFORT);
     /// Instructions for subagents whose role has none.
@@ -219,6 +229,7 @@ impl Chosen {
         document::check_distinct(entries, file, meaning)?;
         let is_held = file.owner == Owner::Project && trust != Trust::Explicit;
         let mut reading = Reading { file, ceiling: is_held.then(|| Settings::new(self.clone())), remarks };
+        let earlier_aliases = self.model_aliases.clone().map(|it| it.value).unwrap_or_default();
         for entry in entries {
             let key = meaning(&entry.key);
             if key == "roles" || key == "$schema" || self.take(&key, entry, &mut reading)? {
@@ -229,6 +240,10 @@ impl Chosen {
                 None => spelling::unknown(&key, Self::NAMES.iter().copied().chain(["roles"])),
             };
             reading.remarks.ignored.push(file.at(entry.line).problem(format!("{}: {reason}", entry.key)));
+        }
+        // A file adds to the aliases of the files before it.
+        if let Some(aliases) = &mut self.model_aliases {
+            aliases.value = earlier_aliases.into_iter().chain(std::mem::take(&mut aliases.value)).collect();
         }
         // A budget is set in these weights, so a project that lowered one would raise the budget.
         if let Some(Sourced { value: Some(_), source }) =

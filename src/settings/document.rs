@@ -1,15 +1,16 @@
-//! JSON and YAML as one tree, in which every key knows its line.
+//! JSON, YAML and TOML as one tree, in which every key knows its line.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use toml::de::{DeTable, DeValue};
 
 use super::source::{Place, Problem, quoted};
 use crate::files;
 
-const MAX_FILE_BYTES: u64 = 1 << 20;
+pub const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// JSON as editors allow it: with comments and trailing commas.
 pub const JSON: ParseOptions = ParseOptions {
@@ -62,7 +63,11 @@ impl Entry {
 }
 
 /// Refuses two entries that mean one thing and disagree, since either could be the one meant.
-pub fn check_distinct(entries: &[Entry], file: &Place, meaning: impl Fn(&str) -> String) -> Result<(), Problem> {
+pub fn check_distinct<'a>(
+    entries: impl IntoIterator<Item = &'a Entry>,
+    file: &Place,
+    meaning: impl Fn(&str) -> String,
+) -> Result<(), Problem> {
     let mut seen = BTreeMap::new();
     for entry in entries {
         if let Some(first) = seen.insert(meaning(&entry.key), entry).filter(|first| first.value != entry.value) {
@@ -88,7 +93,8 @@ pub fn read_bytes(place: &Place) -> Result<Option<Vec<u8>>, Problem> {
 /// With line feeds only, and without a byte order mark.
 pub fn decode(bytes: &[u8], place: &Place) -> Result<String, Problem> {
     let (text, is_malformed) = decode_lossy(bytes);
-    match text.find(|c| c == '\0' || (is_malformed && c == char::REPLACEMENT_CHARACTER)) {
+    let malformed_at = if is_malformed { text.find(char::REPLACEMENT_CHARACTER) } else { None };
+    match text.find('\0').into_iter().chain(malformed_at).min() {
         Some(at) => Err(place.at(text[..at].split('\n').count()).problem("this is not UTF-8 text: save it as UTF-8")),
         None => Ok(text),
     }
@@ -101,7 +107,8 @@ pub fn legible_part(bytes: &[u8]) -> String {
 
 fn decode_lossy(bytes: &[u8]) -> (String, bool) {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    (text.replace("\r\n", "\n").replace('\r', "\n"), is_malformed)
+    let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() };
+    (text, is_malformed)
 }
 
 /// A missing or empty file has no entries.
@@ -125,6 +132,41 @@ pub fn yaml(text: &str, place: &Place) -> Result<Vec<Entry>, Problem> {
     top_level(value, place)
 }
 
+pub fn toml(text: &str, place: &Place) -> Result<Vec<Entry>, Problem> {
+    let breaks: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
+    let table = DeTable::parse(text).map_err(|error| {
+        let place = error.span().map_or(place.clone(), |span| place.at(line_at(span.start, &breaks)));
+        place.problem(format!("invalid TOML: {}", error.message()))
+    })?;
+    top_level(from_toml(DeValue::Table(table.into_inner()), &breaks), place)
+}
+
+/// `breaks` holds the offset of each line feed.
+fn line_at(offset: usize, breaks: &[usize]) -> usize {
+    breaks.partition_point(|at| *at < offset) + 1
+}
+
+fn from_toml(value: DeValue, breaks: &[usize]) -> Value {
+    match value {
+        DeValue::String(text) => Value::Text(text.into_owned()),
+        DeValue::Integer(number) => {
+            Value::Number(i64::from_str_radix(number.as_str(), number.radix()).map_or(f64::NAN, |it| it as f64))
+        }
+        DeValue::Float(number) => Value::Number(number.as_str().parse().unwrap_or(f64::NAN)),
+        DeValue::Boolean(flag) => Value::Bool(flag),
+        DeValue::Datetime(moment) => Value::Text(moment.to_string()),
+        DeValue::Array(list) => Value::List(list.into_iter().map(|it| from_toml(it.into_inner(), breaks)).collect()),
+        DeValue::Table(table) => {
+            let entries = table.into_iter().map(|(key, value)| Entry {
+                line: line_at(key.span().start, breaks),
+                key: key.into_inner().into_owned(),
+                value: from_toml(value.into_inner(), breaks),
+            });
+            Value::Map(entries.collect())
+        }
+    }
+}
+
 fn top_level(value: Value, place: &Place) -> Result<Vec<Entry>, Problem> {
     match value {
         Value::Map(entries) => Ok(entries),
@@ -135,7 +177,7 @@ fn top_level(value: Value, place: &Place) -> Result<Vec<Entry>, Problem> {
 
 fn from_json(value: ast::Value, breaks: &[usize]) -> Value {
     let entry = |property: ast::ObjectProp| Entry {
-        line: breaks.partition_point(|at| *at < property.range.start) + 1,
+        line: line_at(property.range.start, breaks),
         key: property.name.into_string(),
         value: from_json(property.value, breaks),
     };

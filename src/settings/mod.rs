@@ -4,7 +4,9 @@
 pub mod chosen;
 pub mod document;
 pub mod forms;
+mod loader;
 mod model;
+mod model_family;
 pub mod source;
 pub mod spelling;
 mod toolset;
@@ -12,7 +14,10 @@ mod trust;
 mod values;
 
 pub use crate::events::Toolset;
-pub use model::{ModelChoice, ModelName};
+pub use loader::{ProjectDirs, SETTINGS_FILE, load};
+#[cfg(test)]
+pub use model::ModelAliases;
+pub use model::{ModelCatalog, ModelChoice, ModelName, ModelNames};
 pub use source::{Problem, Sourced};
 pub use toolset::{InputRouting, TaskDefaults};
 pub use trust::{HOW_TO_TRUST, Project, Trust};

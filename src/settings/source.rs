@@ -81,6 +81,8 @@ pub struct Remarks {
     pub ignored: Vec<Problem>,
     /// Settings that the project may change only once the user has trusted it.
     pub held_back: Vec<Problem>,
+    /// Folders that were not read in full.
+    pub unread: Vec<Problem>,
 }
 
 pub fn quoted(value: &str) -> String {

@@ -3,7 +3,6 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { test } from "node:test";
 import { describeRoles } from "../../extension/tools/description.ts";
 import { inSandbox, withParent } from "../support/scenario.ts";
 
@@ -85,15 +84,4 @@ inSandbox("the built-in roles are described in at most 330 bytes", async (box) =
   const text = describeRoles(JSON.parse((await box.inspect("overview")).stdout).roles);
   assert.match(text, /artisan: .*; general: .*; scout: .*; sentinel: /);
   assert.ok(Buffer.byteLength(text) <= 330, text);
-});
-
-test("the description is bounded however many roles there are, and drops words before names", () => {
-  for (const count of [1, 12, 40, 200, 2000]) {
-    const roles = Array.from({ length: count }, (_, n) => ({ name: `role-${n}`, description: "审查😀".repeat(100) }));
-    const text = describeRoles(roles);
-    assert.ok(Buffer.byteLength(text) <= 3000 && text.isWellFormed(), `${count} roles`);
-    const unlisted = Number(/and (\d+) more$/.exec(text)?.[1] ?? 0);
-    assert.equal(text.split("role-").length - 1 + unlisted, count);
-    assert.deepEqual([text.includes("审查"), unlisted > 0], [count <= 40, count > 200], `${count} roles`);
-  }
 });

@@ -20,7 +20,7 @@ const setup = {
   files: {
     "agent/skills/ambient/SKILL.md": skill("ambient"),
     "kept/granted/SKILL.md": skill("granted"),
-    "agent/agents/committer.md": "---\ntools: Bash(git:*)\n---\nCommit.",
+    "agent/agents/committer.md": "---\ntools: Edit(docs/*)\n---\nCommit.",
   },
 };
 
@@ -124,7 +124,7 @@ sharingParent("in a trusted project", setup, (it) => {
 
   it("a mistyped role, a broken role and broken settings are refused with the cause", async (parent, box) => {
     assert.match(await refusal(parent, { agent: "reviwer" }), /the nearest is "reviewer"/);
-    assert.match(await refusal(parent, { agent: "committer" }), /committer\.md, line 2: Bash\(git:\*\)/);
+    assert.match(await refusal(parent, { agent: "committer" }), /committer\.md, line 2: Edit\(docs\/\*\)/);
     const file = box.write("agent/subagents.json", '{\n"maxRunning": 0}');
     assert.match(await refusal(parent, {}), /subagents\.json, line 2: maxRunning is 0/);
     rmSync(file);

@@ -121,7 +121,7 @@ const spawnAgent: Run = (args, caller) => {
   if (!/^(none|all|[1-9]\d*)$/.test(fork)) {
     return said(`fork_turns cannot be ${JSON.stringify(fork_turns)}\nhint: use none, all or a number from 1`, true);
   }
-  const context = fork === "none" ? undefined : "fork";
+  const context = fork !== "none" ? "fork" : args.fork_turns === undefined ? undefined : "fresh";
   const launch = { command: "spawn", prompt: message, agent: agent_type, model, thinking: reasoning_effort, context };
   return call(caller, launch, {
     defaults: "codex",

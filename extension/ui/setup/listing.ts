@@ -1,7 +1,6 @@
 // The roles as `pi-sub-inspect roles` resolves them.
 
-import { type Project, projectFlag } from "../../client/config.ts";
-import { inspectSync } from "../../client/inspect.ts";
+import { inspectInSession, type RoleContext } from "../../client/config.ts";
 
 export interface RoleValue {
   value: string | number | boolean | string[] | null;
@@ -13,6 +12,8 @@ export interface ListedRole {
   name: string;
   aliases: string[];
   unusable?: string;
+  /** The model that its `model` stands for, unless that is the parent's. */
+  runsOn?: string;
   values: Partial<Record<string, RoleValue>>;
 }
 
@@ -27,25 +28,22 @@ interface Problem {
   cause: string;
 }
 
-export function readRoles(project: Project): RoleListing {
-  const listing: { roles: { name: string; aliases: string[]; unusable?: Problem }[]; problems: Problem[] } = JSON.parse(
-    list(project, "--json"),
-  );
+export function readRoles(ctx: RoleContext): RoleListing {
+  const listing: {
+    roles: { name: string; aliases: string[]; unusable?: Problem; runsOn?: string }[];
+    problems: Problem[];
+  } = JSON.parse(inspectInSession(ctx, ["roles", "--json"]));
   const inWords = ({ file, line, cause }: Problem) => `${file}${line === null ? "" : `, line ${line}`}: ${cause}`;
   return {
-    roles: listing.roles.map(({ name, aliases, unusable, ...values }) => {
-      return { name, aliases, unusable: unusable && inWords(unusable), values };
+    roles: listing.roles.map(({ name, aliases, unusable, runsOn, ...values }) => {
+      return { name, aliases, unusable: unusable && inWords(unusable), runsOn, values };
     }),
     problems: listing.problems.map(inWords),
   };
 }
 
-export function describeRoles(project: Project): string {
-  return list(project)
+export function describeRoles(ctx: RoleContext): string {
+  return inspectInSession(ctx, ["roles"])
     .replace(/^hint: --project.*$/m, "")
     .trimEnd();
-}
-
-function list(project: Project, ...flags: string[]): string {
-  return inspectSync(["roles", ...flags, ...projectFlag(project)], { findingsAreFine: true });
 }

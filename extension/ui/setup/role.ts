@@ -8,6 +8,7 @@ import type { ListedRole, RoleValue } from "./listing.ts";
 
 export const EFFORTS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 const LABEL_WIDTH = 14;
+const USUALLY_ON = ["advertise", "extensions", "inheritProjectContext", "inheritGlobalContext"];
 
 export interface Catalog {
   cwd: string;
@@ -18,9 +19,12 @@ export interface Catalog {
 const LABELS: Record<string, string> = {
   tools: "Tools",
   disallowedTools: "Never",
+  commands: "Commands",
+  workspaceOnly: "Own folder",
   readonly: "Read-only",
   extensions: "Extensions",
   isolation: "Isolation",
+  fallbackModels: "Fallbacks",
   prewalk: "Prewalk",
   requests: "Requests",
   toolCalls: "Tool calls",
@@ -30,6 +34,13 @@ const LABELS: Record<string, string> = {
   spawn: "May spawn",
   messaging: "Messaging",
   gated: "Gated",
+  systemPromptMode: "Pi's prompt",
+  inheritProjectContext: "AGENTS.md",
+  inheritGlobalContext: "Global rules",
+  defaultContext: "Context",
+  defaultReads: "Reads first",
+  output: "Output",
+  memory: "Memory",
   advertise: "Advertised",
   description: "Description",
   instructions: "Instructions",
@@ -42,13 +53,9 @@ export function written(role: ListedRole, key: "model" | "thinking"): string | u
 
 /** What a launch would use now. For display: the daemon decides again when it launches. */
 export function effective(role: ListedRole, { models, parent }: Catalog) {
-  const find = (name = "") => {
-    const short = models.filter(({ id }) => id.slice(id.indexOf("/") + 1) === name);
-    return models.find(({ id }) => id === name) ?? (short.length === 1 ? short[0] : undefined);
-  };
-  const name = written(role, "model");
-  const [, stem, suffix] = (!find(name) && /^(.*):([a-z]+)$/.exec(name ?? "")) || [];
-  const model = find(name ?? parent.model) ?? find(stem);
+  const model = models.find(({ id }) => id === (role.runsOn ?? (role.unusable ? undefined : parent.model)));
+  const name = written(role, "model") ?? "";
+  const suffix = model?.id.endsWith(name) ? undefined : EFFORTS.find((it) => name.split(/[:#]/).slice(1).at(-1) === it);
   const asked = written(role, "thinking") ?? suffix ?? (model?.id === parent.model ? parent.effort : undefined);
   const at = EFFORTS.indexOf(asked ?? "");
   const nearest = [...EFFORTS.slice(at), ...EFFORTS.slice(0, at).reverse()].find((it) => model?.efforts.includes(it));
@@ -78,7 +85,7 @@ export function drawValue(label: string, text: string, source: string, width: nu
 export function drawValues(role: ListedRole, cwd: string, width: number, theme: Theme): string[] {
   return Object.entries(LABELS).flatMap(([key, label]) => {
     const shown = role.values[key];
-    const usual = [null, "", "inherit", key === "advertise" || key === "extensions"];
+    const usual = [null, "", "inherit", "append", "fresh", USUALLY_ON.includes(key)];
     const value = Array.isArray(shown?.value) ? shown.value.join(", ") : shown?.value;
     if (!shown || (!shown.source && key !== "tools" && usual.some((it) => it === value))) return [];
     const text =

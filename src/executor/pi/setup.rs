@@ -6,6 +6,9 @@ use ts_rs::TS;
 
 use crate::events::Briefing;
 
+/// A lead with more roles than this gets the tool that searches them, as in `extension/tools/description.ts`.
+const MAX_LISTED_ROLES: usize = 24;
+
 #[derive(Clone, Debug, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct ChildSetup {
@@ -28,6 +31,7 @@ impl ChildSetup {
         let own = [
             ("submit_result", self.result_schema.is_some()),
             ("subagent", !self.briefing.spawn.is_empty()),
+            ("find_roles", self.briefing.spawn.len() > MAX_LISTED_ROLES),
             ("message", self.messaging),
             ("schema_hypothesize", self.gated),
             ("schema_verify", self.gated),

@@ -19,6 +19,7 @@ pub fn launch(view: &View, child: &Child, report: &ChildReport, contents: &dyn C
     let began = report.initial_model.as_ref().map(|model| format!("; it began on {model}")).unwrap_or_default();
     let tools = report.tools.as_ref().map(|tools| if tools.is_empty() { "none".into() } else { text::list(tools) });
     let model = |choice: &Option<ModelChoice>| choice.as_ref().map(|choice| contents.text(&choice.id));
+    let fallbacks = launch.models_for(crate::events::SwitchReason::Fallback);
     let spawn = contents.spec(launch).unwrap_or_default().briefing.spawn;
     let context = match launch.origin {
         Origin::Fresh => None,
@@ -36,7 +37,7 @@ pub fn launch(view: &View, child: &Child, report: &ChildReport, contents: &dyn C
         ("started", Some(moment::local(Timestamp(report.started_at), moment::TO_THE_SECOND))),
         ("model", Some(format!("{}{effort}{began}", report.model))),
         ("prewalk", model(&policy.prewalk)),
-        ("fallback", model(&policy.fallback)),
+        ("fallback", (!fallbacks.is_empty()).then(|| text::list(fallbacks.iter().map(|it| contents.text(&it.id))))),
         ("retries", (policy.retries > 0).then(|| format!("{} of {} used", child.retries, policy.retries))),
         ("limits", limits(launch.limits, launch.execution_timeout_ms)),
         ("tools", tools),

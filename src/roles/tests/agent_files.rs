@@ -2,10 +2,6 @@ use super::*;
 use crate::events::Isolation;
 use crate::roles::Skills;
 
-fn with_keys(keys: &str) -> Home {
-    Home::with([("agent/agents/mine.md", format!("---\n{keys}\n---\nDo it.\n"))])
-}
-
 #[test]
 fn tools_in_every_form() {
     for (keys, expected) in [
@@ -65,21 +61,12 @@ fn models_and_efforts_in_every_form() {
         assert_eq!(model(&with_keys(keys).role("mine")), expected, "{keys}");
     }
     for (keys, cause) in
-        [("model: twin", "any of one/twin, two/twin"), ("model: sonnet", "\"sonnet\" is not available")]
+        [("model: twin", "any of one/twin, two/twin"), ("model: one/gone", "\"one/gone\" is not available")]
     {
-        let error = with_keys(keys).role("mine").model_for(&words(CATALOG)).unwrap_err();
+        let error = with_keys(keys).role("mine").model_for(&catalog()).unwrap_err();
         assert_holds(&error, "mine.md, line 2");
         assert_holds(error, cause);
     }
-}
-
-#[test]
-fn a_claude_alias_is_the_parents_model_with_a_note() {
-    let home = Home::with([("project/.claude/agents/a.md", "---\nmodel: sonnet\n---"), ("project/.pi/x", "")]);
-    std::os::unix::fs::symlink("../.claude/agents", home.path("project/.pi/agents")).unwrap();
-    let choice = home.role("a").model_for(&words(CATALOG)).unwrap();
-    assert_eq!(choice.model, None);
-    assert_holds(choice.note.unwrap(), "\"sonnet\" is not available, so the parent's is used");
 }
 
 #[test]
@@ -92,17 +79,22 @@ fn limits_and_grants_in_every_dialect() {
         ("spawn: [scout, Reviewer]", "scout sentinel"),
         ("allowed_subagents: scout, nobody", "scout"),
         ("tools: [Read, Agent(scout, worker)]", "implementation scout"),
+        ("tools: read, subagent\nallowedChildren: [scout]", "scout"),
+        ("allowedChildren: Explore\ntools: read, subagent", "scout"),
+        ("spawning: false\ntools: Agent", ""),
+        ("permission:\n  task:\n    '*': deny\n    s*: allow", "scout sentinel specialist"),
+        ("tools: Task\npermission:\n  task: deny", ""),
         ("allowedAgents: scout\nallowNestedSubagents: false", ""),
         ("allowed_subagents: all", "artisan general implementation mine review scout sentinel specialist"),
     ] {
-        assert_eq!(with_keys(keys).role("mine").spawn.value, words(expected), "{keys}");
+        assert_eq!(spawnable(&with_keys(keys).config(), "mine"), expected, "{keys}");
     }
     let home =
         with_keys("isolation: Worktree\ntimeoutMs: 9000\ngated: true\nmessaging: true\nprewalk: solo\naliases: me");
     let role = home.role("ME");
     assert_eq!((role.isolation.value, role.timeout_ms.value), (Isolation::Worktree, Some(9000)));
     assert!(role.gated.value && role.messaging.value);
-    assert_eq!(role.prewalk_for(&words(CATALOG)).unwrap().model.unwrap(), "one/solo");
+    assert_eq!(role.prewalk_for(&catalog()).unwrap().model.unwrap(), "one/solo");
     assert_eq!(role.timeout_ms.source.unwrap().line, Some(3));
 }
 
@@ -114,6 +106,16 @@ fn descriptions_in_every_form() {
         ("description: 代码审查 🔍 مراجعة   # note", "代码审查 🔍 مراجعة"),
         ("description: Use when: a \"test\" fails. Example: x\\n # note", "Use when: a \"test\" fails. Example: x\\n"),
         ("description: [draft] reads", "[draft] reads"),
+        (
+            "description: Use it:\n\n<example>\nuser: \"b\"\nmodel: c\n</example>\nmodel: solo",
+            "Use it:\n\n<example>\nuser: \"b\"\nmodel: c\n</example>",
+        ),
+        (
+            "description: Reads.\nIt never writes: ask it.\n- one\nassistant: Done\ncolor: red",
+            "Reads.\nIt never writes: ask it.\n- one\nassistant: Done",
+        ),
+        ("description:\nFinds: all\nof it\nTools: read", "Finds: all\nof it"),
+        ("description: \"Says \"hi\": often\"", "Says \"hi\": often"),
         ("color: red", "Do it."),
     ] {
         assert_eq!(with_keys(keys).role("mine").description.value, expected, "{keys}");
@@ -179,12 +181,20 @@ fn a_bad_file_spoils_its_own_role_and_no_other() {
         (keyed("tools: 7"), "line 3: tools is 7, but must be a list"),
         (keyed("maxTurns: many"), "line 3: maxTurns is \"many\", but must be a whole number"),
         (keyed("effort: extreme"), "must be one of off, minimal"),
-        (keyed("tools: Read, Bash(git diff:*)"), "line 3: Bash(git diff:*) covers part of a tool"),
-        (keyed("disallowedTools: Bash(rm *)"), "covers part of a tool"),
+        (keyed("tools: Read, Edit(docs/**)"), "line 3: Edit(docs/**) covers part of a tool"),
+        (keyed("tools: Bash(git:*"), "covers part of a tool"),
+        (keyed("description: a: b\n<example>\nuser: c\ndisalowedTools: bash\n</example>"), "line "),
+        (keyed("description: a: b\nc\ndisalowedTools: bash"), "line 5: unknown key"),
+        (keyed("allowedPaths: [src]"), "allowedPaths is a restriction"),
+        (keyed("permission:\n  edit:\n    '*.env': deny"), "line 5: the permission for edit"),
+        (keyed("permission:\n  external_directory: deny"), "the permission for external_directory"),
+        (keyed("permission:\n  bash: maybe"), "line 4: bash is \"maybe\", but must be allow, ask or deny"),
+        (keyed("systemPromptMode: prepend"), "must be replace or append"),
+        (keyed("disallowedTools: Read(.env)"), "covers part of a tool"),
         (keyed("disalowedTools: bash"), "did you mean disallowedTools?"),
         (keyed("limits:\n  tokens: 5"), "line 4: there is no limit tokens"),
         (keyed("hooks:\n  PreToolUse: [check]"), "a PreToolUse hook is a restriction"),
-        (keyed("permission:\n  bash: ask"), "the permission for bash"),
+        (keyed("permission:\n  edit: ask"), "the permission for edit"),
         (keyed("toolTimeoutMs: 100"), "toolTimeoutMs is a restriction"),
         (keyed("spawn: all\ndisallowedTools: Agent(general)"), "restriction on delegating"),
         (keyed("skills: no-such-skill"), "there is no skill \"no-such-skill\""),

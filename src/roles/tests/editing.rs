@@ -8,7 +8,7 @@ use crate::roles::{Choice, set_role};
 const FILE: &str = "agent/subagents.json";
 
 fn set(home: &Home, role: &str, choice: Choice) -> Result<String, Error> {
-    set_role(&home.path("agent"), Some(Project { dir: &home.path("project"), trust: Trust::Explicit }), role, choice)?;
+    set_role(&home.user(), Some(Project { dir: &home.path("project"), trust: Trust::Explicit }), role, choice)?;
     Ok(fs::read_to_string(home.path(FILE)).unwrap())
 }
 

@@ -47,7 +47,7 @@ fn pi_subagents_json_sets_models_and_efforts() {
         ["sentinel", "artisan", "scout"].map(|name| model(&home.role(name))),
         ["one/solo low", "- medium", "- low"]
     );
-    assert_holds(home.role("scout").model_for(&[]).unwrap().note.unwrap(), "gone/model");
+    assert_holds(home.role("scout").model_for(&ModelCatalog::default()).unwrap().note.unwrap(), "gone/model");
     assert!(home.config().roles.find("retired").is_err());
 }
 
@@ -124,7 +124,7 @@ fn roles_follow_the_toolset_until_they_are_set() {
     };
     assert_eq!(those("roles", |role| role.isolation.value == Isolation::Auto), ["free", "general", "implementation"]);
     assert_eq!(those("codex", |role| role.messaging.value), ["free", "general"]);
-    assert_eq!(those("codex", |role| role.spawn.value.contains(&"specialist".into())), ["free", "general"]);
+    assert_eq!(those("codex", |role| role.spawn.value == ["*"]), ["free", "general"]);
     assert!(those("native", |role| role.messaging.value || role.isolation.value == Isolation::Auto).is_empty());
 
     let Config { settings, roles, .. } = config("delegate");

@@ -5,7 +5,7 @@ use crate::events::Isolation::{Auto, Shared};
 
 #[test]
 fn the_built_in_roles() {
-    let roles = Config::built_in().roles;
+    let roles = loader::built_in().roles;
     for (names, expected_tools, effort, isolation) in [
         ("scout SCOUT", "read grep find ls", "- low", Shared),
         ("sentinel reviewer critic Skeptic", "read grep find ls bash", "- high", Shared),
@@ -27,7 +27,7 @@ fn the_built_in_roles() {
 
 #[test]
 fn a_mistyped_role_is_refused_with_the_nearest() {
-    let roles = Config::built_in().roles;
+    let roles = loader::built_in().roles;
     assert_holds(roles.find("reviwer").unwrap_err(), "unknown role \"reviwer\" (the nearest is \"reviewer\")");
     assert_holds(roles.find("scuot").unwrap_err(), "nearest is \"scout\"");
     assert!(roles.find(&"x".repeat(1 << 20)).unwrap_err().len() < 300);
@@ -35,7 +35,7 @@ fn a_mistyped_role_is_refused_with_the_nearest() {
 
 #[test]
 fn tools_are_cut_to_the_parents_and_a_call_only_narrows() {
-    let roles = Config::built_in().roles;
+    let roles = loader::built_in().roles;
     let cut = |name, callable, requested: Option<&str>| {
         let tools = roles.find(name).unwrap().tools_for(&words(callable), requested.map(words).as_deref());
         tools.map(|tools| tools.join(" "))

@@ -4,13 +4,16 @@ mod agent_files;
 mod editing;
 mod json_files;
 mod launches;
+mod models;
+mod other_products;
+mod places;
 mod projects;
 mod trust;
 
 use std::path::PathBuf;
 
-use super::{Config, Role, load};
-use crate::settings::{Error, Project, Trust};
+use super::{Config, Role, UserDirs, load, loader};
+use crate::settings::{Error, ModelCatalog, Project, Trust};
 
 const PI_TOOLS: &str = "read grep find ls edit write bash";
 const CATALOG: &str =
@@ -18,6 +21,19 @@ const CATALOG: &str =
 
 fn words(text: &str) -> Vec<String> {
     text.split_whitespace().map(str::to_owned).collect()
+}
+
+fn catalog() -> ModelCatalog {
+    ModelCatalog { available: words(CATALOG), ..ModelCatalog::default() }
+}
+
+fn with_keys(keys: &str) -> Home {
+    Home::with([("agent/agents/mine.md", format!("---\n{keys}\n---\nDo it.\n"))])
+}
+
+fn spawnable(config: &Config, lead: &str) -> String {
+    let roles = config.roles.spawnable_by(config.roles.find(lead).unwrap());
+    roles.map(|role| role.name.as_str()).collect::<Vec<_>>().join(" ")
 }
 
 /// The role's tools under a parent with Pi's default ones and two MCP servers.
@@ -28,7 +44,7 @@ fn tools(role: &Role) -> String {
 
 /// The role's model and effort, with `-` for the parent's.
 fn model(role: &Role) -> String {
-    let choice = role.model_for(&words(CATALOG)).unwrap();
+    let choice = role.model_for(&catalog()).unwrap();
     format!("{} {}", choice.model.unwrap_or("-".into()), choice.effort.map_or("-".into(), |it| it.to_string()))
 }
 
@@ -38,7 +54,7 @@ fn assert_holds(text: impl ToString, part: &str) {
     assert!(text.contains(part), "{text:?} lacks {part:?}");
 }
 
-/// An agent directory, `agent`, beside a trusted project, `project`.
+/// An agent directory, `agent`, beside a home directory, `home`, and a trusted project, `project`.
 pub struct Home(tempfile::TempDir);
 
 impl Home {
@@ -60,7 +76,11 @@ impl Home {
     }
 
     fn load_as(&self, trust: Trust) -> Result<Config, Error> {
-        load(&self.path("agent"), Some(Project { dir: &self.path("project"), trust }))
+        load(&self.user(), Some(Project { dir: &self.path("project"), trust }))
+    }
+
+    fn user(&self) -> UserDirs {
+        UserDirs::new(&self.path("agent"), |name| (name == "HOME").then(|| self.path("home").display().to_string()))
     }
 
     fn role(&self, name: &str) -> Role {

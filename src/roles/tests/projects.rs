@@ -7,7 +7,7 @@ use crate::roles::Skills;
 #[test]
 fn an_untrusted_project_is_not_even_read() {
     let home = Home::with([("project/.pi/subagents.json", "broken"), ("project/.pi/agents/theirs.md", "Hello.")]);
-    let config = load(&home.path("agent"), None).unwrap();
+    let config = load(&home.user(), None).unwrap();
     assert!(config.roles.find("theirs").is_err() && config.problems.is_empty());
 }
 

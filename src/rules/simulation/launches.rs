@@ -81,6 +81,7 @@ fn task(world: &mut World, lead: Option<&Child>) -> (RunId, Launch) {
             prewalk: choice(rng),
             reminder_interval_ms: Some(rng.u64(1..5000)),
         },
+        fallback_models: choice(rng).filter(|_| rng.bool()).into_iter().collect(),
         owner: lead.map_or(Owner::Client, |lead| Owner::Lead(lead.handle)),
         depth: lead.map_or(1, |lead| lead.launch.depth + 1),
         messaging: rng.u8(..6) > 0,

@@ -21,7 +21,9 @@ pub struct Slots {
 #[derive(Clone, Default)]
 struct Seat {
     is_descendant: bool,
-    policy: Policy,
+    /// The models that it has not yet switched to, in order.
+    fallbacks: Vec<Text>,
+    prewalks: Vec<Text>,
     /// The models that it has been on, the present one last.
     models: Vec<Text>,
     needs_lease: bool,
@@ -72,7 +74,8 @@ impl Slots {
                 self.queue.push(handle);
                 let seat = Seat {
                     is_descendant,
-                    policy: launch.policy.clone(),
+                    fallbacks: launch.models_for(SwitchReason::Fallback).iter().map(|it| it.id.clone()).collect(),
+                    prewalks: launch.policy.prewalk.iter().map(|it| it.id.clone()).collect(),
                     models: vec![launch.model.clone()],
                     ..Seat::default()
                 };
@@ -87,9 +90,11 @@ impl Slots {
                 self.taken.insert(handle);
             }
             ChildEvent::ModelSwitched(reason) => {
-                let Seat { policy, models, .. } = self.seats.get_mut(&handle).unwrap();
-                let choice = if *reason == SwitchReason::Fallback { &policy.fallback } else { &policy.prewalk };
-                models.push(choice.clone().unwrap().id);
+                let Seat { fallbacks, prewalks, models, .. } = self.seats.get_mut(&handle).unwrap();
+                let untried = if *reason == SwitchReason::Fallback { fallbacks } else { prewalks };
+                let next = untried.iter().find(|id| Some(*id) != models.last()).expect("no model was left").clone();
+                untried.retain(|id| *id != next);
+                models.push(next);
             }
             ChildEvent::Requeued => assert!(self.parked.remove(&handle), "{handle} had lost nothing"),
             ChildEvent::ModelSwitchFailed => drop(self.seats.get_mut(&handle).unwrap().models.pop()),
