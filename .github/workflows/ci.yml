@@ -18,7 +18,7 @@ jobs:
   test:
     name: ${{ matrix.platform }}
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 45
+    timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
@@ -35,6 +35,8 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          # tools/check-upgrade builds the previous release.
+          fetch-depth: 0
       - uses: actions/setup-node@v5
         with:
           node-version: 24
@@ -46,6 +48,8 @@ jobs:
       - run: tools/test
       - name: Build the release programs, and try them
         run: tools/demo
+      - if: matrix.platform == 'linux-x64'
+        run: PI_SUBAGENT_DEBUG_BUILD=1 tools/check-upgrade
       - name: Pack, and install the packages with npm and pnpm
         # The check watches processes through /proc.
         run: if [ "$RUNNER_OS" = Linux ]; then tools/check-install --no-git; else tools/pack target; fi

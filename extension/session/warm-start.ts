@@ -42,7 +42,8 @@ export function registerWarmStart(pi: ExtensionAPI, session: ParentSession): voi
   });
   pi.on("message_end", hush);
   pi.on("session_shutdown", hush);
-  pi.on("turn_end", forget);
+  // A handler for `turn_end` would cost more, since Pi rebuilds the whole conversation after each one.
+  pi.on("turn_start", forget);
   pi.on("agent_end", forget);
 }
 
