@@ -3,6 +3,7 @@
 
 mod audit;
 mod base;
+mod client;
 mod engine;
 mod events;
 mod executor;

@@ -1,4 +1,7 @@
 //! Finds and repairs what crashes leave behind.
+//!
+//! `scan`, `finding` and `unintegrated` import each other, because each kind of leftover is both collected by the scan
+//! and put into words as a finding.
 
 mod ended_run;
 mod examine;

@@ -1,4 +1,6 @@
 //! The daemon's loop, which decides, appends to the journal, and only then acts or answers.
+//!
+//! Most files here import each other, because each adds the methods for one job to the one `Engine` in `main_loop`.
 
 pub mod answers;
 mod directions;
@@ -6,7 +8,7 @@ mod inbox;
 pub mod mail;
 pub mod main_loop;
 pub mod requests;
-mod spares;
+pub mod spares;
 pub mod sweeper;
 mod waiters;
 pub mod workspace;

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use super::mail::ConnectionId;
 use super::main_loop::Engine;
+use super::spares::SparePolicy;
 use super::waiters::Goal;
 use super::{directions, workspace};
 use crate::base::Refusal;
 use crate::events::*;
 use crate::executor::Plan;
-use crate::launch::{Resolved, SparePolicy};
+use crate::launch::Resolved;
 use crate::projections::View;
 use crate::protocol::{Command, Host, Reply};
 use crate::rules::{self, Admission, Arrival, Caller, Checkpoint, Input, Join, Ledger, Observation, Talk, Until};
@@ -18,6 +19,7 @@ use crate::rules::{self, Admission, Arrival, Caller, Checkpoint, Input, Join, Le
 pub struct Prepared {
     pub resolved: Resolved,
     pub plans: Vec<Plan>,
+    pub spares: Option<SparePolicy>,
 }
 
 /// A request with its slow part done.
@@ -192,11 +194,11 @@ impl Engine {
         prepared: Prepared,
         now: Timestamp,
     ) -> Result<(), Refusal> {
-        let Prepared { resolved: Resolved { tasks, limits, budget, rejects_duplicates, policy, host }, mut plans } =
+        let Prepared { resolved: Resolved { tasks, limits, budget, rejects_duplicates, host, .. }, mut plans, spares } =
             prepared;
         let (tasks, placements) = tasks.into_iter().map(|task| ((task.run, task.launch), task.placement)).unzip();
         let mut admission = Admission { request, client, tasks, placements, limits, budget, rejects_duplicates };
-        self.offer_spares(&mut admission, &mut plans, policy, now)?;
+        self.offer_spares(&mut admission, &mut plans, spares, now)?;
         self.submit(Input::Launch(Box::new(admission)), now)?;
         let handles = self.view.handles.launched_by(request).unwrap_or_default().to_vec();
         self.hold_plans(&handles, plans, &host);

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use super::main_loop::Engine;
 use crate::events::*;
-use crate::executor::{Plan, SpareSpec};
+use crate::executor::{Invocation, Plan, SpareSpec};
 use crate::journal::Layout;
-use crate::launch::SparePolicy;
+use crate::launch::SpareLaunch;
 use crate::process::identity::{self, Liveness};
 use crate::projections::Spare;
+use crate::protocol::Host;
 use crate::rules::{self, Admission, Input, Refusal, SpareDemand, SpareInput, SpareSettings};
 
 #[derive(Default)]
@@ -17,6 +18,22 @@ pub struct WarmStart {
     pub demand: SpareDemand,
     /// Says how to start each client's spares. A spec holds the environment, so it stays in memory.
     specs: BTreeMap<ClientId, Arc<SpareSpec>>,
+}
+
+/// What a session's spares should be now.
+pub struct SparePolicy {
+    spec: std::sync::Arc<SpareSpec>,
+    max_running: u32,
+}
+
+impl SparePolicy {
+    /// This looks at the disk, so it is called away from the loop.
+    pub fn new(launch: SpareLaunch, host: &Host, agent_dir: &std::path::Path) -> Option<Self> {
+        let (model, models) = (host.model.clone().unwrap_or_default(), host.models.iter().map(|it| it.id.clone()));
+        let invocation = Invocation::new(host, agent_dir, launch.dir, launch.trust, &model);
+        let spec = SpareSpec::new(invocation, launch.tools, models.collect(), model)?.into();
+        Some(Self { spec, max_running: launch.max_running })
+    }
 }
 
 impl Engine {

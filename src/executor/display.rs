@@ -4,50 +4,16 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, watch};
-use ts_rs::TS;
 use uuid::Uuid;
 
 use super::pi::Transcript;
 use crate::events::Handle;
+pub use crate::protocol::viewing::{Dialog, DialogAnswer, DialogKind};
 
 /// This many ended conversations stay in memory, so that one does not vanish while it is watched. Older ones are read
 /// from their files.
 const KEPT_AFTER_ENDING: usize = 4;
-
-/// A question that one of a child's extensions asks the user.
-#[derive(Clone, Debug, PartialEq, Serialize, TS)]
-#[serde(rename_all = "camelCase")]
-pub struct Dialog {
-    pub id: Uuid,
-    pub handle: String,
-    pub kind: DialogKind,
-    pub title: String,
-    pub message: String,
-    pub options: Vec<String>,
-    /// An input's placeholder, or what an editor starts with.
-    pub text: String,
-    pub expires_at: i64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
-#[serde(rename_all = "camelCase")]
-pub enum DialogKind {
-    Confirm,
-    Select,
-    Input,
-    Editor,
-}
-
-#[derive(Debug, Serialize, Deserialize, TS)]
-#[serde(tag = "type", rename_all = "camelCase")]
-pub enum DialogAnswer {
-    Confirmed { yes: bool },
-    Chosen { index: usize },
-    Text { text: String },
-    Cancelled,
-}
 
 /// Receives a dialog's answer, or `None` once no terminal is left to give one.
 pub(super) type Asker = mpsc::UnboundedSender<(Uuid, Option<DialogAnswer>)>;

@@ -13,17 +13,17 @@ pub mod workspace;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-pub use display::{Dialog, DialogAnswer, Display, Terminal};
+pub use display::{Dialog, Display, Terminal};
 pub use lifecycle::cleanup_event;
 use observer::Observer;
 pub use observer::Signal;
+#[cfg(test)]
+pub use pi::ChildSetup;
 use pi::{Driver, DriverCommand, SpareProcess};
 pub use pi::{Invocation, Item, Parent, Plan, SpareSpec, Transcript};
 use spares::SpareProcesses;
 use tokio::sync::{Semaphore, mpsc};
 use workspace::WorkspaceRunner;
-#[cfg(test)]
-pub use {display::DialogKind, pi::ChildSetup, pi::ToolState};
 
 pub use crate::base::off_thread;
 use crate::events::{Ending, Handle, Origin, Timestamp};

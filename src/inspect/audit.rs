@@ -12,11 +12,11 @@ use super::source::{self, Progress};
 use super::table::cell;
 use super::{Done, Verdict, locate};
 use crate::audit::{self, Depth, Examined, Finding, Forced, Scan};
+use crate::client::socket;
 use crate::events::RunId;
 use crate::journal::{Guard, Layout};
 use crate::process::lock;
 use crate::rules::Refusal;
-use crate::server::socket;
 use crate::{files, text};
 
 #[derive(Args)]

@@ -12,12 +12,12 @@ use super::moment::{self, Moment};
 use super::output::{BOLD, DIM, NAME, Output, TIME, span, tone_style};
 use super::table::fit;
 use super::{Done, source};
+use crate::client::socket;
 use crate::events::{ChildEvent, Event, Handle, Seq, Timestamp};
 use crate::journal::{self, Chain, Fold, Head, Layout, Record};
 use crate::report::describe::{self, Entry};
 use crate::report::stored::Stored;
 use crate::rules::Refusal;
-use crate::server::socket;
 
 const POLL: Duration = Duration::from_millis(100);
 

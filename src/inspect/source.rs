@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Verdict, output};
+use crate::client::socket;
 use crate::journal::{self, Bodies, Chain, Damage, Fold, Head, History, Layout, Record};
 use crate::report::stored::Stored;
 use crate::rules::Refusal;
-use crate::server::socket;
 
 /// After this long without an answer the daemon counts as frozen, and its store is copied instead.
 const SILENCE_LIMIT: Duration = Duration::from_secs(2);

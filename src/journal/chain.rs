@@ -2,18 +2,7 @@
 
 use std::io::Read;
 
-use super::{Damage, Error, Head, Layout, Record, anchor, copy, record, salvage};
-
-/// Whatever is built from a journal's records.
-pub trait Fold {
-    fn push(&mut self, record: Record);
-}
-
-impl Fold for Vec<Record> {
-    fn push(&mut self, record: Record) {
-        Vec::push(self, record);
-    }
-}
+use super::{Damage, Error, Fold, Head, Layout, Record, anchor, copy, record, salvage};
 
 pub struct History<F> {
     /// If there is damage, this is the fold of every record that is still intact.

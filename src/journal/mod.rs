@@ -22,14 +22,15 @@ use std::os::unix::fs::OpenOptionsExt;
 use anchor::Anchor;
 pub use anchor::read as read_anchor;
 pub use bodies::{Bodies, BodyFault};
-pub use chain::{Chain, Fold, History, read};
+pub use chain::{Chain, History, read};
 pub use error::{Damage, Error};
 pub use layout::Layout;
-pub use record::{FORMAT, Head, Record};
+pub use record::FORMAT;
 pub use store::Reader;
 use store::Store;
 
 use crate::events::{Event, Timestamp};
+pub use crate::events::{Fold, Head, Record};
 use crate::files;
 
 /// Holds the journal's `flock`, without which nobody may write, serve, repair or remove it.

@@ -7,7 +7,7 @@ use std::io::{self, Read};
 use bincode::config::{Configuration, Limit, LittleEndian, Varint};
 
 use super::Error;
-use crate::events::{Event, Hash, Seq, Timestamp};
+use crate::events::{Event, Hash, Head, Record, Seq, Timestamp};
 
 pub const FORMAT: u8 = 1;
 pub const MAGIC: [u8; 4] = *b"\xf5PSJ";
@@ -18,28 +18,6 @@ const HEADER_BYTES: usize = PREFIX_BYTES + 8 + 8 + 32;
 /// bincode counts decoded bytes against its limit, and a small number decodes to eight.
 const CODEC: Configuration<LittleEndian, Varint, Limit<{ 16 * MAX_FRAME_BYTES }>> =
     bincode::config::standard().with_limit();
-
-/// Identifies the last record of a chain. It is all zeros for an empty chain.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Head {
-    pub seq: Seq,
-    pub hash: Hash,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Record {
-    pub seq: Seq,
-    pub at: Timestamp,
-    pub previous: Hash,
-    pub hash: Hash,
-    pub event: Event,
-}
-
-impl Record {
-    pub fn head(&self) -> Head {
-        Head { seq: self.seq, hash: self.hash }
-    }
-}
 
 pub type Frames = Vec<(Seq, Vec<u8>)>;
 

@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 pub use limits::default_join_ms;
 pub use resume::resumed_child;
-pub use spares::SparePolicy;
+pub use spares::SpareLaunch;
 
 use crate::base::Refusal;
 use crate::events::{Budget, Hash, Launch, LaunchSpec, Limits, RunId, TokenBudget, Toolset};
@@ -55,7 +55,7 @@ pub struct Resolved {
     pub limits: Limits,
     pub budget: Budget,
     pub rejects_duplicates: bool,
-    pub policy: Option<SparePolicy>,
+    pub spares: Option<SpareLaunch>,
     /// The caller. For a lead, this is its parent cut down to what the lead was granted.
     pub host: Arc<Host>,
 }
@@ -138,7 +138,7 @@ pub fn resolve(batch: Batch, agent_dir: &Path, contents: &Stored) -> Result<Reso
     Ok(Resolved {
         tasks,
         budget: budget(&config.settings),
-        policy: lead.is_none().then(|| SparePolicy::of(&host, agent_dir, &config.settings)).flatten(),
+        spares: lead.is_none().then(|| SpareLaunch::of(&host, &config.settings)).flatten(),
         rejects_duplicates: config.settings.reject_duplicates,
         limits: config.settings.limits,
         host,

@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::receipt::{self, CleanupStatus};
+use crate::base::{REPAIR_COMMAND, Refusal};
 use crate::events::{ProcessId, RunId};
 use crate::files;
 use crate::journal::Layout;
-use crate::rules::{REPAIR_COMMAND, Refusal};
 
 pub const SUFFIX: &str = ".subagent-lock";
 const MAX_BYTES: u64 = 64 * 1024;

@@ -34,8 +34,7 @@ pub use spares::{Spare, SpareState, Spares};
 pub use usage::{Spend, Spending};
 pub use workspace::*;
 
-use crate::events::{Event, Handle, Limits, Seq, Session, Timestamp};
-use crate::journal::{Fold, Record};
+use crate::events::{Event, Fold, Handle, Limits, Record, Seq, Session, Timestamp};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct View {

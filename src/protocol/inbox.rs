@@ -5,6 +5,7 @@ use ts_rs::TS;
 use uuid::Uuid;
 
 use crate::report::{Outcome, Usage};
+pub use crate::rules::{Tell, WhenIdle};
 
 /// How the inbox, which is what one client has yet to pass on, has changed. It is empty when a connection opens.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, TS)]
@@ -53,24 +54,6 @@ pub struct Notice {
     pub when_idle: WhenIdle,
     /// Whether the model is given the report itself, rather than told how to collect it.
     pub carries_report: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
-#[serde(rename_all = "camelCase")]
-pub enum Tell {
-    AtBoundary,
-    OnReturn,
-    /// The user stopped it, and the next prompt carries the receipt.
-    WithPrompt,
-    Never,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
-#[serde(rename_all = "camelCase")]
-pub enum WhenIdle {
-    Wake,
-    Notify,
-    Nothing,
 }
 
 /// A message for the session's model.

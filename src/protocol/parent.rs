@@ -6,9 +6,8 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 use uuid::Uuid;
 
-use super::viewing::Subject;
+use super::viewing::{DialogAnswer, Subject};
 use super::{FieldNames, Host};
-use crate::executor::DialogAnswer;
 use crate::settings::Toolset;
 
 #[derive(Debug, Serialize, Deserialize, TS)]

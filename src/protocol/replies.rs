@@ -9,6 +9,7 @@ use super::viewing::ViewUpdate;
 use super::{Directions, InboxChanges};
 use crate::base::{Refusal, RefusalCode};
 use crate::report::{ChildReport, Snapshot};
+pub use crate::rules::Interrupter;
 
 /// The one line that a starting daemon prints.
 #[derive(Debug, Serialize, TS)]
@@ -112,11 +113,4 @@ pub struct Details {
     pub interrupted_by: Option<Interrupter>,
     /// How many more children were selected than fit.
     pub omitted_results: Option<usize>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
-#[serde(rename_all = "camelCase")]
-pub enum Interrupter {
-    Input,
-    Message,
 }

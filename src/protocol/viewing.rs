@@ -1,10 +1,10 @@
 //! What a viewer asks for, and is shown.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use ts_rs::TS;
 use uuid::Uuid;
 
-use crate::executor::{Dialog, Item};
 use crate::report::ChildReport;
 use crate::report::describe::Tone;
 
@@ -96,4 +96,73 @@ pub struct JournalLine {
     pub kind: &'static str,
     pub text: String,
     pub tone: Tone,
+}
+
+/// One entry of a child's conversation.
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum Item {
+    User {
+        text: String,
+    },
+    Assistant {
+        thinking: String,
+        text: String,
+        error: Option<String>,
+    },
+    Tool {
+        #[serde(skip)]
+        #[ts(skip)]
+        id: String,
+        name: String,
+        #[ts(type = "unknown")]
+        args: Value,
+        output: String,
+        diff: Option<String>,
+        state: ToolState,
+    },
+    Note {
+        text: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum ToolState {
+    Running,
+    Done,
+    Failed,
+}
+
+/// A question that one of a child's extensions asks the user.
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Dialog {
+    pub id: Uuid,
+    pub handle: String,
+    pub kind: DialogKind,
+    pub title: String,
+    pub message: String,
+    pub options: Vec<String>,
+    /// An input's placeholder, or what an editor starts with.
+    pub text: String,
+    pub expires_at: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum DialogKind {
+    Confirm,
+    Select,
+    Input,
+    Editor,
+}
+
+#[derive(Debug, Serialize, Deserialize, TS)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum DialogAnswer {
+    Confirmed { yes: bool },
+    Chosen { index: usize },
+    Text { text: String },
+    Cancelled,
 }

@@ -1,4 +1,6 @@
 //! Roles, read afresh for each launch. Each file gives definitions, and a role is the fold of those with its name.
+//!
+//! `definition` and `briefing` import each other, because `briefing` reads one group of the keys of a definition.
 
 mod agent_file;
 mod briefing;

@@ -1,5 +1,8 @@
 //! The rules make every decision: they take the view, an input and the time, and return events. They are pure, like the
 //! view.
+//!
+//! `deadlines` and `settlement` import each other, because a phase that begins arms a deadline, and a deadline that
+//! passes ends the child.
 
 mod admission;
 mod allowance;
@@ -38,13 +41,13 @@ pub use ledger::Ledger;
 pub use lookup::find;
 pub use messaging::{Talk, check_length, correspondents, recipient};
 pub use naming::{agents, generation, how_to_continue, path, task_name};
-pub use notices::{Changed, Reader};
+pub use notices::{Changed, Reader, Tell, WhenIdle};
 pub use owners::Caller;
 pub use settlement::Observation;
 pub use spare_demand::{SpareDemand, SpareSettings};
 pub use spares::{SpareInput, spares_for};
 use team::has_drained;
-pub use waits::{Join, JoinEnd, Moment, Until};
+pub use waits::{Interrupter, Join, JoinEnd, Moment, Until};
 pub use workspace::{Disposal, Placement};
 
 pub use crate::base::{REPAIR_COMMAND, Refusal};

@@ -2,11 +2,33 @@
 
 use std::collections::BTreeSet;
 
+use serde::Serialize;
+use ts_rs::TS;
+
 use super::Moment;
 use super::owners::answers_to;
 use crate::events::{Announcement, Cause, ClientId, Ending, Event, Handle, ParentMessage, Party, Timestamp};
 use crate::projections::{Child, View};
-use crate::protocol::{Tell, WhenIdle};
+
+/// When the model is told, during a run, that a child has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Tell {
+    AtBoundary,
+    OnReturn,
+    /// The user stopped it, and the next prompt carries the receipt.
+    WithPrompt,
+    Never,
+}
+
+/// What is done about a notice while the parent is idle.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum WhenIdle {
+    Wake,
+    Notify,
+    Nothing,
+}
 
 /// A client, and when it first said hello to this daemon.
 #[derive(Clone, Copy, Debug)]

@@ -2,10 +2,20 @@
 
 use std::collections::BTreeSet;
 
+use serde::Serialize;
+use ts_rs::TS;
+
 use super::{Caller, messaging, notices};
 use crate::events::{Handle, Party, Timestamp};
 use crate::projections::{Child, View, WorkspaceIntent};
-use crate::protocol::Interrupter;
+
+/// What ends a wait early.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Interrupter {
+    Input,
+    Message,
+}
 
 /// The daemon between two steps, when all of the view is durable.
 #[derive(Clone, Copy)]

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
 
-use super::socket::Listener;
 use super::{child_channel, connection};
+use crate::client::socket::Listener;
 use crate::engine::mail::{ChildChannel, Mail, Shared};
 use crate::files;
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use tokio::sync::{mpsc, oneshot};
 
-use super::intake::{Incoming, Intake};
+use super::intake::{Abandoned, Incoming, Intake};
 use crate::engine::mail::Mail;
 use crate::events::RequestId;
 use crate::protocol::{ChildRequest, FieldNames, Request};
@@ -17,9 +17,6 @@ use crate::toolcall::{self, Call};
 
 /// A client that has this many requests waiting is not read until there is room.
 const MAX_WAITING: usize = 256;
-
-/// Resolves when the caller no longer wants the launch that is being resolved.
-pub type Abandoned = oneshot::Receiver<()>;
 
 /// Dropping it abandons the launches that are still being resolved, and then closes the connection.
 pub struct Dispatcher {

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::dispatch::Abandoned;
 use super::launching::{CallContext, Waiting};
 use crate::base::{Refusal, off_thread};
 use crate::engine::mail::{ConnectionId, Mail, Shared};
 use crate::engine::requests::Action;
+use crate::engine::spares::SparePolicy;
 use crate::engine::workspace;
 use crate::events::{self, Body, ChildMessage, ClientId, Delivery, Handle, Keeping, Party, RequestId, RunId, Text};
 use crate::journal::Bodies;
@@ -21,6 +21,9 @@ use crate::report::Contents;
 use crate::rules::{self, Arrival, Checkpoint, Ledger, Talk};
 use crate::toolcall::{Call, MessageCall};
 use crate::{launch, protocol, toolcall};
+
+/// Resolves when the caller no longer wants the launch that is being resolved.
+pub type Abandoned = tokio::sync::oneshot::Receiver<()>;
 
 pub enum Incoming {
     Parent(Request),
@@ -123,7 +126,8 @@ impl Intake {
             Request::Post { message } => Action::Post(self.store_message(message, Keeping::OnDisk).await?),
             Request::ExpectLaunches { count, host } => {
                 let agent_dir = self.shared.agent_dir.clone();
-                Action::ExpectLaunches(off_thread(move || launch::SparePolicy::load(&host, &agent_dir)).await, count)
+                let policy = move || SparePolicy::new(launch::SpareLaunch::load(&host, &agent_dir)?, &host, &agent_dir);
+                Action::ExpectLaunches(off_thread(policy).await, count)
             }
             Request::ExpectNone => Action::ExpectNone,
             Request::Yield => Action::Yield,

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::dispatch::Abandoned;
-use super::intake::Intake;
+use super::intake::{Abandoned, Intake};
 use crate::base::{Refusal, off_thread};
 use crate::engine::requests::{Action, Prepared};
+use crate::engine::spares::SparePolicy;
 use crate::events::{ClientId, Delivery, Handle, RequestId};
 use crate::executor::{Parent, Plan};
 use crate::launch::{self, Batch, Unresolved};
@@ -75,12 +75,13 @@ impl Intake {
         let batch = Batch { tasks: tasks?, host, lead, conversation, toolset, field_names, said };
         let (agent_dir, contents, pid) = (self.shared.agent_dir.clone(), self.shared.contents(), self.pid());
         let prepare = move || {
-            let resolved = launch::resolve(batch, &agent_dir, &contents)?;
+            let mut resolved = launch::resolve(batch, &agent_dir, &contents)?;
+            let spares = resolved.spares.take().and_then(|launch| SparePolicy::new(launch, &resolved.host, &agent_dir));
             let parent = Parent { host: &resolved.host, agent_dir: &agent_dir, pid };
             let plans =
                 resolved.tasks.iter().map(|it| Plan::new(&it.launch, it.spec.clone(), &parent, &contents.bodies));
             let plans = plans.collect::<Result<_, _>>().map_err(|it| Refusal::unwritable(std::io::Error::other(it)))?;
-            Ok(Action::Launch { prepared: Box::new(Prepared { resolved, plans }), join_ms })
+            Ok(Action::Launch { prepared: Box::new(Prepared { resolved, plans, spares }), join_ms })
         };
         tokio::select! {
             biased;

@@ -1,4 +1,6 @@
 //! `pi-subd`, of which each parent session has one: its socket, its children's channels and its viewers.
+//!
+//! `intake` and `launching` import each other, because `launching` holds the methods of `Intake` that start children.
 
 mod accept;
 mod child_channel;
@@ -9,7 +11,6 @@ mod fuzz;
 mod intake;
 mod launching;
 mod query;
-pub mod socket;
 mod start;
 mod viewing;
 

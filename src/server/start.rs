@@ -11,7 +11,7 @@ use nix::sys::stat::{Mode, umask};
 use nix::unistd;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::socket::{self, Listener};
+use crate::client::socket::{self, Listener};
 use crate::engine::main_loop::Engine;
 use crate::events::RunId;
 use crate::journal::{self, Guard, Journal, Layout, copy};

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde_json::{Map, Value};
 
-use super::schema::Field;
+use super::schema::{Field, fold};
 use crate::base::Refusal;
 use crate::protocol::{FieldNames, MAX_TEXT_BYTES};
 use crate::text::{self, quoted};
@@ -196,11 +196,6 @@ impl<'a> Fields<'a> {
         let ms = self.number(name, &hint, |ms| ms.fract() == 0.0 && (1.0..=most as f64).contains(&ms))?;
         Ok(ms.map(|ms| ms as u64))
     }
-}
-
-/// A name without its letter case and separators, so that `max_turns` equals `maxTurns`.
-pub fn fold(name: &str) -> String {
-    text::prefix(name, 200).chars().filter(|c| !matches!(c, '_' | '-' | ' ')).collect::<String>().to_lowercase()
 }
 
 pub fn restricts(name: &str) -> bool {

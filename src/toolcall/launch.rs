@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use strum::VariantNames;
 
-use super::fields::{Fields, fold, from_json_text, is_empty, restricts};
-use super::schema::{Field, Kind::*, field};
+use super::fields::{Fields, from_json_text, is_empty, restricts};
+use super::schema::{Field, Kind::*, field, fold};
 use crate::base::Refusal;
 use crate::events::{Effort, Isolation, TaskLimits};
 use crate::protocol::{ContextMode, FieldNames, LaunchRequest, MAX_EXECUTION_MS, MAX_STARTUP_MS, ResultSchema, Task};

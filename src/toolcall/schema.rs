@@ -1,6 +1,11 @@
 //! How a field of a tool is declared. The schema that the model sees is generated from these declarations.
 
-use super::fields::fold;
+use crate::text;
+
+/// A name without its letter case and separators, so that `max_turns` equals `maxTurns`.
+pub fn fold(name: &str) -> String {
+    text::prefix(name, 200).chars().filter(|c| !matches!(c, '_' | '-' | ' ')).collect::<String>().to_lowercase()
+}
 
 pub struct Field {
     pub name: &'static str,

@@ -4,10 +4,10 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use crate::base::{REPAIR_COMMAND, Refusal};
 use crate::events::{Hash, RunId};
 use crate::process::lock::{self, Holder, State};
 use crate::process::receipt::CleanupStatus;
-use crate::rules::{REPAIR_COMMAND, Refusal};
 use crate::{files, text};
 
 pub fn folder(agent_dir: &Path) -> PathBuf {

@@ -2,6 +2,9 @@
 //!
 //! A worktree's life runs through `prepare`, `capture`, `integration` and `Worktree::remove`. The child has a
 //! `repository` of its own, and our snapshots lie in a private `store`, so the user's `.git` is almost only read.
+//!
+//! `worktree`, `capture` and `ignored` import each other, because a worktree records the state of its ignored files at
+//! the start, and a capture compares with that.
 
 mod capture;
 mod checkout;

@@ -1,4 +1,6 @@
 //! Starts and drives one child Pi, over Pi's public RPC protocol.
+//!
+//! `driver` and `run` import each other, because they are the two ends of one channel: the handle and its task.
 
 mod abort;
 mod command;
@@ -27,6 +29,4 @@ pub use session::Seed;
 pub use setup::ChildSetup;
 pub(super) use spare_process::SpareProcess;
 pub use spare_spec::SpareSpec;
-#[cfg(test)]
-pub use transcript::ToolState;
 pub use transcript::{Item, Transcript};

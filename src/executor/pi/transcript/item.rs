@@ -1,49 +1,13 @@
 //! One entry of a conversation, and the bounds on its text.
 
-use serde::Serialize;
 use serde_json::Value;
-use ts_rs::TS;
 
+pub use crate::protocol::viewing::{Item, ToolState};
 use crate::text;
 
 /// This is as much as Pi lets a tool return. A longer text keeps both of its ends.
 pub(super) const MAX_TEXT_BYTES: usize = 50 * 1024;
 const ITEM_OVERHEAD_BYTES: usize = 200;
-
-#[derive(Clone, Debug, PartialEq, Serialize, TS)]
-#[serde(tag = "type", rename_all = "camelCase")]
-pub enum Item {
-    User {
-        text: String,
-    },
-    Assistant {
-        thinking: String,
-        text: String,
-        error: Option<String>,
-    },
-    Tool {
-        #[serde(skip)]
-        #[ts(skip)]
-        id: String,
-        name: String,
-        #[ts(type = "unknown")]
-        args: Value,
-        output: String,
-        diff: Option<String>,
-        state: ToolState,
-    },
-    Note {
-        text: String,
-    },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
-#[serde(rename_all = "camelCase")]
-pub enum ToolState {
-    Running,
-    Done,
-    Failed,
-}
 
 impl Item {
     pub fn user(text: &str) -> Self {

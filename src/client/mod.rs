@@ -1,0 +1,3 @@
+//! How a program finds a journal's daemon and talks to it.
+
+pub mod socket;
