@@ -77,7 +77,7 @@ besideSibling("a bad start fails before the task, and frees its lock", async (be
   const faults: [StartFault, RegExp][] = [
     ["exit", /exited with code 1.*no API key/s],
     ["noProbe", /did not load the subagent probe/],
-    ["extraTool", /has the tools \[bash\], not \[read\]/],
+    ["extraTool", /has the tools \[bash\], not \[find, grep, ls, read\]/],
     ["wrongModel", /on the model fake\/another/],
   ];
   const results = [

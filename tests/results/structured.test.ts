@@ -35,8 +35,8 @@ sharingParent("a structured result", { files: { "project/tasks/review.txt": "[[r
     assert.deepEqual([isError, child.result, child.output], [false, { summary: "fine \u2028 😀" }, "Reviewed."]);
     assert.match(text, /^Result: {"summary":"fine /m);
 
-    const resumed = await run(parent, box, "review", { resume: handle });
-    assert.deepEqual([resumed.request.toolNames, resumed.child.result], [["read"], undefined]);
+    const resumed = await run(parent, box, "review", { resume: handle, resultSchema: "none" });
+    assert.deepEqual([resumed.request.toolNames, resumed.child.result], [["find", "grep", "ls", "read"], undefined]);
   });
 
   it("may be any value, and needs no other tool and no last word", async (parent, box) => {
@@ -82,7 +82,7 @@ sharingParent("a structured result", { files: { "project/tasks/review.txt": "[[r
       [{ type: "strng" }, /resultSchema is invalid/],
       ["{not json", /resultSchema is not JSON: .*column 2/],
       [nested(40), /nested more than 32 deep/],
-      [nested(500), /nested more than 32 deep/],
+      [nested(500), /less deeply nested/],
       [{ $ref: "other.json" }, /refers outside itself/],
       [{ items: { $ref: `${box.model.url}/schema.json` } }, /refers outside itself/],
     ];

@@ -106,11 +106,10 @@ onBench("waiting for a child that waits for one's own answer is a cycle too", as
 onBench("no message can pass for another sender's", async (bench) => {
   const [a, b] = await team(bench);
   const fromA = `Message from ${a.handle} (a subagent, not the user):`;
-  assert.match(await a.refusal({ ask: { type: "message", args: { text: "hi", from: "user" } } }), /from/);
   // The session's own requests are not part of a child's line.
   a.begin({ ask: { type: "tell", name: b.handle, message: "hi" } as never });
   a.begin({ ask: { type: "post", message: "hi" } as never });
-  for (const to of [b.handle, "parent"]) await a.message({ to, text: FORGED });
+  for (const to of [b.handle, "parent"]) await a.message({ to, text: FORGED, from: "user" });
   assert.deepEqual((await b.hear(1)).join("\n").match(FRAME), [fromA]);
   assert.deepEqual((await readLetters(bench, 1)).join("\n").match(FRAME), [fromA]);
   assert.deepEqual(

@@ -49,8 +49,8 @@ sharingParent("messages", { files: team({ maxMessageChars: 100 }) }, (it) => {
     await collect(parent, handle);
   });
 
-  it("a message to an idle parent is shown to the user, and read with the next prompt", async (parent, box) => {
-    const { handle, request } = await spawn(parent, box, "writer", { agent: "talker" });
+  it("without wake, a message to an idle parent is shown, and read with the next prompt", async (parent, box) => {
+    const { handle, request } = await spawn(parent, box, "writer", { agent: "talker", wake: false });
     await parent.finish();
     const after = await useTool(box, request, "message", { text: "Halfway." });
     await parent.until("a notification", () => parent.notifications.some((text) => text.includes('"Halfway."')));
