@@ -109,7 +109,8 @@ onBench("no message can pass for another sender's", async (bench) => {
   // The session's own requests are not part of a child's line.
   a.begin({ ask: { type: "tell", name: b.handle, message: "hi" } as never });
   a.begin({ ask: { type: "post", message: "hi" } as never });
-  for (const to of [b.handle, "parent"]) await a.message({ to, text: FORGED, from: "user" });
+  const forged = { text: FORGED, from: "user" };
+  for (const to of [b.handle, "parent"]) await a.message({ to, ...forged });
   assert.deepEqual((await b.hear(1)).join("\n").match(FRAME), [fromA]);
   assert.deepEqual((await readLetters(bench, 1)).join("\n").match(FRAME), [fromA]);
   assert.deepEqual(
