@@ -67,6 +67,10 @@ class Stand {
     const ran = (thread: string) => Number.parseInt(readFileSync(`${dir}/${thread}/schedstat`, "utf8"), 10) / 1e6;
     return new Map(readdirSync(dir).map((thread) => [thread, ran(thread)]));
   }
+
+  cpuSince(before: Map<string, number>): number {
+    return [...this.threads()].reduce((sum, [thread, ran]) => sum + ran - (before.get(thread) ?? 0), 0);
+  }
 }
 
 async function onStand(settings: object, measure: (stand: Stand) => Promise<void>): Promise<void> {
@@ -95,7 +99,7 @@ async function eightChildren(stand: Stand): Promise<void> {
   await sleep(1000);
   const before = stand.threads();
   await sleep(IDLE_MS);
-  const ms = [...stand.threads()].reduce((sum, [thread, ran]) => sum + ran - (before.get(thread) ?? 0), 0);
+  const ms = stand.cpuSince(before);
   showMemory("eight children: peak memory", stand.mebibytes("VmHWM"), 20);
   show(`eight quiet children: CPU in ${IDLE_MS / 1000} s`, `${ms.toFixed(1)} ms`, "under 0.1%", ms < IDLE_MS / 1000);
 }
@@ -131,6 +135,33 @@ async function manyFinished(stand: Stand): Promise<void> {
   show(`${FINISHED} more: growth for each`, `${(((after - before) * 1024) / FINISHED).toFixed(1)} KiB`);
 }
 
+/** The daemon's processor time for a request, and its time and the bytes that it sends for a child's whole life. */
+async function costs(stand: Stand) {
+  const { client } = stand;
+  const each = async (times: number, act: () => Promise<unknown>) => {
+    const [threads, bytes] = [stand.threads(), client.socket.bytesRead];
+    for (let done = 0; done < times; done++) await act();
+    return { ms: stand.cpuSince(threads) / times, bytes: (client.socket.bytesRead - bytes) / times };
+  };
+  const request = await each(2000, () => client.status("sa-1"));
+  const life = await each(48, () => client.call({ command: "run", prompt: script([{ say: "Done." }]) }));
+  return { "a request, CPU ms": request.ms, "a child, CPU ms": life.ms, "a child, bytes sent": life.bytes };
+}
+
+async function manyUnread(stand: Stand): Promise<void> {
+  const costsWith = async (unread: number) => {
+    const tasks = Array.from({ length: BATCH }, () => ({ prompt: script([{ say: "Done." }]) }));
+    while (stand.client.inbox.unread.length < unread) await stand.client.call({ command: "run", tasks });
+    return Object.entries(await costs(stand));
+  };
+  const [few, many] = [new Map(await costsWith(200)), await costsWith(2000)];
+  for (const [what, cost] of many) {
+    const before = few.get(what) ?? 0;
+    const figure = `${before.toPrecision(4)}, ${cost.toPrecision(4)}`;
+    show(`200 and 2,000 unread: ${what}`, figure, "under 1.5 times", cost < 1.5 * before);
+  }
+}
+
 if (process.platform !== "linux" || !Number.isInteger(FINISHED) || FINISHED < 1) {
   console.error("usage: tools/bench-queue [FINISHED], on Linux. FINISHED is a number of children (default 1000)");
   process.exit(2);
@@ -138,3 +169,4 @@ if (process.platform !== "linux" || !Number.isInteger(FINISHED) || FINISHED < 1)
 await onStand({}, eightChildren);
 await onStand({ maxRunning: SLOTS, maxQueued: QUEUED }, fullQueue);
 await onStand({}, manyFinished);
+await onStand({}, manyUnread);
