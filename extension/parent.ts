@@ -11,6 +11,7 @@ import { registerInput } from "./session/input.ts";
 import { findProjectExtensions } from "./session/project-extensions.ts";
 import { ParentSession } from "./session/session.ts";
 import { registerWarmStart } from "./session/warm-start.ts";
+import { registerWorkflows } from "./session/workflows.ts";
 import { disableStrictTools } from "./tools/strict.ts";
 import { registerTool } from "./tools/tool.ts";
 import { registerUi } from "./ui/index.ts";
@@ -39,6 +40,7 @@ export function registerParent(pi: ExtensionAPI): void {
   registerCharging(pi, session);
   registerDelivery(pi, session);
   registerInput(pi, session);
+  registerWorkflows(pi, session);
   registerCommands(pi, session, ui);
   registerAuditWarning(pi, session);
   registerFirstBuild(pi, () => session.toolset.tools);

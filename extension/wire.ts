@@ -22,7 +22,7 @@ hasTerminal?: boolean, } | { "type": "call", args: unknown, host: Host | null,
 /**
  * The caller's session entries as JSON lines, once a reply has asked for them.
  */
-conversation?: string, fieldNames?: FieldNames, toolset?: ToolsetLaunch, } | { "type": "reconcile", ledger: Ledger, } | { "type": "query", query: Query, } | { "type": "tell", name: string, message: string, mode?: string, } | { "type": "post", message: string, } | { "type": "yield" } | { "type": "cancel", call: string, } | { "type": "record", seen: Ledger, } | { "type": "announce", ids: Array<string>, how: Announcement, } | { "type": "dispose", name: string, how: Disposal, env: Record<string, string>, } | { "type": "expectLaunches", count: number, host: Host, } | { "type": "expectNone" } | { "type": "lossReported" } | { "type": "clear" } | { "type": "stopOwned" } | { "type": "halt" } | { "type": "drain" } | { "type": "snapshot" } | { "type": "look", subscription: string, subject: Subject, } | { "type": "answer", dialog: string, answer: DialogAnswer, } | { "type": "export", follow: boolean, };
+conversation?: string, fieldNames?: FieldNames, toolset?: ToolsetLaunch, } | { "type": "reconcile", ledger: Ledger, } | { "type": "query", query: Query, } | { "type": "tell", name: string, message: string, mode?: string, } | { "type": "post", message: string, } | { "type": "yield" } | { "type": "cancel", call: string, } | { "type": "record", seen: Ledger, } | { "type": "announce", ids: Array<string>, how: Announcement, } | { "type": "dispose", name: string, how: Disposal, env: Record<string, string>, } | { "type": "expectLaunches", count: number, host: Host, } | { "type": "expectNone" } | { "type": "workflow", control: WorkflowControl, } | { "type": "lossReported" } | { "type": "clear" } | { "type": "stopOwned" } | { "type": "halt" } | { "type": "drain" } | { "type": "snapshot" } | { "type": "look", subscription: string, subject: Subject, } | { "type": "answer", dialog: string, answer: DialogAnswer, } | { "type": "export", follow: boolean, };
 
 export type ToolsetLaunch = { 
 /**
@@ -218,9 +218,9 @@ isWhole: boolean, } | { "type": "text", text: string, } | { "type": "proceed", d
 
 export type RefusalCode = "invalid" | "not_found" | "denied" | "conflict" | "busy" | "exhausted" | "failed" | "unsupported";
 
-export type Command = "run" | "spawn" | "wait" | "status" | "steer" | "stop";
+export type Command = "run" | "spawn" | "wait" | "status" | "steer" | "stop" | "workflow" | "continue" | "help";
 
-export type Details = { command: Command, results: Array<ChildReport>, waitExpired?: boolean, 
+export type Details = { command: Command, results: Array<ChildReport>, workflows?: Array<WorkflowReport>, waitExpired?: boolean, 
 /**
  * What ended the wait early.
  */
@@ -238,7 +238,11 @@ stillRunning: Array<string>,
 /**
  * All damage to the journal that the user has not been told of.
  */
-losses: Array<string>, };
+losses: Array<string>, 
+/**
+ * All the workflows that wait for the user to agree to their size.
+ */
+approvals: Array<Approval>, };
 
 export type Changes<T> = { 
 /**
@@ -431,6 +435,58 @@ inbox: Array<string>,
  * The handles whose usage is not yet in the parent's totals.
  */
 uncharged: Array<string>, locks: Array<HeldLock>, intents: Array<PendingIntent>, };
+
+export type WorkflowControl = { "action": "reopen", host: Host, } | { "action": "continue", ids: Array<string>, host: Host, } | { "action": "pause", id: string, };
+
+export type Approval = { id: string, handle: string, question: string, };
+
+export type SavedWorkflow = { name: string, description: string, };
+
+export type WorkflowReport = { id: string, handle: string, name: string, state: WorkflowStanding, 
+/**
+ * What the script returned.
+ */
+result?: unknown, 
+/**
+ * Holds the result as JSON, if that is too long to be given here.
+ */
+resultFile?: string, steps: StepCounts, phases: Array<PhaseProgress>, 
+/**
+ * The first few steps that failed, and errors that the script swallowed.
+ */
+problems: Array<string>, 
+/**
+ * The steps' children whose changes have not been applied.
+ */
+keptWork: Array<string>, 
+/**
+ * The script's latest lines.
+ */
+log: Array<string>, usage: Usage, startedAt: number, resumedFrom?: string, 
+/**
+ * Stands for this pause or end in the parent's session file.
+ */
+noticeId?: string, };
+
+export type WorkflowStanding = { status: WorkflowStatus, outcome?: Outcome, 
+/**
+ * Why it is paused or waits, or did not complete.
+ */
+reason?: string, 
+/**
+ * When it paused or ended.
+ */
+finishedAt?: number, };
+
+export type WorkflowStatus = "running" | "paused" | "terminal";
+
+export type StepCounts = { total: number, running: number, completed: number, failed: number, reused: number, };
+
+export type PhaseProgress = { 
+/**
+ * Empty for the steps that are in no phase.
+ */
+title: string, steps: StepCounts, };
 
 export type HeldLock = { handle: string, sessionFile: string, };
 

@@ -26,6 +26,7 @@ mod settings;
 #[cfg(test)]
 mod testing;
 mod toolcall;
+mod workflow;
 mod workspace;
 
 use base::{clock, files, text};

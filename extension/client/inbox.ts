@@ -1,6 +1,6 @@
 // A connection's copy of its inbox, which the daemon keeps current by sending changes.
 
-import type { Changes, Charge, InboxChanges, Notice, ParentMessage } from "../wire.ts";
+import type { Approval, Changes, Charge, InboxChanges, Notice, ParentMessage } from "../wire.ts";
 
 /** What this client has yet to pass on to its model, its user and Pi's totals. */
 export class Inbox {
@@ -9,6 +9,7 @@ export class Inbox {
   readonly #letters = new Map<string, ParentMessage>();
   stillRunning: string[] = [];
   losses: string[] = [];
+  approvals: Approval[] = [];
 
   apply(changes: InboxChanges): void {
     update(this.#unread, changes.unread);
@@ -16,6 +17,7 @@ export class Inbox {
     update(this.#letters, changes.letters);
     this.stillRunning = changes.stillRunning;
     this.losses = changes.losses;
+    this.approvals = changes.approvals;
   }
 
   get unread(): Notice[] {

@@ -1,6 +1,6 @@
 // The slash commands. What they do loads on first use, so that Pi starts no slower.
 
-import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { inPiTerms, inspect } from "../client/inspect.ts";
 import type { ParentSession } from "../session/session.ts";
 import type { Ui } from "../ui/index.ts";
@@ -19,6 +19,17 @@ export function registerCommands(pi: ExtensionAPI, session: ParentSession, ui: U
     description: "See, talk to and audit subagents",
     getArgumentCompletions: async (typed) => (await subcommands()).complete(typed),
     handler: (args, ctx) => answer(ctx, async () => (await subcommands()).run(args, ctx)),
+  });
+  let started: ExtensionContext | undefined;
+  pi.on("session_start", (_event, ctx) => {
+    started = ctx;
+  });
+  pi.registerCommand("workflow", {
+    description: "NAME [ARGS]: run a saved workflow",
+    getArgumentCompletions: async (typed) =>
+      started ? (await import("./workflow.ts")).completeName(typed, started) : null,
+    handler: (args, ctx) =>
+      answer(ctx, async () => (await import("./workflow.ts")).runWorkflow(pi, session, ctx, args)),
   });
   pi.registerCommand("subagents-cleanup", {
     description: "Remove old subagent journals and sessions",

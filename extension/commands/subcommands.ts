@@ -51,6 +51,22 @@ export function subcommandsOf(pi: ExtensionAPI, session: ParentSession, ui: Ui) 
         run: (_ctx, text) => stop(session, text),
       },
     ],
+    [
+      "continue",
+      {
+        description: "[HANDLES]: carry on what a crash, quit or limit cut short",
+        takesText: true,
+        run: async (ctx, text) => (await import("./workflow.ts")).continueWork(pi, session, ctx, text),
+      },
+    ],
+    [
+      "pause",
+      {
+        description: "wf-N: start no more of a workflow's steps",
+        takesText: true,
+        run: async (_ctx, text) => (await import("./workflow.ts")).pauseWorkflow(session, text),
+      },
+    ],
     ["clear", { description: "Drop the finished ones that have been read", run: () => clear(session) }],
     [
       "tell",

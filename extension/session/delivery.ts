@@ -156,7 +156,10 @@ class Delivery {
         // The session has closed meanwhile. The notices wait in the journal.
         .catch(() => {});
     } else if (untold.length + letters.length > 0) {
-      const lines = untold.map(({ line, title }) => `Subagent ${line}${title && `: ${title}`}`);
+      const lines = untold.map(
+        ({ handle, line, title }) =>
+          `${handle.startsWith("wf-") ? "Workflow" : "Subagent"} ${line}${title && `: ${title}`}`,
+      );
       lines.push(...letters.map(({ text }) => text));
       ctx.ui.notify(
         plain(lines.join("\n")),
@@ -221,7 +224,8 @@ class Delivery {
       how,
     );
     const wereHalted = notices.every(({ tell }) => tell === "withPrompt");
-    const ended = wereHalted ? "The user's Escape or navigation stopped these subagents" : "Subagents finished";
+    const finished = notices.every(({ handle }) => handle.startsWith("wf-")) ? "Workflows" : "Subagents finished";
+    const ended = wereHalted ? "The user's Escape or navigation stopped these subagents" : finished;
     const lead = returned.length === notices.length ? "Unread from before this session was reopened" : ended;
     return `${lead}: ${notices.map(({ line }) => line).join(", ")}.${wereHalted ? " Restart them only if asked." : ""}`;
   }

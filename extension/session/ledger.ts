@@ -34,7 +34,8 @@ export interface NoticeDetails extends Partial<Details> {
 export function collectedBy(details: Partial<Details> | undefined): string[] {
   const collects = details?.command === "run" || details?.command === "wait" || details?.command === "stop";
   if (!collects || !Array.isArray(details.results)) return [];
-  return details.results.filter((child) => child?.state?.status === "terminal").map((child) => child.id);
+  const workflows = Array.isArray(details.workflows) ? details.workflows.flatMap((it) => it?.noticeId ?? []) : [];
+  return [...details.results.filter((child) => child?.state?.status === "terminal").map(({ id }) => id), ...workflows];
 }
 
 export class Ledger {

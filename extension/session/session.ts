@@ -9,6 +9,7 @@ import type { Address } from "../client/connection.ts";
 import { Inbox } from "../client/inbox.ts";
 import { plain } from "../ui/text.ts";
 import {
+  type Approval,
   type Charge,
   type Notice,
   type ParentMessage,
@@ -118,6 +119,10 @@ export class ParentSession {
   get uncharged(): Charge[] {
     const isCharged = ({ id }: Charge) => this.handedOver.charged.has(id) || this.#attached?.ledger.charged.has(id);
     return this.#inbox.charges.filter((charge) => !isCharged(charge));
+  }
+
+  get approvals(): Approval[] {
+    return this.#inbox.approvals;
   }
 
   get stillRunning(): string[] {

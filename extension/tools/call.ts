@@ -8,9 +8,9 @@ import type {
   ExtensionToolContext,
 } from "@earendil-works/pi-coding-agent";
 import { outlastingCompaction } from "../session/compaction.ts";
-import { describeHost } from "../session/host.ts";
 import { collectedBy } from "../session/ledger.ts";
 import type { ParentSession } from "../session/session.ts";
+import { hostOf } from "../session/workflows.ts";
 import type { Progress } from "../ui/card.ts";
 import { plain } from "../ui/text.ts";
 import type { Command, Details, FieldNames, Reply, Request, Toolset, ToolsetLaunch } from "../wire.ts";
@@ -40,12 +40,12 @@ export async function call(caller: Caller, args: Fields, form?: LaunchForm): Pro
   const { session, signal, ctx, onUpdate, fieldNames } = caller;
   // Pi has checked it against the schema.
   const command = args.command as Command;
-  const launches = command === "run" || command === "spawn";
+  const launches = ["run", "spawn", "workflow", "continue", "help"].includes(command);
   const names = [args.ids ?? [], args.id ?? []].flat().filter(Boolean).map(String);
   // Only the native form can resume a file, and so something that this session did not start.
-  const startsAnew = launches && !(form && args.resume !== undefined);
+  const startsAnew = launches && command !== "continue" && !(form && args.resume !== undefined);
   if (!startsAnew && !session.hasJournal) {
-    const listsAll = names.length === 0 && (command === "status" || command === "wait");
+    const listsAll = names.length === 0 && ["status", "wait", "continue"].includes(command);
     return result(
       command,
       listsAll ? "No subagents." : "unknown subagent\nhint: this session has started none yet",
@@ -69,9 +69,7 @@ export async function call(caller: Caller, args: Fields, form?: LaunchForm): Pro
 /** Sends the launch again for as long as the daemon asks for more: the conversation, or the user's trust in a project. */
 async function launch(caller: Caller, args: Fields, form: LaunchForm | undefined, id: string): Promise<Reply> {
   const { pi, session, signal, ctx, fieldNames } = caller;
-  const host = { ...describeHost(pi, ctx), defaults: form?.defaults };
-  // A child has no use for the tools that need this session's daemon.
-  host.activeTools = host.activeTools.filter((name) => !session.toolset.tools.includes(name));
+  const host = { ...hostOf(pi, session, ctx), defaults: form?.defaults };
   const toolset = form && { toolset: session.toolset.name, taskName: form.taskName, orSteer: form.orSteer };
   const request: Request = { type: "call", args, host, fieldNames, toolset };
   for (;;) {

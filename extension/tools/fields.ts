@@ -2,7 +2,7 @@
 // biome-ignore-all format: generated
 
 export const FIELDS = {
-  command: { type: "string", enum: ["run", "spawn", "wait", "status", "steer", "stop"] },
+  command: { type: "string", enum: ["run", "spawn", "wait", "status", "steer", "stop", "workflow", "continue", "help"] },
   prompt: { type: "string", description: "run/spawn: the brief" },
   agent: { type: "string" },
   description: { type: "string", description: "A title of 3 to 6 words" },
@@ -24,10 +24,14 @@ export const FIELDS = {
   startupTimeoutMs: { type: "integer" },
   executionTimeoutMs: { type: "integer", description: "Stop it after this long" },
   joinTimeoutMs: { type: "integer", description: "run: default 60000" },
-  id: { type: "string", description: "status/steer/stop: a handle, sa-N" },
-  ids: { type: "array", items: { type: "string" }, description: "wait: handles" },
+  id: { type: "string", description: "status/steer/stop: a handle" },
+  ids: { type: "array", items: { type: "string" }, description: "wait/continue: handles" },
   all: { type: "boolean", description: "wait: until every one has ended" },
   timeoutMs: { type: "integer", description: "wait: default 300000" },
   message: { type: "string", description: "steer: the instruction" },
   mode: { type: "string", description: "steer: followUp is read once its task is done, inbox when it next waits for messages" },
+  script: { type: "string", description: "workflow: JavaScript" },
+  scriptPath: { type: "string" },
+  name: { type: "string", description: "workflow: a saved one" },
+  args: { type: "string", description: "workflow: JSON" },
 };

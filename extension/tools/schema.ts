@@ -10,7 +10,10 @@ spawn: start and return a handle at once. You are told when it ends, so do not p
 wait: collect reports once any of ids has ended (default: all running and unread).
 status: look at id, or list all; collects nothing.
 steer: send message to running id; it is read after the current turn.
-stop: cancel id.`;
+stop: cancel id.
+workflow: run a script of many subagents, for jobs past 16 tasks or with stages; it survives crashes. Read help first.
+continue: carry on what a crash, quit or limit cut short.
+help: the script guide, saved workflows and rare fields.`;
 
 export const text = (description: string) => ({ type: "string", description });
 export const flag = (description: string) => ({ type: "boolean", description });

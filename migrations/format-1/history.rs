@@ -2,6 +2,8 @@
 //!
 //! Nothing here is random or read from a clock. Once format 1 is released, only append.
 
+#[path = "workflows.rs"]
+mod workflows;
 #[path = "workspaces.rs"]
 mod workspaces;
 
@@ -55,6 +57,7 @@ impl<K: FnMut(&str) -> Body> History<K> {
         self.spare_without_subreaper();
         self.launch_with_spec();
         self.private_worktrees();
+        self.workflows();
         self.events
     }
 

@@ -3,11 +3,14 @@
 use crate::events::{ChildMessage, Delivery, Handle, Party, RequestId, SteerReceipt, Text};
 use crate::projections::{Child, Route, View};
 use crate::protocol::{Command, Details, Interrupter, Reply};
+use crate::report::workflow::{WorkflowFacts, WorkflowReport};
 use crate::report::{self, ChildReport, Contents, Facts, Rendered, Snapshot, Status, guidance, phrases};
 use crate::{clock, text};
 
 /// How much of each output `status` shows when it lists every child, and `steer` at all.
 const GLIMPSE_BYTES: usize = 160;
+/// The results of the workflows in one reply share this, or a quarter of it beside children's reports.
+const WORKFLOW_RESULT_BYTES: usize = 40 * 1024;
 
 pub enum Answer {
     Ready(Reply),
@@ -20,6 +23,9 @@ pub enum Answer {
 pub struct Reports {
     pub command: Command,
     pub children: Vec<Facts>,
+    pub workflows: Vec<WorkflowFacts>,
+    /// What else the caller should know, a paragraph each.
+    pub remarks: Vec<String>,
     pub remark: Remark,
     /// The fields of the call that had no effect.
     pub ignored: Vec<String>,
@@ -51,7 +57,7 @@ impl Answer {
 
 impl Reports {
     fn render(self, contents: &dyn Contents) -> Reply {
-        let Self { command, mut children, remark, ignored } = self;
+        let Self { command, mut children, workflows, remarks, remark, ignored } = self;
         let collects = matches!(command, Command::Run | Command::Wait | Command::Stop);
         if children.len() > report::MAX_REPORTS {
             // Some will not fit, and those must not be the ones that the caller is waiting for.
@@ -61,9 +67,14 @@ impl Reports {
         let is_glimpse = matches!(remark, Remark::Listing | Remark::Steered(_));
         let Rendered { reports, text } =
             report::render(&children, contents, if is_glimpse { GLIMPSE_BYTES } else { usize::MAX }, clock::now());
+        let room = if children.is_empty() { WORKFLOW_RESULT_BYTES } else { WORKFLOW_RESULT_BYTES / 4 };
+        let max_result = if is_glimpse { GLIMPSE_BYTES } else { room / workflows.len().max(1) };
+        let (workflows, workflow_texts): (Vec<_>, Vec<_>) =
+            workflows.iter().map(|facts| facts.render(contents, max_result, clock::now())).unzip();
+        let is_empty = reports.is_empty() && workflows.is_empty();
         let omitted = &children[reports.len()..];
         let is_running = reports.iter().any(|report| report.state.status != Status::Terminal);
-        let failed = reports.iter().any(ChildReport::is_failure);
+        let failed = reports.iter().any(ChildReport::is_failure) || workflows.iter().any(WorkflowReport::is_failure);
         let is_batch = reports.len() > 1;
         let cycle;
         let (lead, is_error) = match (remark, command) {
@@ -85,8 +96,14 @@ impl Reports {
             (Remark::Abandoned, _) => ("The wait was aborted. The subagents keep running.", true),
             (Remark::Expired, Command::Run) => ("It is still running: use wait to collect its report.", failed),
             (Remark::Expired, _) => ("The wait timed out. The subagents keep running.", failed),
-            (Remark::Listing, _) if reports.is_empty() => ("No subagents.", false),
-            (_, Command::Wait) if reports.is_empty() => ("No subagent is running or unread.", false),
+            (Remark::Listing, _) if is_empty => ("No subagents.", false),
+            (_, Command::Wait) if is_empty => ("No subagent is running or unread.", false),
+            (_, Command::Workflow) => {
+                ("Started in the background. You will be told when it ends, so do not poll.", false)
+            }
+            (_, Command::Continue) if is_empty && remarks.is_empty() => ("Nothing is paused or was cut short.", false),
+            (_, Command::Continue) if is_empty => ("", true),
+            (_, Command::Continue) => ("Going on in the background. You will be told of the end.", false),
             (_, Command::Spawn) if is_running && is_batch => {
                 ("Started in the background. You will be told when all have ended.", false)
             }
@@ -94,7 +111,7 @@ impl Reports {
             (_, Command::Run | Command::Wait) => ("", failed),
             _ => ("", false),
         };
-        let mut paragraphs = vec![lead.to_owned(), text];
+        let mut paragraphs = [vec![lead.to_owned()], workflow_texts, vec![text], remarks].concat();
         if !omitted.is_empty() {
             let handles = text::clip(&text::list(omitted.iter().map(|facts| facts.child.handle)), 400);
             paragraphs.push(format!("{} more did not fit, and can be asked for by handle: {handles}", omitted.len()));
@@ -106,6 +123,7 @@ impl Reports {
         let details = Details {
             command,
             results: reports,
+            workflows: Some(workflows).filter(|workflows| !workflows.is_empty()),
             wait_expired: (remark == Remark::Expired).then_some(true),
             interrupted_by: if let Remark::Interrupted(by) = remark { Some(by) } else { None },
             omitted_results: Some(omitted.len()).filter(|&count| count > 0),

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use uuid::Uuid;
 
-use crate::events::ParentMessage;
-use crate::projections::Child;
-use crate::protocol::{self, Changes, Charge, InboxChanges, Notice};
+use crate::events::{ParentMessage, WorkflowId};
+use crate::projections::{Child, View, Workflow};
+use crate::protocol::{self, Approval, Changes, Charge, InboxChanges, Notice};
 use crate::report::{self, Contents, guidance, phrases};
-use crate::rules::{Moment, Reader};
+use crate::rules::{self, Moment, Reader};
 
 /// What a client has been sent so far.
 pub struct SentInbox {
@@ -19,6 +19,9 @@ pub struct SentInbox {
     messages: BTreeMap<Uuid, (ParentMessage, bool)>,
     still_running: Vec<String>,
     losses: Vec<String>,
+    approvals: Vec<Approval>,
+    /// The id of the notice that each workflow has now.
+    workflow_notices: BTreeMap<WorkflowId, Uuid>,
 }
 
 /// Changes whose messages have yet to be read from disk, which happens away from the loop.
@@ -42,7 +45,16 @@ impl InboxUpdate {
 impl SentInbox {
     pub fn new(reader: Reader) -> Self {
         let (unread, charges, messages) = Default::default();
-        Self { reader, unread, charges, messages, still_running: Vec::new(), losses: Vec::new() }
+        Self {
+            reader,
+            unread,
+            charges,
+            messages,
+            still_running: Vec::new(),
+            losses: Vec::new(),
+            approvals: Vec::new(),
+            workflow_notices: BTreeMap::new(),
+        }
     }
 
     /// `affected` are the only children whose notice or charge can have changed. `None` if nothing has.
@@ -53,6 +65,7 @@ impl SentInbox {
             set(&mut self.unread, id, due.notice.and_then(|when| notice(child, when)), &mut changes.unread);
             set(&mut self.charges, id, due.charge.then(|| charge(moment, child, contents)), &mut changes.charges);
         }
+        self.update_workflows(view, &mut changes);
         let waiting: Vec<_> = self.reader.messages(view).collect();
         let read = self.messages.keys().filter(|id| !waiting.iter().any(|(message, _)| message.id.0 == **id));
         for (id, now) in
@@ -62,12 +75,45 @@ impl SentInbox {
         }
         changes.still_running = self.reader.inherited(view).map(|child| child.handle.to_string()).collect();
         changes.losses = view.losses.unreported().iter().map(phrases::rebuild).collect();
-        let lists_are_same = (&changes.still_running, &changes.losses) == (&self.still_running, &self.losses);
+        let lists_are_same = (&changes.still_running, &changes.losses) == (&self.still_running, &self.losses)
+            && changes.approvals == self.approvals;
         if lists_are_same && changes.unread.is_empty() && changes.charges.is_empty() && messages.is_empty() {
             return None;
         }
         (self.still_running, self.losses) = (changes.still_running.clone(), changes.losses.clone());
+        self.approvals.clone_from(&changes.approvals);
         Some(InboxUpdate { changes, messages })
+    }
+
+    fn update_workflows(&mut self, view: &View, changes: &mut InboxChanges) {
+        for workflow in view.workflows.all() {
+            let id = workflow.notice_id().0;
+            if let Some(earlier) = self.workflow_notices.insert(workflow.id, id).filter(|earlier| *earlier != id) {
+                set(&mut self.unread, earlier, None, &mut changes.unread);
+            }
+            let notice = |(tell, when_idle)| Notice {
+                id,
+                handle: workflow.id.to_string(),
+                outcome: report::workflow::outcome(&workflow.state).unwrap_or(report::Outcome::Incomplete),
+                line: report::workflow::verdict(workflow),
+                title: workflow.launch.name.clone(),
+                tell,
+                when_idle,
+                carries_report: true,
+            };
+            set(
+                &mut self.unread,
+                id,
+                rules::workflow::notice(view, workflow, self.reader).map(notice),
+                &mut changes.unread,
+            );
+        }
+        let ask = |it: &Workflow| Approval {
+            id: it.notice_id().0,
+            handle: it.id.to_string(),
+            question: report::workflow::approval_question(it),
+        };
+        changes.approvals = rules::workflow::approvals(view, self.reader.client).map(ask).collect();
     }
 }
 

@@ -41,6 +41,7 @@ pub enum Mail {
     /// The user has typed something, so this connection's waits end. This gets no answer either.
     Yield(ConnectionId),
     Peek(Box<dyn FnOnce(&View) + Send>),
+    Runner(super::workflow::RunnerMail),
     Closed(ConnectionId),
     /// Whoever started the daemon has connected, or never will.
     StarterLeft,
@@ -81,6 +82,8 @@ pub struct Shared {
     pub display: Display,
     /// The last record that is synced.
     pub durable: watch::Receiver<Seq>,
+    /// Changes when a workflow may have something new to do.
+    pub workflow_changes: watch::Receiver<()>,
 }
 
 impl Shared {

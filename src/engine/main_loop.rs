@@ -12,6 +12,7 @@ use super::inbox::SentInbox;
 use super::mail::{ChildChannel, ConnectionId, Mail, Outbox, Outgoing, Shared};
 use super::spares::WarmStart;
 use super::waiters::{Goal, State, Waiters};
+use super::workflow::{StartRunner, concerns_runners};
 use crate::audit::{self, Summary};
 use crate::base::Refusal;
 use crate::clock;
@@ -45,6 +46,8 @@ pub struct Engine {
     /// Where each child's requests go. Dropping one closes its channel.
     child_requests: BTreeMap<Handle, (ConnectionId, mpsc::Sender<String>)>,
     new_channels: mpsc::UnboundedSender<ChildChannel>,
+    pub(super) start_runner: StartRunner,
+    workflow_changes: watch::Sender<()>,
     changed: Changed,
     layout: Layout,
     journal: Journal,
@@ -64,12 +67,14 @@ impl Engine {
         view: View,
         umask: u32,
         new_channels: mpsc::UnboundedSender<ChildChannel>,
+        start_runner: StartRunner,
     ) -> Self {
         let bodies = Bodies::new(&layout);
         let ((post, mail), (signal, signals)) = (mpsc::channel(BATCH), mpsc::channel(BATCH));
         let (durable, watched) = watch::channel(journal.head().seq);
         let executor = Executor::new(layout.clone(), bodies.clone(), signal, umask);
         let display = executor.display();
+        let (workflow_changes, for_runners) = watch::channel(());
         Self {
             view,
             executor,
@@ -78,8 +83,18 @@ impl Engine {
             warm_start: WarmStart::default(),
             child_requests: BTreeMap::new(),
             new_channels,
+            start_runner,
+            workflow_changes,
             changed: Changed::default(),
-            shared: Shared { agent_dir, bodies, mail: post, store: journal.reader(), display, durable: watched },
+            shared: Shared {
+                agent_dir,
+                bodies,
+                mail: post,
+                store: journal.reader(),
+                display,
+                durable: watched,
+                workflow_changes: for_runners,
+            },
             layout,
             journal,
             unsynced: Vec::new(),
@@ -142,7 +157,9 @@ impl Engine {
     }
 
     fn is_idle(&self) -> bool {
-        let has_work = self.executor.is_busy() || self.view.handles.unfinished().next().is_some();
+        let has_work = self.executor.is_busy()
+            || self.view.handles.unfinished().next().is_some()
+            || self.view.workflows.open().any(|it| it.is_running());
         !self.awaits_starter && self.connections.is_empty() && !has_work
     }
 
@@ -210,6 +227,7 @@ impl Engine {
                 let goal = self.act(from, id, action, now).unwrap_or_else(refused);
                 self.waiters.add(from, self.caller_on(from), id, goal, ignored);
             }
+            Mail::Runner(mail) => self.on_runner_mail(mail, now),
             Mail::Peek(look) => look(&self.view),
             Mail::Closed(id) => {
                 self.waiters.forget(id);
@@ -253,6 +271,9 @@ impl Engine {
         if !self.unsynced.is_empty() {
             // This thread runs nothing but the loop, so children are still read while it waits.
             self.unsynced.iter().for_each(|(_, event)| self.changed.note(event));
+            if self.unsynced.iter().any(|(_, event)| concerns_runners(event)) {
+                self.workflow_changes.send_replace(());
+            }
             self.journal.append(&std::mem::take(&mut self.unsynced))?;
             self.durable.send_replace(self.journal.head().seq);
         }

@@ -11,4 +11,5 @@ pub mod requests;
 pub mod spares;
 pub mod sweeper;
 mod waiters;
+pub mod workflow;
 pub mod workspace;

@@ -13,6 +13,7 @@ use crate::executor::Plan;
 use crate::launch::Resolved;
 use crate::projections::View;
 use crate::protocol::{Command, Host, Reply};
+use crate::rules::workflow::{self, WorkflowInput};
 use crate::rules::{self, Admission, Arrival, Caller, Checkpoint, Input, Join, Ledger, Observation, Talk, Until};
 
 /// A batch that is ready to be admitted, with a plan for each task.
@@ -62,6 +63,7 @@ pub enum Action {
     Record(Ledger),
     Announce(Vec<RunId>, Announcement),
     Workspace(workspace::Action),
+    Workflow(super::workflow::Action),
     LossReported,
     Clear,
     StopOwned,
@@ -79,18 +81,19 @@ impl Engine {
         now: Timestamp,
     ) -> Result<Goal, Refusal> {
         let caller = self.caller_on(from).ok_or_else(|| Refusal::invalid("the client has not said hello", "reload Pi"));
-        let lead = caller.as_ref().ok().and_then(|caller| caller.lead());
         let done = |engine: &mut Self, input| engine.submit(input, now).map(|_| Goal::Reply(Reply::Done));
         match action {
             Action::Reply(reply) => Ok(Goal::Reply(reply)),
             Action::Snapshot => Ok(Goal::Snapshot),
             Action::Reconcile(ledger) => done(self, Input::Reconcile(ledger)),
             Action::Hello { arrival, plans, host } => {
-                if let Some(host) = host {
-                    self.hold_plans(&arrival.startable, plans, &host);
+                if let Some(host) = &host {
+                    self.hold_plans(&arrival.startable, plans, host);
                 }
                 self.greet(from, arrival.client, now);
+                let client = arrival.client;
                 self.submit(Input::Connect(arrival), now)?;
+                host.map_or(Ok(()), |host| self.reopen_workflows(client, &host, now))?;
                 let ending = self
                     .view
                     .handles
@@ -117,18 +120,27 @@ impl Engine {
             }
             Action::Rejoin { join_ms } => Ok(launched(&self.view, id, join_ms, now)),
             Action::Wait { names, all, timeout_ms } => {
-                let handles = select(&self.view, &names, caller?)?;
+                let (workflows, handles) = select(&self.view, &names, caller?)?;
                 let until = if all { Until::All } else { Until::Any };
-                Ok(Goal::Join(Command::Wait, Join::new(handles, until, Some(now.plus(timeout_ms)))))
+                Ok(Goal::Join(
+                    Command::Wait,
+                    Join { workflows, ..Join::new(handles, until, Some(now.plus(timeout_ms))) },
+                ))
             }
             Action::Status(None) => Ok(Goal::Listing),
-            Action::Status(Some(name)) => {
-                Ok(Goal::Show(Command::Status, vec![rules::find(&self.view, lead, &name)?.handle]))
-            }
+            Action::Status(Some(name)) => Ok(match select(&self.view, &[name], caller?)? {
+                (workflows, _) if !workflows.is_empty() => {
+                    Goal::Workflows { command: Command::Status, workflows, remarks: Vec::new() }
+                }
+                (_, handles) => Goal::Show(Command::Status, handles),
+            }),
             Action::Stop(name) => {
-                let handle = rules::find(&self.view, lead, &name)?.handle;
-                self.submit(Input::Stop(vec![handle], Cause::Stop), now)?;
-                Ok(Goal::Join(Command::Stop, Join::new(vec![handle], Until::All, None)))
+                let (workflows, handles) = select(&self.view, &[name], caller?)?;
+                for id in &workflows {
+                    self.submit(Input::Workflow(WorkflowInput::Stop(*id)), now)?;
+                }
+                self.submit(Input::Stop(handles.clone(), Cause::Stop), now)?;
+                Ok(Goal::Join(Command::Stop, Join { workflows, ..Join::new(handles, Until::All, None) }))
             }
             Action::Steer { handle, message } => {
                 self.submit(Input::Steer { handle, request: id, message }, now)?;
@@ -165,6 +177,7 @@ impl Engine {
             Action::Record(seen) => done(self, Input::Record(seen)),
             Action::Announce(runs, how) => done(self, Input::Announce(runs, how)),
             Action::Workspace(action) => self.act_on_workspace(action, now).map(Goal::Workspace),
+            Action::Workflow(action) => self.act_on_workflow(caller?, id, action, now),
             Action::LossReported => done(self, Input::LossReported),
             Action::Clear => {
                 let count = self.view.clearable();
@@ -187,7 +200,7 @@ impl Engine {
         }
     }
 
-    fn admit(
+    pub(super) fn admit(
         &mut self,
         request: RequestId,
         client: ClientId,
@@ -223,12 +236,17 @@ fn launched(view: &View, request: RequestId, join_ms: Option<u64>, now: Timestam
     }
 }
 
-/// Without names: the caller's running and unread children.
-fn select(view: &View, names: &[String], caller: Caller) -> Result<Vec<Handle>, Refusal> {
+/// Without names: the caller's running and unread workflows and children. Only the session has workflows.
+fn select(view: &View, names: &[String], caller: Caller) -> Result<(Vec<WorkflowId>, Vec<Handle>), Refusal> {
     if names.is_empty() {
-        return Ok(caller.uncollected(view));
+        return Ok((workflow::uncollected(view, caller), caller.uncollected(view)));
     }
-    let mut seen = std::collections::BTreeSet::new();
-    let found = names.iter().map(|name| rules::find(view, caller.lead(), name).map(|child| child.handle));
-    found.filter(|handle| handle.as_ref().ok().is_none_or(|handle| seen.insert(*handle))).collect()
+    let (mut workflows, mut handles, mut seen) = (Vec::new(), Vec::new(), std::collections::BTreeSet::new());
+    for name in names {
+        match caller.lead().map_or_else(|| workflow::find(view, name), |_| Ok(None))? {
+            Some(found) => workflows.extend((!workflows.contains(&found.id)).then_some(found.id)),
+            None => handles.extend(Some(rules::find(view, caller.lead(), name)?.handle).filter(|it| seen.insert(*it))),
+        }
+    }
+    Ok((workflows, handles))
 }

@@ -3,12 +3,13 @@
 use super::answers::{Answer, Remark, Reports, Talked};
 use super::mail::ConnectionId;
 use super::workspace;
-use crate::events::{Cause, Handle, Party, RequestId, Timestamp};
+use crate::events::{Cause, Handle, Party, RequestId, Timestamp, WorkflowId};
 use crate::executor::Executor;
 use crate::projections::{Child, Route, View};
 use crate::protocol::{Command, Reply};
 use crate::report::Facts;
-use crate::rules::{Caller, Input, Join, JoinEnd, Moment};
+use crate::report::workflow::WorkflowFacts;
+use crate::rules::{self, Caller, Input, Join, JoinEnd, Moment};
 
 pub enum Goal {
     Reply(Reply),
@@ -18,6 +19,12 @@ pub enum Goal {
     Drained(Vec<Handle>),
     Show(Command, Vec<Handle>),
     Listing,
+    /// Shows these workflows, and the children that the request has launched.
+    Workflows {
+        command: Command,
+        workflows: Vec<WorkflowId>,
+        remarks: Vec<String>,
+    },
     Join(Command, Join),
     AbandonedWait(Vec<Handle>),
     Steered {
@@ -145,11 +152,22 @@ impl State<'_> {
     }
 
     fn answer(&self, Waiter { caller, request, goal, ignored, .. }: Waiter) -> Answer {
+        let (workflows, remarks) = match &goal {
+            Goal::Workflows { workflows, remarks, .. } => (workflows.clone(), remarks.clone()),
+            Goal::Join(_, join) => (join.workflows.clone(), Vec::new()),
+            Goal::Listing if caller.and_then(Caller::lead).is_none() => {
+                (rules::workflow::listed(self.view).map(|workflow| workflow.id).collect(), Vec::new())
+            }
+            _ => Default::default(),
+        };
         let reports = |command, handles: &[Handle], remark| {
+            let workflows = workflows.iter().filter_map(|id| self.view.workflows.get(*id));
             let children = handles.iter().filter_map(|handle| self.view.handles.get(*handle));
             Answer::Reports(Reports {
                 command,
                 children: children.map(|child| self.facts(child)).collect(),
+                workflows: workflows.map(|workflow| WorkflowFacts::of(self.view, workflow)).collect(),
+                remarks: remarks.clone(),
                 remark,
                 ignored: ignored.clone(),
             })
@@ -158,6 +176,9 @@ impl State<'_> {
             Goal::Reply(reply) | Goal::Quiet(_, reply) => Answer::Ready(reply),
             Goal::Drained(_) => Answer::Ready(Reply::Done),
             Goal::Show(command, handles) => reports(command, &handles, Remark::None),
+            Goal::Workflows { command, .. } => {
+                reports(command, self.view.handles.launched_by(request).unwrap_or_default(), Remark::None)
+            }
             Goal::Listing => {
                 let listed = match caller.and_then(Caller::lead).and_then(|lead| self.view.handles.get(lead)) {
                     Some(lead) => self.view.handles.subtree(lead).split_off(1),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 use ts_rs::TS;
 
-use super::{Body, Handle, Hash, Isolation, SwitchReason, TaskLimits, Text, cited};
+use super::{Body, Handle, Hash, Isolation, StepId, SwitchReason, TaskLimits, Text, cited};
 
 /// What the rules need to know about a launch. The rest is in its `LaunchSpec`.
 ///
@@ -74,6 +74,7 @@ pub enum Owner {
     #[default]
     Client,
     Lead(Handle),
+    Workflow(StepId),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -92,15 +93,13 @@ impl Default for StoredSpec {
 
 /// Stores a launch as one JSON string inside a bincode event.
 pub(super) mod as_json {
-    use serde::{Deserialize, Deserializer, Serializer, de, ser};
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
-    use super::Launch;
-
-    pub fn serialize<S: Serializer>(launch: &Launch, to: S) -> Result<S::Ok, S::Error> {
+    pub fn serialize<S: Serializer>(launch: &impl Serialize, to: S) -> Result<S::Ok, S::Error> {
         to.serialize_str(&serde_json::to_string(launch).map_err(ser::Error::custom)?)
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Box<Launch>, D::Error> {
+    pub fn deserialize<'de, D: Deserializer<'de>, T: de::DeserializeOwned>(from: D) -> Result<T, D::Error> {
         serde_json::from_str(&String::deserialize(from)?).map_err(de::Error::custom)
     }
 }
@@ -167,9 +166,14 @@ impl Launch {
     /// The child that launched it, if the session did not.
     pub fn lead(&self) -> Option<Handle> {
         match self.owner {
-            Owner::Client => None,
+            Owner::Client | Owner::Workflow(_) => None,
             Owner::Lead(lead) => Some(lead),
         }
+    }
+
+    /// The workflow step that it works on.
+    pub fn step(&self) -> Option<StepId> {
+        if let Owner::Workflow(step) = self.owner { Some(step) } else { None }
     }
 
     /// Its texts are bounded, so only a great many characters that JSON escapes can make it too large.

@@ -16,6 +16,7 @@ mod record;
 mod spare;
 mod spec;
 mod usage;
+mod workflow;
 mod workspace;
 
 pub use child::*;
@@ -31,6 +32,7 @@ pub use spare::*;
 pub use spec::*;
 use strum::{IntoStaticStr, VariantNames};
 pub use usage::*;
+pub use workflow::*;
 pub use workspace::*;
 
 pub use crate::clock::Timestamp;
@@ -78,6 +80,7 @@ pub enum Event {
     LossReported,
     /// A repair found this body missing or altered.
     BodyLost(Hash),
+    Workflow(WorkflowId, WorkflowEvent),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -93,14 +96,21 @@ impl Event {
             Self::Child(_, ChildEvent::Workspace(event)) => event.into(),
             Self::Child(_, event) => event.into(),
             Self::Spare(_, event) => event.into(),
+            Self::Workflow(_, event) => event.into(),
             other => other.into(),
         }
     }
 
     /// Every name that `kind` can return.
     pub fn kinds() -> impl Iterator<Item = &'static str> {
-        let all = [Self::VARIANTS, ChildEvent::VARIANTS, WorkspaceEvent::VARIANTS, SpareEvent::VARIANTS];
-        all.into_iter().flatten().copied().filter(|name| !["child", "workspace", "spare"].contains(name))
+        let all = [
+            Self::VARIANTS,
+            ChildEvent::VARIANTS,
+            WorkspaceEvent::VARIANTS,
+            SpareEvent::VARIANTS,
+            WorkflowEvent::VARIANTS,
+        ];
+        all.into_iter().flatten().copied().filter(|name| !["child", "workspace", "spare", "workflow"].contains(name))
     }
 
     pub fn handle(&self) -> Option<Handle> {
@@ -117,6 +127,7 @@ impl Event {
     pub fn bodies(&self) -> Vec<Body> {
         match self {
             Self::Child(_, event) => event.bodies(),
+            Self::Workflow(_, event) => event.bodies(),
             Self::SessionNamed(Session { id, project, file }) => cited([id, project].into_iter().chain(file)),
             Self::LetterPosted(letter) => vec![letter.body],
             Self::Spare(..)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::placement::Site;
 use super::{Resolver, Unresolved, paths, session_file};
 use crate::base::Refusal;
-use crate::events::{Keeping, Origin, RunId};
+use crate::events::{Conversation, Keeping, Origin, RunId};
 use crate::journal::Layout;
 use crate::projections::Child;
 use crate::protocol::{ContextMode, LaunchRequest};
@@ -42,6 +42,7 @@ impl Resolver<'_> {
         let fresh = Start { origin: Origin::Fresh, file, background: None, note: None };
         let forks_by_role = request.context.is_none() && role.is_some_and(|role| role.briefing.forks.value);
         match &request.resume {
+            Some(_) if request.restarts => Ok(self.restart(fresh)?),
             Some(name) => Ok(self.resume(name, request.context, cwd, site, fresh)?),
             None if forks_by_role && !persists => {
                 let note = "it starts without this conversation, which its role asks for, since it is not saved";
@@ -62,6 +63,22 @@ impl Resolver<'_> {
                 Err(Refusal::conflict(fact, hint).about_field("context").into())
             }
         }
+    }
+
+    /// Starts as the earlier child would have, and takes its place in its chain.
+    fn restart(&self, fresh: Start) -> Result<Start, Refusal> {
+        let Some(earlier) = self.earlier else { return Ok(fresh) };
+        rules::check_resumable(earlier)?;
+        let lost =
+            |fault| Refusal::conflict(format!("what {} started from is {fault}", earlier.handle), "launch it again");
+        let background =
+            earlier.launch.background.map(|body| self.contents.bodies.get(&body)).transpose().map_err(lost)?;
+        let origin = match earlier.launch.conversation {
+            Conversation::New { .. } if background.is_some() => Origin::Summary(earlier.handle),
+            _ if fresh.file.is_none() => Origin::Summary(earlier.handle),
+            _ => Origin::Session(Some(earlier.handle)),
+        };
+        Ok(Start { origin, background: background.map(|text| text.to_string()), ..fresh })
     }
 
     fn resume(

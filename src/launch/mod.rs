@@ -3,6 +3,7 @@
 
 mod briefing;
 mod context;
+pub mod continuation;
 mod limits;
 mod models;
 mod nesting;
@@ -27,12 +28,12 @@ pub use spares::SpareLaunch;
 use crate::base::Refusal;
 use crate::events::{Budget, Hash, Launch, LaunchSpec, Limits, RunId, TokenBudget, Toolset};
 use crate::projections::Child;
-use crate::protocol::{FieldNames, Host, LaunchRequest};
+use crate::protocol::{FieldNames, Host, LaunchRequest, ResultSchema};
 use crate::report::Contents;
 use crate::report::stored::Stored;
 use crate::roles::{self, Config, UserDirs};
 use crate::rules::Placement;
-use crate::settings::Settings;
+use crate::settings::{ModelName, Settings};
 
 /// One call's launches, with all that they are resolved against besides the disk.
 pub struct Batch {
@@ -48,6 +49,14 @@ pub struct Batch {
     pub field_names: FieldNames,
     /// The `role_notes` of the caller's earlier launches, which are not said again.
     pub said: Vec<Hash>,
+}
+
+impl Batch {
+    /// One launch that the daemon makes for the session. `chain` is as in `tasks`.
+    pub fn of(request: LaunchRequest, chain: Vec<Child>, host: Arc<Host>) -> Self {
+        let (tasks, field_names) = (vec![(request, chain)], FieldNames::default());
+        Self { tasks, host, lead: None, conversation: None, toolset: None, field_names, said: Default::default() }
+    }
 }
 
 pub struct Resolved {
@@ -76,6 +85,22 @@ pub enum Unresolved {
     NeedsConversation,
 }
 
+impl Unresolved {
+    /// For a launch that has no caller who could send more.
+    pub fn into_refusal(self) -> Refusal {
+        match self {
+            Self::Refused(refusal) => refusal,
+            Self::NeedsTrust(dir) => Refusal::denied(
+                format!("the user has not trusted {}", dir.display()),
+                "leave trustProject out, or ask the user to add that folder to trustedProjects in their subagents.json",
+            ),
+            Self::NeedsConversation => {
+                Refusal::invalid("the conversation cannot be forked from here", "put what the step needs in its prompt")
+            }
+        }
+    }
+}
+
 impl From<Refusal> for Unresolved {
     fn from(refusal: Refusal) -> Self {
         Self::Refused(refusal)
@@ -99,6 +124,22 @@ struct Resolver<'a> {
     toolset: Option<Toolset>,
     names: &'a FieldNames,
     said: &'a RefCell<Vec<Hash>>,
+}
+
+/// Checks the parts of a launch that no file in the project, and no earlier step, can put right.
+pub fn precheck(request: &LaunchRequest, host: &Host, config: &Config) -> Result<(), Refusal> {
+    let unknown = |fact| Refusal::not_found(fact, "set agentType to another role, or leave it out");
+    let role = request.agent.as_ref().map(|name| config.roles.find(name)).transpose().map_err(unknown)?;
+    tools::grant(request.tools.as_deref(), role, host, &mut Vec::new())?;
+    if let Some(written) = &request.model {
+        let chosen = ModelName::new(written)
+            .choose(&config.catalog(&models::session_facts(host)), &config.settings.fallback_models);
+        chosen.map_err(|fact| Refusal::not_found(fact, "give one of those as model, or leave model out"))?;
+    }
+    match &request.result_schema {
+        Some(ResultSchema::Given(schema)) => result_schema::check(schema.clone()).map(drop),
+        Some(ResultSchema::None) | None => Ok(()),
+    }
 }
 
 pub fn resolve(batch: Batch, agent_dir: &Path, contents: &Stored) -> Result<Resolved, Unresolved> {

@@ -7,7 +7,7 @@ use crate::events::Effort;
 use crate::protocol::{Host, LaunchRequest};
 use crate::roles::{Role, SessionFacts};
 use crate::rules::Refusal;
-use crate::settings::{ModelCatalog, ModelChoice, Problem};
+use crate::settings::{ModelCatalog, ModelChoice, ModelName, Problem};
 use crate::text;
 
 const CORRECT_IT: &str = "give model, or ask the user to correct it (/subagents doctor)";
@@ -82,7 +82,11 @@ impl Resolver<'_> {
                         catalog.choices(written)
                     )
                 };
-                let named = catalog.find(written).and_then(|found| found.ok_or_else(missing));
+                // A script is written once for many sessions, so it names its models as a role does.
+                let named = match request.step {
+                    Some(_) => ModelName::new(written).choose(&catalog, &settings.fallback_models),
+                    None => catalog.find(written).and_then(|found| found.ok_or_else(missing)),
+                };
                 let hint = format!("give one of those as {field}, or leave {field} out");
                 let named = named.map_err(|fact| Refusal::not_found(fact, hint).about_field("model"))?;
                 // A resume that keeps its role keeps its effort too.
@@ -97,6 +101,7 @@ impl Resolver<'_> {
             Refusal::not_found("this session has no model to pass on", format!("set {field} to one of {choices}"))
         })?;
         if let Some((model, effort)) = host.models.iter().find(|model| model.id == id).zip(request.effort)
+            && request.step.is_none()
             && !model.efforts.contains(&effort.to_string())
         {
             let field = self.names.of("thinking");
@@ -106,7 +111,7 @@ impl Resolver<'_> {
             );
         }
         let inherited = || parents(host).filter(|parents| parents.id == id)?.effort;
-        let effort = request.effort.or_else(|| Some(clamp(preferred.effort?, &id, host))).or_else(inherited);
+        let effort = request.effort.or(preferred.effort).map(|effort| clamp(effort, &id, host)).or_else(inherited);
         Ok(Chosen { id, effort, note: preferred.note })
     }
 }

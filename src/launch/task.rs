@@ -154,7 +154,11 @@ impl Resolver<'_> {
         let [spec, stored_prompt] =
             bodies.put_all([(&serde_json::to_string(&draft.spec)?, Keeping::OnDisk), (prompt, keeping)])?;
         Ok(Launch {
-            owner: self.lead.map_or(Owner::Client, |lead| Owner::Lead(lead.handle)),
+            owner: request
+                .step
+                .map(Owner::Workflow)
+                .or(self.lead.map(|lead| Owner::Lead(lead.handle)))
+                .unwrap_or_default(),
             prompt: stored_prompt,
             title: if keeping == Keeping::OnDisk { text::one_line(prompt, 100) } else { String::new() },
             description: request

@@ -24,6 +24,10 @@ impl Listing {
     }
 
     pub fn update(&mut self, child: &Child, inbox: &Inbox) {
+        // A workflow's own report accounts for its steps.
+        if child.launch.step().is_some() {
+            return;
+        }
         let is_read = inbox.is_collected(child.handle) || child.launch.lead().is_some();
         if !(child.is_proven_gone() && is_read && child.workspace.kept().is_none()) {
             self.read.remove(&child.handle);

@@ -2,6 +2,7 @@
 //!
 //! Every fold accepts every event. A salvaged journal has gaps, so any event may arrive without its cause.
 
+mod answers;
 mod budget;
 mod child;
 mod clients;
@@ -16,6 +17,7 @@ mod mailbox;
 mod parent_messages;
 mod spares;
 mod usage;
+mod workflow;
 mod workspace;
 
 pub use budget::{BudgetState, reaches};
@@ -32,9 +34,10 @@ pub use mailbox::{Mailbox, Route, Steer, Wait};
 pub use parent_messages::ParentMessages;
 pub use spares::{Spare, SpareState, Spares};
 pub use usage::{Spend, Spending};
+pub use workflow::{Step, Workflow, WorkflowState, Workflows};
 pub use workspace::*;
 
-use crate::events::{Event, Fold, Handle, Limits, Record, Seq, Session, Timestamp};
+use crate::events::{Event, Fold, Handle, Limits, Owner, Record, Seq, Session, Timestamp};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct View {
@@ -51,6 +54,7 @@ pub struct View {
     pub letters: ParentMessages,
     pub losses: Losses,
     pub spares: Spares,
+    pub workflows: Workflows,
     listing: Listing,
     pending_workspaces: PendingWorkspaces,
     /// This is like `at`, but a rebuild does not move it, since a rebuild happens between one daemon and the next.
@@ -69,6 +73,9 @@ impl View {
             Event::Child(handle, event) => {
                 self.budget_state.apply(event);
                 let Some(child) = self.handles.apply(*handle, at, event) else { return };
+                if let Some(step) = child.launch.step().filter(|_| event.is_admission()) {
+                    self.workflows.add_attempt(step, *handle);
+                }
                 self.inbox.apply(*handle, event);
                 self.locks.apply(child, event);
                 self.spending.apply(*handle, event);
@@ -76,6 +83,7 @@ impl View {
                 self.pending_workspaces.update(child);
             }
             Event::Spare(run, event) => self.spares.apply(*run, event),
+            Event::Workflow(id, event) => self.workflows.apply(*id, at, event),
             Event::SessionNamed(session) => self.session = Some(session.clone()),
             Event::DaemonStarted { .. } => {
                 self.clients.expect_back(at);
@@ -97,12 +105,18 @@ impl View {
                 self.losses.add_records(*count);
                 self.handles.allow_for_loss(*count);
                 self.spares.allow_for_loss();
+                self.workflows.allow_for_loss();
                 self.handles.unfinished().for_each(|child| self.locks.claim(child));
             }
             Event::JournalRebuilt { damage, kept_in } => self.losses.add_rebuild(at, damage, kept_in),
             Event::LossReported => self.losses.mark_reported(),
             Event::BodyLost(hash) => drop(self.losses.bodies.insert(*hash)),
         }
+    }
+
+    /// When a daemon last wrote to the journal.
+    pub fn served_until(&self) -> Timestamp {
+        self.last_served_at
     }
 
     /// The children that `status` shows, oldest first.
@@ -117,11 +131,12 @@ impl View {
 
     /// Returns the reports that the session has yet to collect. A descendant's report is for its lead instead.
     pub fn unread(&self) -> impl Iterator<Item = &Child> {
-        self.children(self.inbox.uncollected()).filter(|child| child.is_terminal() && child.launch.lead().is_none())
+        self.children(self.inbox.uncollected())
+            .filter(|child| child.is_terminal() && child.launch.owner == Owner::Client)
     }
 
     pub fn is_unread(&self, child: &Child) -> bool {
-        let has_reader = self.handles.leads_of(child).all(|lead| lead.ended.is_none());
+        let has_reader = child.launch.step().is_none() && self.handles.leads_of(child).all(|lead| lead.ended.is_none());
         child.is_terminal() && has_reader && !self.inbox.is_collected(child.handle)
     }
 

@@ -54,6 +54,11 @@ pub struct Host {
 }
 
 impl Host {
+    /// Whether the parent has a terminal, in which its user can answer a question.
+    pub fn can_ask_user(&self) -> bool {
+        self.trusted_dirs.is_some()
+    }
+
     pub fn project(&self) -> Option<Project<'_>> {
         self.trusted_project.as_ref().map(|dir| Project { dir: dir.as_ref(), trust: self.trust })
     }

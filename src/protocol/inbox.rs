@@ -18,6 +18,8 @@ pub struct InboxChanges {
     pub still_running: Vec<String>,
     /// All damage to the journal that the user has not been told of.
     pub losses: Vec<String>,
+    /// All the workflows that wait for the user to agree to their size.
+    pub approvals: Vec<super::Approval>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]

@@ -7,7 +7,7 @@ use serde_json::Value;
 use strum::{EnumString, VariantNames};
 use ts_rs::TS;
 
-use crate::events::{Effort, Isolation, TaskLimits};
+use crate::events::{Effort, Isolation, StepId, TaskLimits};
 
 /// The longest prompt or message.
 pub const MAX_TEXT_BYTES: usize = 1 << 20;
@@ -40,6 +40,10 @@ pub struct LaunchRequest {
     pub execution_timeout_ms: Option<u64>,
     /// What the caller will call the child, in a toolset that has names.
     pub name: Option<String>,
+    /// The workflow step that the child works on. Its effort is clamped, and its model may be only a wish.
+    pub step: Option<StepId>,
+    /// The child that `resume` names never got its task, so this one starts as that one would have.
+    pub restarts: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

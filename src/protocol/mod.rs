@@ -10,6 +10,7 @@ mod replies;
 #[cfg(test)]
 mod typescript;
 pub mod viewing;
+mod workflow;
 
 pub use child::*;
 pub use host::*;
@@ -17,6 +18,7 @@ pub use inbox::*;
 pub use launch::*;
 pub use parent::*;
 pub use replies::*;
+pub use workflow::*;
 
 /// Raised when an older peer could misread a message. A daemon can outlive an upgrade.
 pub const PROTOCOL: u32 = 2;

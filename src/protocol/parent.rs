@@ -91,6 +91,9 @@ pub enum Request {
     },
     /// The turn is over, so those that have not come never will.
     ExpectNone,
+    Workflow {
+        control: super::WorkflowControl,
+    },
     LossReported,
     Clear,
     /// Stops this client's undetached children, and is answered when they are gone.

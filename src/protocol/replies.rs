@@ -8,6 +8,7 @@ use uuid::Uuid;
 use super::viewing::ViewUpdate;
 use super::{Directions, InboxChanges};
 use crate::base::{Refusal, RefusalCode};
+use crate::report::workflow::WorkflowReport;
 use crate::report::{ChildReport, Snapshot};
 pub use crate::rules::Interrupter;
 
@@ -98,6 +99,9 @@ pub enum Command {
     Status,
     Steer,
     Stop,
+    Workflow,
+    Continue,
+    Help,
 }
 
 /// The tool result's `details`. Public: fields may be added, never changed.
@@ -108,9 +112,23 @@ pub enum Command {
 pub struct Details {
     pub command: Command,
     pub results: Vec<ChildReport>,
+    pub workflows: Option<Vec<WorkflowReport>>,
     pub wait_expired: Option<bool>,
     /// What ended the wait early.
     pub interrupted_by: Option<Interrupter>,
     /// How many more children were selected than fit.
     pub omitted_results: Option<usize>,
+}
+
+impl Details {
+    pub fn empty(command: Command) -> Self {
+        Self {
+            command,
+            results: Vec::new(),
+            workflows: None,
+            wait_expired: None,
+            interrupted_by: None,
+            omitted_results: None,
+        }
+    }
 }

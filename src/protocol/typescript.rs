@@ -86,6 +86,14 @@ fn the_typescript_types_are_current() {
         viewing::DialogKind,
         viewing::DialogAnswer,
         report::Snapshot,
+        WorkflowControl,
+        Approval,
+        crate::workflow::library::SavedWorkflow,
+        report::workflow::WorkflowReport,
+        report::workflow::WorkflowStanding,
+        report::workflow::WorkflowStatus,
+        report::workflow::StepCounts,
+        report::workflow::PhaseProgress,
         report::HeldLock,
         report::PendingIntent
     );

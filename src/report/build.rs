@@ -2,17 +2,13 @@
 
 use super::*;
 use crate::events::{self, Ending, Origin, Resource, Said, SteerReceipt};
-use crate::projections::{Child, Message, MessageKind, Spend, Steer, View};
+use crate::projections::{Child, Spend, Steer, View};
 use crate::{rules, text};
 
 /// A longer prompt is listed in `omittedFields`: the caller wrote it, and the report needs the room.
 const MAX_PROMPT_BYTES: u64 = 8 * 1024;
 const MAX_ERROR_BYTES: usize = 4096;
 const MAX_STEERS: usize = 32;
-const MAX_SIGN_OFF_BYTES: u64 = 400;
-/// Shorter text beside a tool call only says what the model is about to do.
-const MIN_FINDING_BYTES: u64 = 200;
-const MIN_LAST_FINDING_BYTES: u64 = 40;
 
 /// All that a report needs from the view, so that it can be rendered away from the daemon's loop.
 #[derive(Clone, Debug, PartialEq)]
@@ -87,19 +83,7 @@ pub fn report_parts(child: &Child) -> Vec<Said> {
     if child.ended.as_ref().is_none_or(|ended| ended.ending != Ending::Completed) {
         return child.messages.iter().map(|message| message.said).collect();
     }
-    child.messages.split_inclusive(Message::is_answer).flat_map(answer_with_findings).collect()
-}
-
-/// Models often write their findings beside a last tool call, and then only sign off. `run` ends with its answer.
-fn answer_with_findings(run: &[Message]) -> Vec<Said> {
-    let Some((answer, earlier)) = run.split_last().filter(|(last, _)| last.is_answer()) else { return Vec::new() };
-    let narration: Vec<_> = earlier.iter().filter(|it| it.kind == MessageKind::Narration).map(|it| it.said).collect();
-    let is_finding = |(index, said): &(usize, &Said)| {
-        let least = if index + 1 == narration.len() { MIN_LAST_FINDING_BYTES } else { MIN_FINDING_BYTES };
-        answer.said.original_bytes <= MAX_SIGN_OFF_BYTES
-            && said.original_bytes >= least.max(2 * answer.said.original_bytes)
-    };
-    narration.iter().enumerate().filter(is_finding).map(|(_, said)| *said).chain([answer.said]).collect()
+    child.answers()
 }
 
 /// The report, with at most `max_output` bytes of output.

@@ -74,6 +74,10 @@ fn tone(event: &Event) -> Tone {
         Event::Child(_, ActivityObserved { .. }) => Tone::Faint,
         Event::Spare(_, SpareEvent::CleanupUnconfirmed(_)) => Tone::Bad,
         Event::Spare(..) => Tone::Faint,
+        Event::Workflow(_, WorkflowEvent::Started { .. }) => Tone::Strong,
+        Event::Workflow(_, WorkflowEvent::Ended(WorkflowEnding::Returned(_))) => Tone::Good,
+        Event::Workflow(_, WorkflowEvent::Ended(WorkflowEnding::ScriptFailed(_))) => Tone::Bad,
+        Event::Workflow(_, WorkflowEvent::Ended(_) | WorkflowEvent::Paused(_)) => Tone::Warning,
         _ => Tone::Plain,
     }
 }
@@ -82,6 +86,7 @@ fn describe(at: Timestamp, event: &Event, contents: &dyn Contents) -> String {
     match event {
         Event::Child(_, event) => describe_child(at, event, contents),
         Event::Spare(run, event) => format!("spare {}: {}", short(run), describe_spare(event)),
+        Event::Workflow(id, event) => format!("{id}: {}", super::workflow::event(event, contents)),
         Event::SessionNamed(session) => {
             format!("{} in {}", contents.text(&session.id), contents.text(&session.project))
         }
@@ -117,7 +122,7 @@ fn describe(at: Timestamp, event: &Event, contents: &dyn Contents) -> String {
     }
 }
 
-fn quote(body: &Body, contents: &dyn Contents) -> String {
+pub(super) fn quote(body: &Body, contents: &dyn Contents) -> String {
     match (body.bytes <= MAX_QUOTED_BYTES).then(|| contents.body(body)) {
         Some(Ok(content)) => format!("\"{}\"", text::one_line(&content, EXCERPT_BYTES)),
         Some(Err(fault)) => format!("[{fault}]"),
@@ -133,7 +138,11 @@ fn describe_child(at: Timestamp, event: &ChildEvent, contents: &dyn Contents) ->
         Admitted { .. } | AdmittedInFormat1 { .. } => {
             let launch = event.admission().map(|admitted| admitted.launch).unwrap_or_default();
             let role = launch.role.as_ref().map(|role| format!("{role} ")).unwrap_or_default();
-            let lead = launch.lead().map(|lead| format!(" for {lead}")).unwrap_or_default();
+            let lead = match launch.owner {
+                Owner::Client => String::new(),
+                Owner::Lead(lead) => format!(" for {lead}"),
+                Owner::Workflow(StepId { workflow, number }) => format!(" for step {number} of {workflow}"),
+            };
             format!("{role}on {}{lead}: {}", contents.text(&launch.model), quote(&launch.prompt))
         }
         Workspace(event) => crate::report::workspace::event(event, contents),

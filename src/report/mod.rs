@@ -9,6 +9,7 @@ mod prose;
 mod shape;
 mod snapshot;
 pub mod stored;
+pub mod workflow;
 pub mod workspace;
 
 use std::sync::Arc;

@@ -1,7 +1,7 @@
 //! Decides which launches are admitted and get a handle, and which queued children get a slot.
 
 use super::workspace::{self, Leases};
-use super::{Placement, REPAIR_COMMAND, Refusal, allowance, naming, owners, settlement};
+use super::{Placement, REPAIR_COMMAND, Refusal, allowance, naming, owners, settlement, workflow};
 use crate::events::*;
 use crate::projections::{Child, View};
 
@@ -39,10 +39,17 @@ pub(super) fn admit(view: &View, admission: Admission) -> Result<Vec<Event>, Ref
         let checked = check_task(view, launch, &launches[..index], rejects_duplicates);
         checked.map_err(|refusal| refusal.about_task(index, launches.len()))?;
     }
+    let is_due =
+        |launch: &&Launch| launch.step().is_none_or(|step| workflow::is_launchable(view, step, launch.follows()));
+    if !launches.iter().all(is_due) {
+        return Err(Refusal::conflict("that step of the workflow has a child already", "wait for it"));
+    }
     naming::check_agents(view, &limits, &launches)?;
     let may_queue = owners::may_queue(owner);
     match may_queue {
         false => check_free_slots(view, &limits, &launches)?,
+        // A workflow keeps its own backlog, and queues only a few steps.
+        true if matches!(owner, Owner::Workflow(_)) => check_unconfirmed(view, &limits, &launches)?,
         true => check_room(view, &limits, &launches)?,
     }
     let placed = workspace::place(view, view.handles.next(), placements)?;
@@ -66,7 +73,7 @@ fn check_task(view: &View, launch: &Launch, ahead: &[&Launch], rejects_duplicate
         }
     }
     allowance::check_carried(view, launch)?;
-    if !rejects_duplicates || launch.follows().is_some() {
+    if !rejects_duplicates || launch.follows().is_some() || launch.step().is_some() {
         return Ok(());
     }
     if ahead.iter().any(|other| other.fingerprint == launch.fingerprint) {
@@ -103,14 +110,11 @@ pub fn check_resumable(child: &Child) -> Result<(), Refusal> {
     }
 }
 
-fn check_room(view: &View, limits: &Limits, launches: &[&Launch]) -> Result<(), Refusal> {
-    let (&Limits { max_running, max_queued, .. }, wanted) = (limits, launches.len());
-    let room = ((max_running + max_queued) as usize).saturating_sub(view.handles.open().count());
+/// Refuses a launch that would wait for ever, since every slot that it could have is held until a repair.
+fn check_unconfirmed(view: &View, limits: &Limits, launches: &[&Launch]) -> Result<(), Refusal> {
     let held: Vec<_> = view.handles.open().filter(|it| it.is_terminal()).map(|it| provider(it.model())).collect();
-    let unconfirmed = held.len();
-    let repair = format!("run {REPAIR_COMMAND} to free the slots held by unconfirmed cleanups");
-    if unconfirmed >= max_running as usize {
-        // A queued task would wait for ever, since only a repair frees these slots.
+    let (max_running, repair) = (limits.max_running, format!("run {REPAIR_COMMAND} to free them"));
+    if held.len() >= max_running as usize {
         return Err(Refusal::conflict(format!("all {max_running} slots are held by unconfirmed cleanups"), repair));
     }
     let is_held = |name: &&str| {
@@ -118,12 +122,17 @@ fn check_room(view: &View, limits: &Limits, launches: &[&Launch]) -> Result<(), 
             .max_running_per_provider
             .is_some_and(|most| held.iter().filter(|it| *it == name).count() >= most as usize)
     };
-    if let Some(name) = launches.iter().map(|launch| provider(&launch.model)).find(is_held) {
-        return Err(Refusal::conflict(
-            format!("all slots for the provider {name} are held by unconfirmed cleanups"),
-            repair,
-        ));
-    }
+    launches.iter().map(|launch| provider(&launch.model)).find(is_held).map_or(Ok(()), |name| {
+        Err(Refusal::conflict(format!("all slots for the provider {name} are held by unconfirmed cleanups"), repair))
+    })
+}
+
+fn check_room(view: &View, limits: &Limits, launches: &[&Launch]) -> Result<(), Refusal> {
+    check_unconfirmed(view, limits, launches)?;
+    let (&Limits { max_running, max_queued, .. }, wanted) = (limits, launches.len());
+    let room = ((max_running + max_queued) as usize).saturating_sub(view.handles.open().count());
+    let unconfirmed = view.handles.open().filter(|it| it.is_terminal()).count();
+    let repair = format!("run {REPAIR_COMMAND} to free the slots held by unconfirmed cleanups");
     if wanted > room {
         let state = if room == 0 { "is full".to_owned() } else { format!("has room for {room}, not {wanted}") };
         let advice = "wait for a subagent or stop one, then try again";

@@ -1,6 +1,6 @@
 //! Decides what follows when a client connects to the session or leaves it.
 
-use super::{owners, settlement};
+use super::{owners, settlement, workflow};
 use crate::events::*;
 use crate::projections::{Child, View};
 
@@ -31,16 +31,17 @@ pub(super) fn connect(view: &View, arrival: Arrival) -> Vec<Event> {
     events
 }
 
-pub(super) fn disconnect(view: &View, client: ClientId) -> Vec<Event> {
+pub(super) fn disconnect(view: &View, client: ClientId, now: Timestamp) -> Vec<Event> {
     let left = view.clients.contains(client).then_some(Event::ClientLeft { client });
-    left.into_iter().chain(stop_owned(view, client, Cause::ParentLost)).collect()
+    left.into_iter().chain(stop_owned(view, client, Cause::ParentLost, now)).collect()
 }
 
-pub(super) fn stop_owned(view: &View, client: ClientId, cause: Cause) -> Vec<Event> {
+pub(super) fn stop_owned(view: &View, client: ClientId, cause: Cause, now: Timestamp) -> Vec<Event> {
     // Escape is the user's word, so it holds for detached children too, also those from before a reload.
     let is_stopped = |child: &&Child| match cause {
         Cause::Abort => owners::answers_to(view, child, client),
         _ => child.client == client && !child.launch.detach,
     };
-    settlement::stop(view.handles.open().filter(is_stopped), cause)
+    [workflow::interrupt(view, client, cause, now), settlement::stop(view.handles.open().filter(is_stopped), cause)]
+        .concat()
 }

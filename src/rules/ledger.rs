@@ -39,8 +39,8 @@ pub(super) fn reconcile(view: &View, ledger: &Ledger) -> Vec<Event> {
 
 fn differences(view: &View, child: &Child, ledger: &Ledger) -> impl Iterator<Item = ChildEvent> + use<> {
     let collection = match (ledger.collected.contains(&child.run), view.inbox.is_collected(child.handle)) {
-        // A descendant's report is for its lead, whoever else has looked at it.
-        _ if child.launch.lead().is_some() => None,
+        // The report is for the child's lead or workflow, whoever else has looked at it.
+        _ if child.launch.owner != Owner::Client => None,
         (true, false) => Some(ChildEvent::Collected),
         (false, true) => Some(ChildEvent::CollectionRevoked),
         _ => None,

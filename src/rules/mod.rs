@@ -8,6 +8,7 @@ mod admission;
 mod allowance;
 mod checkpoint;
 mod clients;
+pub mod continuation;
 mod deadlines;
 #[cfg(test)]
 mod examples;
@@ -28,6 +29,7 @@ mod spares;
 mod steering;
 mod team;
 mod waits;
+pub mod workflow;
 mod workspace;
 
 pub use admission::{Admission, check_resumable};
@@ -93,6 +95,7 @@ pub enum Input {
     BodiesLost(Vec<Hash>),
     Observed(Handle, Observation),
     Spare(SpareInput),
+    Workflow(workflow::WorkflowInput),
 }
 
 impl Input {
@@ -125,7 +128,7 @@ fn decide(view: &View, input: Input, now: Timestamp) -> Result<Vec<Event>, Refus
         Input::Recover { process, gone } => recovery::recover(view, process, &gone),
         Input::Exit => vec![Event::DaemonStopped],
         Input::Connect(arrival) => clients::connect(view, *arrival),
-        Input::Disconnect(client) => clients::disconnect(view, client),
+        Input::Disconnect(client) => clients::disconnect(view, client, now),
         Input::Launch(admission) => admission::admit(view, *admission)?,
         Input::Steer { handle, request, message } => steering::request(view, handle, request, message, now)?,
         Input::WithdrawSteer(request) => steering::withdraw(view, request),
@@ -135,11 +138,15 @@ fn decide(view: &View, input: Input, now: Timestamp) -> Result<Vec<Event>, Refus
             view.handles.get(handle).map(|child| checkpoint::pass(view, child, checkpoint, now)).unwrap_or_default()
         }
         Input::Stop(handles, cause) => settlement::stop(handles.iter().filter_map(|it| view.handles.get(*it)), cause),
-        Input::StopOwned(client, cause) => clients::stop_owned(view, client, cause),
-        Input::Record(seen) => ledger::record(view, &seen),
-        Input::Reconcile(whole) => ledger::reconcile(view, &whole),
+        Input::StopOwned(client, cause) => clients::stop_owned(view, client, cause, now),
+        Input::Record(seen) => [ledger::record(view, &seen), workflow::differences(view, &seen, false)].concat(),
+        Input::Reconcile(whole) => {
+            [ledger::reconcile(view, &whole), workflow::differences(view, &whole, true)].concat()
+        }
         Input::Collect(lead, runs) => team::collect(view, lead, &runs),
-        Input::Announce(runs, how) => ledger::announce(view, &runs, how),
+        Input::Announce(runs, how) => {
+            [ledger::announce(view, &runs, how), workflow::announce(view, &runs, how)].concat()
+        }
         Input::Dispose(handle, how, request) => {
             workspace::dispose(view, find(view, None, &handle.to_string())?, how, request)?
         }
@@ -147,6 +154,7 @@ fn decide(view: &View, input: Input, now: Timestamp) -> Result<Vec<Event>, Refus
         Input::Clear => (view.clearable() > 0).then_some(Event::HandlesCleared).into_iter().collect(),
         Input::LossReported => view.losses.unreported().first().map(|_| Event::LossReported).into_iter().collect(),
         Input::BodiesLost(hashes) => hashes.into_iter().map(Event::BodyLost).collect(),
+        Input::Workflow(input) => workflow::decide(view, input, now)?,
         Input::Spare(input) => spares::decide(view, input),
         Input::Observed(handle, observation) => match view.handles.get(handle) {
             Some(child) => about(handle, settlement::observe(view, child, observation, now)),
@@ -164,6 +172,7 @@ fn advance(view: &View, now: Timestamp) -> Vec<Event> {
         &|| owners::end_ownerless(view),
         &|| messaging::end_waits(view, now),
         &|| workspace::advance(view),
+        &|| workflow::advance(view),
         &|| admission::fill_slots(view),
     ];
     rules.iter().map(|rule| rule()).find(|events| !events.is_empty()).unwrap_or_default()

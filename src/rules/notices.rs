@@ -7,7 +7,7 @@ use ts_rs::TS;
 
 use super::Moment;
 use super::owners::answers_to;
-use crate::events::{Announcement, Cause, ClientId, Ending, Event, Handle, ParentMessage, Party, Timestamp};
+use crate::events::{Announcement, Cause, ClientId, Ending, Event, Handle, Owner, ParentMessage, Party, Timestamp};
 use crate::projections::{Child, View};
 
 /// When the model is told, during a run, that a child has ended.
@@ -53,7 +53,7 @@ impl Reader {
         }
         // A batch is announced together, so the last must be as ready as the first.
         let batch = view.handles.launched_by(child.request).unwrap_or_default();
-        let is_unread = child.launch.lead().is_none() && !view.inbox.is_collected(child.handle);
+        let is_unread = child.launch.owner == Owner::Client && !view.inbox.is_collected(child.handle);
         let is_ready = is_unread && batch.iter().all(|member| moment.has_ended(*member));
         Due { notice: self.notice(view, child).filter(|_| is_ready), charge: view.spending.is_owed(child.handle) }
     }
@@ -89,7 +89,7 @@ impl Reader {
 
     /// The detached children of an earlier Pi that still work for this one.
     pub fn inherited(self, view: &View) -> impl Iterator<Item = &Child> {
-        let running = view.handles.unfinished().filter(|child| child.ended.is_none());
+        let running = view.handles.unfinished().filter(|child| child.ended.is_none() && child.launch.step().is_none());
         running.filter(move |child| child.client != self.client && answers_to(view, child, self.client))
     }
 }

@@ -1,6 +1,6 @@
 //! What a child's owner decides: how long the child lives, whether it may be queued, and who collects its report.
 
-use super::{Refusal, about, settlement};
+use super::{Refusal, about, settlement, workflow};
 use crate::events::*;
 use crate::projections::{Child, View};
 
@@ -59,6 +59,7 @@ pub fn answers_to(view: &View, child: &Child, client: ClientId) -> bool {
 pub(super) fn is_present(view: &View, owner: Owner, client: ClientId) -> bool {
     match owner {
         Owner::Client => view.clients.contains(client),
+        Owner::Workflow(step) => view.workflows.get(step.workflow).is_some_and(|it| it.is_running()),
         Owner::Lead(lead) => view.handles.get(lead).is_some_and(|lead| lead.ended.is_none()),
     }
 }
@@ -66,7 +67,7 @@ pub(super) fn is_present(view: &View, owner: Owner, client: ClientId) -> bool {
 /// A lead holds a slot while it waits, so queueing its children could leave everybody waiting.
 pub(super) fn may_queue(owner: Owner) -> bool {
     match owner {
-        Owner::Client => true,
+        Owner::Client | Owner::Workflow(_) => true,
         Owner::Lead(_) => false,
     }
 }
@@ -76,7 +77,8 @@ pub(super) fn may_queue(owner: Owner) -> bool {
 pub(super) fn outlasts_daemon(view: &View, child: &Child, gone: &[ClientId]) -> bool {
     let is_on_disk = matches!(child.launch.spec, StoredSpec::Body(_)) && child.launch.prompt.keeping == Keeping::OnDisk;
     let has_client = view.clients.contains(child.client) && !gone.contains(&child.client);
-    child.is_queued() && !child.has_gaps && is_on_disk && has_client
+    // A workflow launches its steps again by itself.
+    child.launch.step().is_none() && child.is_queued() && !child.has_gaps && is_on_disk && has_client
 }
 
 /// `client` is back after a crash, and has supplied the environment for the children in `startable`.
@@ -95,6 +97,7 @@ pub(super) fn end_ownerless(view: &View) -> Vec<Event> {
         Owner::Client => {
             (child.awaits_environment() && !view.clients.contains(child.client)).then_some(Cause::DaemonLost)
         }
+        Owner::Workflow(step) => workflow::ends_child(view, step),
         Owner::Lead(lead) => match view.handles.get(lead).map(|lead| lead.ended.as_ref().map(|ended| &ended.ending)) {
             Some(None) => None,
             Some(Some(Ending::Stopped(cause))) => Some(*cause),

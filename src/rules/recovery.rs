@@ -1,6 +1,6 @@
 //! Decides what follows when a daemon takes over the journal of one that is gone.
 
-use super::{owners, settlement, spares, workspace};
+use super::{owners, settlement, spares, workflow, workspace};
 use crate::events::*;
 use crate::projections::View;
 
@@ -14,5 +14,12 @@ pub(super) fn recover(view: &View, process: ProcessId, gone: &[ClientId]) -> Vec
         Cause::DaemonLost,
     );
     let retired = spares::retire(view.spares.iter(), Retirement::DaemonLost);
-    [started].into_iter().chain(left).chain(ended).chain(retired).chain(workspace::recover(view)).collect()
+    [started]
+        .into_iter()
+        .chain(left)
+        .chain(workflow::recover(view))
+        .chain(ended)
+        .chain(retired)
+        .chain(workspace::recover(view))
+        .collect()
 }

@@ -57,7 +57,7 @@ pub(super) fn end(child: &Child, ending: Ending) -> Vec<ChildEvent> {
 
 /// Decides the outcome by the last request alone. Pi retries errors, and an earlier answer does not make up for a later
 /// failure.
-fn judge(child: &Child, error: Option<Text>) -> Ending {
+pub(super) fn judge(child: &Child, error: Option<Text>) -> Ending {
     match child.stop_reason {
         Some(StopReason::Error) => {
             Ending::ProviderFailed(error.unwrap_or_else(|| Text::Inline("the provider gave no reason".into())))

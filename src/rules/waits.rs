@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::{Caller, messaging, notices};
-use crate::events::{Handle, Party, Timestamp};
+use super::{Caller, messaging, notices, workflow};
+use crate::events::{Handle, Party, Timestamp, WorkflowId};
 use crate::projections::{Child, View, WorkspaceIntent};
 
 /// What ends a wait early.
@@ -36,6 +36,7 @@ pub enum Until {
 #[derive(Clone, Debug)]
 pub struct Join {
     pub handles: Vec<Handle>,
+    pub workflows: Vec<WorkflowId>,
     pub until: Until,
     /// `None` waits for a cleanup, which nothing interrupts.
     pub expires: Option<Timestamp>,
@@ -54,7 +55,7 @@ pub enum JoinEnd {
 
 impl Join {
     pub fn new(handles: Vec<Handle>, until: Until, expires: Option<Timestamp>) -> Self {
-        Self { handles, until, expires, has_input: false }
+        Self { handles, workflows: Vec::new(), until, expires, has_input: false }
     }
 }
 
@@ -91,12 +92,20 @@ impl Moment<'_> {
     pub fn is_drained(&self, handles: &[Handle], caller: Option<Caller>) -> bool {
         let is_stalled = self.view.handles.unfinished().all(Child::is_queued);
         let is_queued = |handle| self.view.handles.get(handle).is_some_and(Child::is_queued);
-        self.has_message(caller) || handles.iter().all(|&it| self.has_ended(it) || (is_stalled && is_queued(it)))
+        let has_workflow = |client| {
+            let mut attached = self.view.workflows.all().filter(|it| it.client == client && !it.launch.detach);
+            attached.any(|it| !workflow::is_at_rest(self.view, it))
+        };
+        let is_done = handles.iter().all(|&it| self.has_ended(it) || (is_stalled && is_queued(it)));
+        self.has_message(caller)
+            || (is_done && !matches!(caller, Some(Caller::Session(client)) if has_workflow(client)))
     }
 
     fn is_joined(&self, join: &Join) -> bool {
-        let mut ended = join.handles.iter().map(|handle| self.has_ended(*handle));
-        if join.until == Until::Any && !join.handles.is_empty() { ended.any(|it| it) } else { ended.all(|it| it) }
+        let workflows = join.workflows.iter().filter_map(|id| self.view.workflows.get(*id));
+        let workflows = workflows.map(|it| workflow::is_at_rest(self.view, it));
+        let mut ended = join.handles.iter().map(|handle| self.has_ended(*handle)).chain(workflows).peekable();
+        if join.until == Until::Any && ended.peek().is_some() { ended.any(|it| it) } else { ended.all(|it| it) }
     }
 
     /// Whether a message will reach the caller's model as soon as its call returns.

@@ -65,7 +65,12 @@ impl Dispatcher {
                 if let Ok((Call::Stop { name }, _)) = toolcall::parse(args.clone(), &FieldNames::default()) {
                     // A child that does not exist yet may be the one that a waiting launch is about to start.
                     let lead = self.intake.lead();
-                    return shared.peek(move |view| rules::find(view, lead, &name).is_ok()).await;
+                    return shared
+                        .peek(move |view| {
+                            rules::find(view, lead, &name).is_ok()
+                                || rules::workflow::find(view, &name).is_ok_and(|it| it.is_some())
+                        })
+                        .await;
                 }
             }
             _ => {}

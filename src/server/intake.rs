@@ -129,6 +129,7 @@ impl Intake {
                 let policy = move || SparePolicy::new(launch::SpareLaunch::load(&host, &agent_dir)?, &host, &agent_dir);
                 Action::ExpectLaunches(off_thread(policy).await, count)
             }
+            Request::Workflow { control } => self.control_workflow(id, control).await?,
             Request::ExpectNone => Action::ExpectNone,
             Request::Yield => Action::Yield,
             Request::Cancel { call } => Action::Cancel(RequestId(call)),
@@ -189,6 +190,9 @@ impl Intake {
             Call::Wait { names, all, timeout_ms } => Action::Wait { names, all, timeout_ms },
             Call::Status { name } => Action::Status(name),
             Call::Stop { name } => Action::Stop(name),
+            Call::Workflow(request) => self.start_workflow(id, request, context).await?,
+            Call::Continue { names } => self.carry_on(id, names, context.host, false).await?,
+            Call::Help => self.help(context.host).await?,
             Call::Steer { name, message, delivery } => self.steer(name, message, delivery).await?,
         })
     }

@@ -1,5 +1,6 @@
 //! Prepares a launch for the loop: finds what it resumes, resolves it, and makes the plans that start it.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use super::intake::{Abandoned, Intake};
@@ -12,6 +13,7 @@ use crate::launch::{self, Batch, Unresolved};
 use crate::projections::{Child, View};
 use crate::protocol::{FieldNames, Host, LaunchRequest, Task, ToolsetLaunch};
 use crate::report::Contents;
+use crate::report::stored::Stored;
 use crate::rules;
 use crate::settings::Toolset;
 
@@ -74,15 +76,8 @@ impl Intake {
         let toolset = toolset.map(|form| form.toolset);
         let batch = Batch { tasks: tasks?, host, lead, conversation, toolset, field_names, said };
         let (agent_dir, contents, pid) = (self.shared.agent_dir.clone(), self.shared.contents(), self.pid());
-        let prepare = move || {
-            let mut resolved = launch::resolve(batch, &agent_dir, &contents)?;
-            let spares = resolved.spares.take().and_then(|launch| SparePolicy::new(launch, &resolved.host, &agent_dir));
-            let parent = Parent { host: &resolved.host, agent_dir: &agent_dir, pid };
-            let plans =
-                resolved.tasks.iter().map(|it| Plan::new(&it.launch, it.spec.clone(), &parent, &contents.bodies));
-            let plans = plans.collect::<Result<_, _>>().map_err(|it| Refusal::unwritable(std::io::Error::other(it)))?;
-            Ok(Action::Launch { prepared: Box::new(Prepared { resolved, plans, spares }), join_ms })
-        };
+        let prepare =
+            move || Ok(Action::Launch { prepared: Box::new(prepare(batch, &agent_dir, &contents, pid)?), join_ms });
         tokio::select! {
             biased;
             _ = abandoned => Err(Refusal::conflict("the launch was aborted", "nothing was started").into()),
@@ -118,6 +113,21 @@ impl Intake {
         };
         off_thread(move || waiting.into_iter().filter_map(plan).collect()).await
     }
+}
+
+/// Resolves a batch and plans its children. This reads files and runs git, so it is kept away from the loop.
+pub(super) fn prepare(
+    batch: Batch,
+    agent_dir: &Path,
+    contents: &Stored,
+    pid: Option<i32>,
+) -> Result<Prepared, Unresolved> {
+    let mut resolved = launch::resolve(batch, agent_dir, contents)?;
+    let spares = resolved.spares.take().and_then(|launch| SparePolicy::new(launch, &resolved.host, agent_dir));
+    let parent = Parent { host: &resolved.host, agent_dir, pid };
+    let plans = resolved.tasks.iter().map(|it| Plan::new(&it.launch, it.spec.clone(), &parent, &contents.bodies));
+    let plans = plans.collect::<Result<_, _>>().map_err(|it| Refusal::unwritable(std::io::Error::other(it)))?;
+    Ok(Prepared { resolved, plans, spares })
 }
 
 /// Each task with the chain of children that it resumes, latest first.

@@ -13,5 +13,6 @@ mod launching;
 mod query;
 mod start;
 mod viewing;
+mod workflow;
 
 pub use start::main;

@@ -18,8 +18,9 @@ use crate::journal::{self, Guard, Journal, Layout, copy};
 use crate::process::supervisor;
 use crate::projections::View;
 use crate::protocol::Startup;
+use crate::settings::Project;
 use crate::text::json_lines;
-use crate::{clock, files};
+use crate::{clock, files, workflow};
 
 /// How long another process may hold the journal without serving it, as a repair does.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -40,12 +41,19 @@ enum Role {
     Supervise { receipts: PathBuf, run: uuid::Uuid },
     #[command(hide = true, name = copy::SUBCOMMAND)]
     ExportStore { db: PathBuf, scratch: PathBuf },
+    #[command(hide = true, name = workflow::engine::SUBCOMMAND)]
+    RunScript,
+    /// Prints the saved workflows as JSON. `trust` is how far Pi trusts the working directory.
+    #[command(hide = true)]
+    ListWorkflows { agent_dir: PathBuf, trust: String },
 }
 
 pub fn main() -> ExitCode {
     let role = Cli::parse().role;
     let user_umask = umask(Mode::S_IRWXG | Mode::S_IRWXO).bits();
     let failure = match role {
+        Role::RunScript => workflow::engine::serve().map_err(Into::into),
+        Role::ListWorkflows { agent_dir, trust } => list_workflows(&agent_dir, trust).map_err(Into::into),
         Role::ExportStore { db, scratch } => copy::export(&db, &scratch),
         Role::Supervise { receipts, run } => supervisor::supervise(&receipts, RunId(run)).map_err(Into::into),
         #[allow(clippy::useless_conversion, reason = "mode_t is narrower on macOS")]
@@ -60,6 +68,14 @@ pub fn main() -> ExitCode {
         },
         |()| ExitCode::SUCCESS,
     )
+}
+
+fn list_workflows(agent_dir: &Path, trust: String) -> io::Result<()> {
+    let (cwd, home) = (std::env::current_dir()?, std::env::var("HOME").ok());
+    let project = Project { dir: &cwd, trust: serde_json::from_value(trust.into())? };
+    let library = workflow::library::Library::new(agent_dir, home.as_deref(), &cwd, Some(project));
+    let saved = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(library.list());
+    io::stdout().write_all(&json_lines::encode(&saved)?)
 }
 
 fn announce(startup: &Startup) {
@@ -85,7 +101,15 @@ fn serve(agent_dir: &Path, dir: &Path, user_umask: u32) -> Result<(), journal::E
     let (journal, view) = Journal::open(guard, View::default, clock::now())?;
     let listener = Listener::bind(&layout)?;
     let (new_channels, channels) = tokio::sync::mpsc::unbounded_channel();
-    let mut engine = Engine::new(agent_dir.canonicalize()?, layout, journal, view, user_umask, new_channels);
+    let mut engine = Engine::new(
+        agent_dir.canonicalize()?,
+        layout,
+        journal,
+        view,
+        user_umask,
+        new_channels,
+        super::workflow::start_runner,
+    );
     engine.recover()?;
     announce(&Startup::Socket(listener.path.display().to_string()));
     crate::engine::sweeper::start(agent_dir);

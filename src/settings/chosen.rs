@@ -150,6 +150,8 @@ settings! {
     retention_days: OrOff<Count<1, 36_500>>, Cannot, |it| it.retention_days;
     /// Megabytes that they may take up.
     storage_budget_mb: OrOff<Count<1, 10_000_000, u64>>, Cannot, |it| it.storage_budget_mb;
+    /// A workflow pauses each time it has started this many agents.
+    max_workflow_agents: Count<1, 100_000>, Tightens(u32::le), |it| it.max_workflow_agents;
     /// Levels of subagents. At 1, a subagent cannot delegate.
     max_depth: Count<1, 8>, Tightens(u32::le), |it| it.max_depth;
     /// Messages that one mailbox holds.

@@ -86,7 +86,7 @@ pub fn parse(who: &str, mut fields: Fields) -> Result<(Vec<LaunchRequest>, Vec<S
     Ok((requests, ignored.into_iter().collect()))
 }
 
-fn one(who: &str, mut fields: Fields) -> Result<(LaunchRequest, Vec<String>), Refusal> {
+pub(super) fn one(who: &str, mut fields: Fields) -> Result<(LaunchRequest, Vec<String>), Refusal> {
     let mut request = LaunchRequest {
         task: task(&mut fields)?,
         description: fields.string("description")?,
@@ -106,7 +106,7 @@ fn one(who: &str, mut fields: Fields) -> Result<(LaunchRequest, Vec<String>), Re
         detach: fields.flag("detach")?,
         startup_timeout_ms: fields.millis("startupTimeoutMs", MAX_STARTUP_MS)?,
         execution_timeout_ms: fields.millis("executionTimeoutMs", MAX_EXECUTION_MS)?,
-        name: None,
+        ..LaunchRequest::default()
     };
     // A model that must fill in `context` picks the one that is described as the default.
     request.context.take_if(|it| fields.is_filled && request.resume.is_none() && *it == ContextMode::Session);

@@ -5,15 +5,17 @@ mod launch;
 mod schema;
 #[cfg(test)]
 mod tests;
+mod workflow;
 
 use fields::{Fields, restricts};
 use schema::{Field, Kind::*, field};
 use serde_json::Value;
 use strum::VariantNames;
+pub use workflow::parse_step;
 
 use crate::base::Refusal;
 use crate::events::Delivery;
-use crate::protocol::{self, FieldNames, LaunchRequest, MAX_WAIT_MS};
+use crate::protocol::{self, FieldNames, LaunchRequest, MAX_WAIT_MS, WorkflowRequest};
 
 const DEFAULT_WAIT_MS: u64 = 5 * 60_000;
 
@@ -21,8 +23,8 @@ const COMMAND: Field = field("command", Command, "");
 /// The fields of the `subagent` tool, besides those of a launch.
 const FIELDS: &[Field] = &[
     field("joinTimeoutMs", Integer, "run: default 60000"),
-    field("id", Text, "status/steer/stop: a handle, sa-N").or(&["handle", "agent_id", "task_id", "target"]),
-    field("ids", Names, "wait: handles").or(&["handles"]),
+    field("id", Text, "status/steer/stop: a handle").or(&["handle", "agent_id", "task_id", "target"]),
+    field("ids", Names, "wait/continue: handles").or(&["handles"]),
     field("all", Flag, "wait: until every one has ended"),
     field("timeoutMs", Integer, "wait: default 300000"),
     field("message", Text, "steer: the instruction").or(&["text"]),
@@ -36,7 +38,7 @@ const MESSAGE_FIELDS: &[Field] = &[
 ];
 
 fn all_fields() -> Vec<&'static Field> {
-    [&COMMAND].into_iter().chain(launch::FIELDS).chain(FIELDS).collect()
+    [&COMMAND].into_iter().chain(launch::FIELDS).chain(FIELDS).chain(workflow::FIELDS).collect()
 }
 
 #[derive(Debug, PartialEq)]
@@ -65,6 +67,11 @@ pub enum Call {
         message: String,
         delivery: Delivery,
     },
+    Workflow(WorkflowRequest),
+    Continue {
+        names: Vec<String>,
+    },
+    Help,
 }
 
 /// A call of a child's `message` tool.
@@ -90,6 +97,9 @@ pub fn parse(args: Value, names: &FieldNames) -> Result<(Call, Vec<String>), Ref
             return launch::parse(who, fields).map(|(tasks, ignored)| (Call::Run { tasks, join_ms }, ignored));
         }
         Command::Spawn => return launch::parse(who, fields).map(|(tasks, ignored)| (Call::Spawn { tasks }, ignored)),
+        Command::Workflow => return workflow::parse(who, fields).map(|(it, ignored)| (Call::Workflow(it), ignored)),
+        Command::Continue => Call::Continue { names: targets(&mut fields)? },
+        Command::Help => Call::Help,
         Command::Wait => {
             fields.read_as("joinTimeoutMs", "timeoutMs");
             let timeout_ms = fields.millis("timeoutMs", MAX_WAIT_MS)?.unwrap_or(DEFAULT_WAIT_MS);

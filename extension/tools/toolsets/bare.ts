@@ -39,6 +39,7 @@ export function fromBare({ defaultsOf: _, ...args }: Fields, waitsByDefault: boo
 
 /** Claude Code's form has a prompt and no command, and waits unless it says otherwise. */
 function withCommand({ run_in_background: inBackground, ...args }: Fields): Fields {
+  if ("script" in args || "scriptPath" in args) return { ...args, command: "workflow" };
   return "prompt" in args ? { ...args, command: launchCommand(String(inBackground) !== "true") } : args;
 }
 

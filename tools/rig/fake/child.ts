@@ -6,6 +6,7 @@ import { once } from "node:events";
 import { appendFileSync, closeSync, existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { setImmediate as breathe, setTimeout as sleep } from "node:timers/promises";
 import type { ChildRequest, ChildSetup, GateTool, Reply } from "../../../extension/wire.ts";
+import { readLines } from "./host.ts";
 import { type Deed, FAKE_TOKENS, type StartFault, type Step } from "./script.ts";
 
 interface Command {
@@ -18,6 +19,7 @@ interface Command {
 }
 
 const PROBE = "pi-subagents-probe";
+const INTERRUPTED = "You were interrupted.";
 const ANSWER = "/pi-subagents-answer ";
 const { FAKE_LOG = "", PI_SUBAGENT_RUN_ID: run = "" } = process.env;
 const fault = process.env.FAKE_START as StartFault | undefined;
@@ -85,9 +87,26 @@ async function work(task: string): Promise<void> {
   if (session && !statSync(session, { throwIfNoEntry: false })?.size) {
     writeFileSync(session, `${JSON.stringify({ type: "session", cwd: process.cwd() })}\n`);
   }
-  const steps: Step[] = JSON.parse(task.split("\n")[1] ?? "");
-  for (const step of steps) await take(step);
+  const save = (entry: object) => session && appendFileSync(session, `${JSON.stringify(entry)}\n`);
+  const { steps, taken } = task.includes(INTERRUPTED) ? recall(session || "") : { steps: stepsOf(task), taken: 0 };
+  if (!task.includes(INTERRUPTED)) save({ task });
+  for (const [index, step] of steps.entries()) {
+    if (index < taken) continue;
+    await take(step);
+    if (typeof step === "object" && "once" in step) save({ taken: index + 1 });
+  }
   await take("settle");
+}
+
+function stepsOf(task: string): Step[] {
+  return JSON.parse(task.split("\n")[1] ?? "");
+}
+
+/** The latest task in the session, and how many of its steps are not to be taken again. */
+function recall(session: string): { steps: Step[]; taken: number } {
+  const entries = readLines<{ task?: string; taken?: number }>(session);
+  const task = entries.findLast((entry) => entry.task)?.task ?? "";
+  return { steps: stepsOf(task), taken: entries.at(-1)?.taken ?? 0 };
 }
 
 async function take(step: Step): Promise<unknown> {
@@ -142,6 +161,7 @@ async function take(step: Step): Promise<unknown> {
     const certificate = /\w{32}/.exec(await call("verify", {}))?.[0];
     if (await call("commit", { ...step.gated, certificate })) log("committed");
   }
+  if ("once" in step) return take(step.once);
   if ("pauseMs" in step) return sleep(step.pauseMs);
   if ("exit" in step) process.exit(step.exit);
   if ("signal" in step) return process.kill(process.pid, step.signal);

@@ -22,6 +22,8 @@ export type Step =
   /** Hypothesizes, verifies and commits. */
   | { gated: { evidence: object[]; operations: object[]; postconditions?: object[] } }
   | { pauseMs: number }
+  /** A child that continues this one after an interruption starts after the last of these that was taken. */
+  | { once: Step }
   | { ignore: ("term" | "eof")[] }
   /** How to answer steers from now on. At first they are queued. */
   | { steers: "handle" | "refuse" | "ignore" }
