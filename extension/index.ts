@@ -1,4 +1,4 @@
-// The package's entry point.
+// Registers the extension in a parent Pi.
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 

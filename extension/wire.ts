@@ -38,7 +38,7 @@ export type FieldNames = Record<string, string>;
 
 export type Query = { "of": "agents" } | { "of": "totals" } | { "of": "report", name: string, offset: number, };
 
-export type ChildRequest = { "type": "call", args: unknown, conversation?: string, } | { "type": "message", args: unknown, } | { "type": "gate", tool: GateTool, args: unknown, } | { "type": "submitResult", value: unknown, } | { "type": "cancel", call: string, } | { "type": "yield" } | { "type": "collect", ids: Array<string>, } | { "type": "drain" } | { "type": "checkpoint", at: Checkpoint, };
+export type ChildRequest = { "type": "call", args: unknown, conversation?: string, } | { "type": "message", args: unknown, } | { "type": "gate", tool: GateTool, args: unknown, } | { "type": "submitResult", value: unknown, } | { "type": "cancel", call: string, } | { "type": "yield" } | { "type": "collect", ids: Array<string>, } | { "type": "drain" } | { "type": "check" } | { "type": "checkpoint", at: Checkpoint, };
 
 export type Checkpoint = "beforeRequest" | "beforeTools" | "afterTools" | "transientFailure" | "lastingFailure" | "switchFailed" | "beforeSettling";
 
@@ -96,7 +96,11 @@ skills: Array<string> | null,
 /**
  * The roles that it may launch.
  */
-spawn: Array<Spawnable>, fence: Fence | null, };
+spawn: Array<Spawnable>, fence: Fence | null, 
+/**
+ * Whether it must ask for its check to be run before it finishes.
+ */
+hasCheck: boolean, };
 
 export type Spawnable = { name: string, description: string, };
 
@@ -218,7 +222,7 @@ isWhole: boolean, } | { "type": "text", text: string, } | { "type": "proceed", d
 
 export type RefusalCode = "invalid" | "not_found" | "denied" | "conflict" | "busy" | "exhausted" | "failed" | "unsupported";
 
-export type Command = "run" | "spawn" | "wait" | "status" | "steer" | "stop" | "workflow" | "continue" | "help";
+export type Command = "run" | "spawn" | "wait" | "status" | "steer" | "stop" | "workflow" | "continue" | "help" | "diff" | "apply" | "discard";
 
 export type Details = { command: Command, results: Array<ChildReport>, workflows?: Array<WorkflowReport>, waitExpired?: boolean, 
 /**
@@ -286,7 +290,11 @@ generation?: number, agent?: string,
 /**
  * The subagent that launched it, if the session did not.
  */
-parent?: string, prompt?: string, cwd?: string, tools?: Array<string>, model: string, thinking?: string, startedAt: number, state: State, output: string, outputTruncation: Truncation, reportFile?: string, result?: unknown, 
+parent?: string, 
+/**
+ * The call's few words on the task.
+ */
+description?: string, prompt?: string, cwd?: string, tools?: Array<string>, model: string, thinking?: string, startedAt: number, state: State, output: string, outputTruncation: Truncation, reportFile?: string, result?: unknown, 
 /**
  * Holds the result, if that is too long to be given here.
  */
@@ -294,7 +302,7 @@ resultFile?: string, errorMessage?: string, errorKind?: ErrorKind, timeoutPhase?
 /**
  * The model it began on, if `model` is another.
  */
-initialModel?: string, detached?: boolean, deadline?: Deadline, lastActivityAt?: number, activity?: Activity, currentTool?: string, interruption?: Interruption, cleanup?: Cleanup, cleanupMs?: number, workspace?: Workspace, notes?: Array<string>, omittedFields?: Array<OmittedField>, };
+initialModel?: string, detached?: boolean, deadline?: Deadline, lastActivityAt?: number, activity?: Activity, currentTool?: string, interruption?: Interruption, cleanup?: Cleanup, cleanupMs?: number, workspace?: Workspace, check?: CheckReport, notes?: Array<string>, omittedFields?: Array<OmittedField>, };
 
 export type State = { status: Status, outcome?: Outcome, cause?: Cause, stopReason?: string, finishedAt?: number, };
 
@@ -350,9 +358,37 @@ files: Array<string>, fileCount: number,
  */
 reason?: string, path?: string, patch?: string, };
 
-export type WorkspaceStatus = "active" | "integrated" | "unchanged" | "conflict" | "retained" | "discarded" | "continued" | "lost";
+export type WorkspaceStatus = "active" | "integrated" | "unchanged" | "conflict" | "retained" | "discarded" | "continued" | "lost" | "review";
 
-export type Disposal = "apply" | "applyWithMarkers" | "discard";
+export type CheckReport = { name: string, status: CheckStatus, failures: number, 
+/**
+ * How it failed last, with the end of its output.
+ */
+output?: string, 
+/**
+ * The first few of those files.
+ */
+files?: Array<string>, };
+
+export type CheckStatus = "not_run" | "running" | "passed" | "failed";
+
+export type Diff = { files: Array<FileDiff>, 
+/**
+ * How many more files changed.
+ */
+omitted: number, };
+
+export type FileDiff = { path: string, 
+/**
+ * What the lines do not show, such as "new", "moved from a" or "binary, 12 bytes".
+ */
+remarks: Array<string>, added: number, removed: number, 
+/**
+ * In the form that Pi draws: `+`, `-` or a space, the line's number, a space, and its text.
+ */
+lines: string, };
+
+export type Disposal = "apply" | "applyWithMarkers" | "discard" | "undo";
 
 export type GateTool = "hypothesize" | "verify" | "commit" | "abort";
 
@@ -368,7 +404,7 @@ export type Usage = { input: number, output: number, cacheRead: number, cacheWri
 
 export type Cost = { input: number, output: number, cacheRead: number, cacheWrite: number, total: number, totalFromProvider?: boolean, };
 
-export type Subject = { "type": "roster" } | { "type": "thread", handle: string, } | { "type": "details", handle: string, } | { "type": "journal", handle: string, };
+export type Subject = { "type": "roster" } | { "type": "thread", handle: string, } | { "type": "details", handle: string, } | { "type": "journal", handle: string, } | { "type": "diff", handle: string, };
 
 export type ViewUpdate = { "type": "roster", rows: Array<Row>, 
 /**
@@ -382,13 +418,21 @@ dropped: number,
 /**
  * By position.
  */
-items: Array<[number, Item]>, } | { "type": "details", child: ChildReport, } | { "type": "journal", lines: Array<JournalLine>, };
+items: Array<[number, Item]>, } | { "type": "details", child: ChildReport, } | { "type": "journal", lines: Array<JournalLine>, } | { "type": "diff", diff: Diff, 
+/**
+ * A sentence that says what state the changes are in.
+ */
+caption: string, };
 
 export type Row = { id: string, handle: string, 
 /**
  * The request that launched it.
  */
 request: string, parent?: string, resumedFrom?: string, agent?: string, name?: string, 
+/**
+ * The call's description of the task, if it gave one.
+ */
+description?: string, 
 /**
  * The start of its prompt, as one line.
  */
@@ -400,7 +444,11 @@ doing: string, startedAt: number, finishedAt?: number, lastSeenAt?: number, toke
 /**
  * Its worktree holds changes that were not applied.
  */
-hasKeptWork: boolean, };
+hasKeptWork: boolean, 
+/**
+ * What became of the work in its worktree, if it has one.
+ */
+work?: WorkspaceStatus, check?: CheckStatus, };
 
 export type RowStatus = "queued" | "starting" | "running" | "ending" | "completed" | "incomplete" | "failed" | "cancelled" | "timed_out";
 

@@ -40,6 +40,17 @@ export function registerCheckpoints(
     return true;
   }
 
+  async function beforeFinishing(ctx: ExtensionContext): Promise<Directions | undefined> {
+    if (setup()?.spawn.length) {
+      // Its children would end with it, so it hears from them first.
+      await channel.ask(ctx, { type: "drain" });
+      const directions = await pass(ctx, "beforeSettling");
+      if (directions?.notes.length !== 0) return directions;
+    }
+    const reply = setup()?.hasCheck ? await channel.ask(ctx, { type: "check" }) : undefined;
+    return reply?.type === "proceed" ? reply.directions : undefined;
+  }
+
   pi.on("turn_start", async (_event, ctx) => {
     if (setup() && !isCleared) await pass(ctx, "beforeRequest");
     isCleared = !setup();
@@ -66,10 +77,8 @@ export function registerCheckpoints(
       directions = await pass(ctx, isRetryableAssistantError(lastAnswer) ? "transientFailure" : "lastingFailure");
       // A fallback model that cannot be selected gives way to the next.
       while (directions && !(await switchModel(ctx, directions))) directions = await pass(ctx, "lastingFailure");
-    } else if (event.outcome === "completed" && setup()?.spawn.length && !ctx.hasPendingMessages()) {
-      // Its children would end with it, so it hears from them first.
-      await channel.ask(ctx, { type: "drain" });
-      directions = await pass(ctx, "beforeSettling");
+    } else if (event.outcome === "completed" && !ctx.hasPendingMessages()) {
+      directions = await beforeFinishing(ctx);
     }
     if (!directions?.notes.length) return undefined;
     if (directions.pauseMs > 0) ctx.ui.setStatus(BACKOFF, undefined);

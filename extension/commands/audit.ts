@@ -6,6 +6,10 @@ import { type ExtensionAPI, getAgentDir } from "@earendil-works/pi-coding-agent"
 import { inPiTerms, inspect } from "../client/inspect.ts";
 import type { ParentSession } from "../session/session.ts";
 
+import { plain } from "../ui/text.ts";
+
+const MAX_PROJECTS = 3;
+
 export function registerAuditWarning(pi: ExtensionAPI, session: ParentSession): void {
   let running: AbortController | undefined;
   pi.on("session_start", (event, ctx) => {
@@ -30,11 +34,14 @@ export async function repair(): Promise<string> {
 async function warning(session: ParentSession, signal: AbortSignal): Promise<string | undefined> {
   // A returning session clears up after itself, and that is not worth a warning.
   await session.ready();
-  const { findings, summary }: { findings: { kind: string; remedy: string }[]; summary: string } = JSON.parse(
-    await inspect(["audit", "--json", "--quick"], signal),
-  );
+  const { findings, summary }: { findings: { kind: string; remedy: string; project?: string }[]; summary: string } =
+    JSON.parse(await inspect(["audit", "--json", "--quick"], signal));
   if (findings.length === 0) return undefined;
-  if (findings.every(({ kind, remedy }) => kind === "unintegrated_work" && !remedy.includes("--repair`")))
-    return `Subagents: ${summary}. See /subagents audit.`;
-  return `Subagents: ${summary}. See /subagents audit, or clean up with /subagents audit repair.`;
+  // The work may be meant for another project than the one that is open.
+  const projects = [...new Set(findings.flatMap(({ project }) => project ?? []))];
+  const more = projects.length > MAX_PROJECTS ? ` and ${projects.length - MAX_PROJECTS} more` : "";
+  const where = projects.length > 0 ? `, for ${projects.slice(0, MAX_PROJECTS).join(", ")}${more}` : "";
+  const needsRepair = findings.some(({ kind, remedy }) => kind !== "unintegrated_work" || remedy.includes("--repair`"));
+  const repair = needsRepair ? ", or clean up with /subagents audit repair" : "";
+  return plain(`Subagents: ${summary}${where}. See /subagents audit${repair}.`);
 }

@@ -1,10 +1,10 @@
-// Applying and discarding the work that is kept in a subagent's worktree.
+// Applying, discarding and undoing the work of a subagent's worktree.
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import type { ParentSession } from "../session/session.ts";
 import type { Disposal } from "../wire.ts";
 
-/** Says what was done, and tells the model with its next turn. Throws if the work is still kept. */
+/** Says what was done, and tells the model with its next turn. Throws if nothing was done. */
 export async function dispose(pi: ExtensionAPI, session: ParentSession, name: string, how: Disposal): Promise<string> {
   if (!session.hasJournal)
     throw new Error("This session has no subagents. /subagents audit shows other sessions' work.");
@@ -16,8 +16,13 @@ export async function dispose(pi: ExtensionAPI, session: ParentSession, name: st
   return reply.text;
 }
 
-/** `text` follows `/subagents apply` or `/subagents discard`. */
-export function disposeByCommand(pi: ExtensionAPI, session: ParentSession, verb: "apply" | "discard", text: string) {
+/** `text` follows the subcommand `verb`. */
+export function disposeByCommand(
+  pi: ExtensionAPI,
+  session: ParentSession,
+  verb: "apply" | "discard" | "undo",
+  text: string,
+) {
   const [name, option, ...rest] = text.toLowerCase().split(/\s+/).filter(Boolean);
   const withMarkers = verb === "apply" && /^(--)?markers$/.test(option ?? "");
   if (!name || rest.length > 0 || (option && !withMarkers)) {

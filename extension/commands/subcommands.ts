@@ -22,12 +22,12 @@ export type Subcommands = ReturnType<typeof subcommandsOf>;
 
 export function subcommandsOf(pi: ExtensionAPI, session: ParentSession, ui: Ui) {
   const handoff = new Handoff(pi, session);
-  const disposal = (verb: "apply" | "discard", description: string): [string, Subcommand] => [
+  const disposal = (verb: "apply" | "discard" | "undo", description: string): [string, Subcommand] => [
     verb,
     {
       description,
       takesText: true,
-      handles: "kept",
+      handles: verb === "undo" ? "applied" : "kept",
       run: async (_ctx, text) => (await import("./kept-work.ts")).disposeByCommand(pi, session, verb, text),
     },
   ];
@@ -71,10 +71,10 @@ export function subcommandsOf(pi: ExtensionAPI, session: ParentSession, ui: Ui) 
     [
       "tell",
       {
-        description: "HANDLE MESSAGE: write to a subagent",
+        description: "HANDLE MESSAGE: write to a subagent, or follow up a finished one",
         takesText: true,
-        handles: "unfinished",
-        run: (_ctx, text) => tell(session, text),
+        handles: "any",
+        run: (ctx, text) => tell(pi, session, ctx, text),
       },
     ],
     [
@@ -93,6 +93,25 @@ export function subcommandsOf(pi: ExtensionAPI, session: ParentSession, ui: Ui) 
         run: (ctx, text) => handoff.arm(ctx, text),
       },
     ],
+    [
+      "diff",
+      {
+        description: "HANDLE: show the changes in its worktree",
+        takesText: true,
+        handles: "changed",
+        run: (_ctx, text) => diff(session, ui, text),
+      },
+    ],
+    [
+      "resolve",
+      {
+        description: "HANDLE: have it resolve its conflicts with your files",
+        takesText: true,
+        handles: "conflicting",
+        run: (ctx, text) => resolve(pi, session, ctx, text),
+      },
+    ],
+    disposal("undo", "HANDLE: take its applied changes back out of your files"),
     disposal("apply", "HANDLE [markers]: apply the work kept in its worktree"),
     disposal("discard", "HANDLE: delete the work kept in its worktree"),
     ["audit", { description: "Locks, processes and damage that crashes left behind", run: audit }],
@@ -120,6 +139,21 @@ export async function open(session: ParentSession, ui: Ui, name: string): Promis
   if (!live) return status?.text ?? list(session);
   await live.openHub(status?.child.handle);
   return "";
+}
+
+async function diff(session: ParentSession, ui: Ui, name: string): Promise<string> {
+  if (!name) throw new Error("Usage: /subagents diff HANDLE");
+  const { handle: id } = (await (await import("../ui/hub/actions.ts")).status(session, name)).child;
+  const live = await ui.live();
+  if (live) return live.openHub(id, "Diff").then(() => "");
+  const reply = await session.request({ type: "call", args: { command: "diff", id }, host: null });
+  if (reply.type !== "text") throw new Error(reply.type === "refused" ? reply.message : "The daemon gave no answer.");
+  return reply.text;
+}
+
+async function resolve(pi: ExtensionAPI, session: ParentSession, ctx: ExtensionCommandContext, name: string) {
+  if (!name) throw new Error("Usage: /subagents resolve HANDLE");
+  return (await (await import("../ui/hub/actions.ts")).resolve(pi, session, ctx, name)).remark;
 }
 
 async function stop(session: ParentSession, name: string): Promise<string> {

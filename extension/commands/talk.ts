@@ -14,12 +14,23 @@ export function firstWord(text: string): [string, string] {
   return [word, rest.trimEnd()];
 }
 
-export async function tell(session: ParentSession, args: string): Promise<string> {
+/** A subagent that has finished is continued with the message. */
+export async function tell(
+  pi: ExtensionAPI,
+  session: ParentSession,
+  ctx: ExtensionContext,
+  args: string,
+): Promise<string> {
   const [name, message] = firstWord(args);
   if (!message) throw new Error("Usage: /subagents tell HANDLE MESSAGE");
   if (!session.hasJournal) throw new Error("This session has started no subagent yet.");
   const reply = await session.request({ type: "tell", name, message });
-  if (reply.type === "refused") throw new Error(reply.message);
+  if (reply.type === "refused") {
+    const { resume, status } = await import("../ui/hub/actions.ts");
+    const { handle, state } = (await status(session, name)).child;
+    if (state.status !== "terminal") throw new Error(reply.message);
+    return (await resume(pi, session, ctx, handle, message)).remark;
+  }
   const [receipt = ""] = reply.type === "result" ? reply.text.split("\n") : [];
   if (reply.type !== "result" || reply.isError) throw new Error(receipt);
   return `${reply.details.results[0]?.handle}: ${receipt}`;

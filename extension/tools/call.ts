@@ -8,6 +8,7 @@ import type {
   ExtensionToolContext,
 } from "@earendil-works/pi-coding-agent";
 import { outlastingCompaction } from "../session/compaction.ts";
+import { describeHost } from "../session/host.ts";
 import { collectedBy } from "../session/ledger.ts";
 import type { ParentSession } from "../session/session.ts";
 import { hostOf } from "../session/workflows.ts";
@@ -37,7 +38,7 @@ export interface LaunchForm extends Omit<ToolsetLaunch, "toolset"> {
 }
 
 export async function call(caller: Caller, args: Fields, form?: LaunchForm): Promise<AgentToolResult<Details>> {
-  const { session, signal, ctx, onUpdate, fieldNames } = caller;
+  const { pi, session, signal, ctx, onUpdate, fieldNames } = caller;
   // Pi has checked it against the schema.
   const command = args.command as Command;
   const launches = ["run", "spawn", "workflow", "continue", "help"].includes(command);
@@ -56,11 +57,14 @@ export async function call(caller: Caller, args: Fields, form?: LaunchForm): Pro
   if (ctx.mode === "tui" && (command === "run" || command === "wait")) {
     onUpdate?.({ content: [], details: { command, results: [], joining: launches ? { request } : { names } } });
   }
+  // Changing the user's files takes the parent's authority, and its environment for git.
+  const host = command === "apply" || command === "discard" ? describeHost(pi, ctx) : null;
   const endWait = () => session.tell({ type: "yield" });
   const reply = launches
     ? await outlastingCompaction(signal, endWait, (stop) => launch({ ...caller, signal: stop }, args, form, request))
-    : await session.request({ type: "call", args, host: null, fieldNames }, signal);
+    : await session.request({ type: "call", args, host, fieldNames }, signal);
   if (reply.type === "refused") return result(command, reply.message, true);
+  if (reply.type === "text") return result(command, reply.text, false);
   if (reply.type !== "result") throw new Error(`the subagent daemon answered with ${reply.type}`);
   for (const id of collectedBy(reply.details)) session.handedOver.collected.add(id);
   return { content: [{ type: "text", text: reply.text }], details: reply.details, isError: reply.isError };

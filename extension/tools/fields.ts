@@ -2,7 +2,7 @@
 // biome-ignore-all format: generated
 
 export const FIELDS = {
-  command: { type: "string", enum: ["run", "spawn", "wait", "status", "steer", "stop", "workflow", "continue", "help"] },
+  command: { type: "string", enum: ["run", "spawn", "wait", "status", "steer", "stop", "workflow", "continue", "help", "diff", "apply", "discard"] },
   prompt: { type: "string", description: "run/spawn: the brief" },
   agent: { type: "string" },
   description: { type: "string", description: "A title of 3 to 6 words" },
@@ -13,6 +13,8 @@ export const FIELDS = {
   thinking: { type: "string", description: "off, minimal, low, medium, high, xhigh or max" },
   cwd: { type: "string" },
   isolation: { type: "string", description: "shared, worktree (own checkout, merged back when done) or auto" },
+  apply: { type: "string", description: "review: hold a worktree's changes until apply" },
+  check: { type: "string", description: "Name of a user's trusted command that must pass before it finishes" },
   resume: { type: "string", description: "Handle or session file of an ended subagent, to continue it with the same role and tools" },
   context: { type: "string", description: "fork: start from this conversation. With resume: session (default), summary or auto" },
   resultSchema: { type: "string", description: "JSON Schema of a structured result" },
@@ -24,7 +26,7 @@ export const FIELDS = {
   startupTimeoutMs: { type: "integer" },
   executionTimeoutMs: { type: "integer", description: "Stop it after this long" },
   joinTimeoutMs: { type: "integer", description: "run: default 60000" },
-  id: { type: "string", description: "status/steer/stop: a handle" },
+  id: { type: "string", description: "A handle" },
   ids: { type: "array", items: { type: "string" }, description: "wait/continue: handles" },
   all: { type: "boolean", description: "wait: until every one has ended" },
   timeoutMs: { type: "integer", description: "wait: default 300000" },

@@ -11,6 +11,7 @@ wait: collect reports once any of ids has ended (default: all running and unread
 status: look at id, or list all; collects nothing.
 steer: send message to running id; it is read after the current turn.
 stop: cancel id.
+diff, apply, discard: id's changes that were not applied.
 workflow: run a script of many subagents, for jobs past 16 tasks or with stages; it survives crashes. Read help first.
 continue: carry on what a crash, quit or limit cut short.
 help: the script guide, saved workflows and rare fields.`;

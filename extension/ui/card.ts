@@ -4,18 +4,22 @@ import {
   type AgentToolResult,
   getMarkdownTheme,
   keyText,
+  renderDiff,
   type Theme,
   type ToolRenderResultOptions,
 } from "@earendil-works/pi-coding-agent";
-import { type Component, Markdown } from "@earendil-works/pi-tui";
+import { type Component, Markdown, visibleWidth } from "@earendil-works/pi-tui";
 
 import type { ChildReport, Command, Details } from "../wire.ts";
-import { counted, figures, hasKeptWork, LOOKS, reason, standingOf, titles, tokens } from "./rows.ts";
+import { counted, figures, hasKeptWork, lookOf, reason, stateOf, tokens, workLook } from "./rows.ts";
 import { cut, fitted, joined, oneLine, plain, spread, wrap } from "./text.ts";
+import { shorten, type Title, titles } from "./titles.ts";
 
 const PREVIEW_LINES = 4;
 const PREVIEW_CHARACTERS = 2000;
 const MAX_EXPANDED_CHARACTERS = 100_000;
+const HEADINGS = /^(?:\s*(?:#{1,6} .*|\*\*[^*\n]{1,40}\*\*:?|.*\n[=-]{3,})(?:\n|$))+/;
+const DIFF_PREVIEW_LINES = 12;
 const BRIEF_FIELDS = ["prompt", "task", "assignment", "taskFile", "message", "text"];
 const TARGET_FIELDS = [
   "command",
@@ -58,7 +62,10 @@ export function renderCall(args: unknown, theme: Theme, context?: { expanded: bo
   const briefs = [args, ...tasks].flatMap((it) => strings(it, BRIEF_FIELDS));
   const target = [...strings(args, TARGET_FIELDS), ...strings(Object(args).target, ["id"])].join(" ");
   const head = `${theme.fg("toolTitle", theme.bold(tool))} ${theme.fg("accent", oneLine(target))}`;
-  const gist = tasks.length > 1 ? counted(tasks.length, "task") : oneLine(briefs.join(" "));
+  const gist =
+    tasks.length > 1
+      ? counted(tasks.length, "task")
+      : oneLine(strings(args, ["description"]).join(" ") || briefs.join(" "));
   return fitted((width) => {
     if (!context?.expanded) return [`${head} ${theme.fg("muted", gist)}`];
     const lines = wrap(briefs.join("\n\n").slice(0, MAX_EXPANDED_CHARACTERS), width);
@@ -76,15 +83,17 @@ export function renderResult(
   if (joining) return { render: (width) => drawProgress(joining, width), invalidate() {} };
   if (!Array.isArray(details?.results) || !details.results[0]?.state) {
     const text = result.content.map((part) => (part.type === "text" ? part.text : "")).join("\n");
+    if (details?.command === "diff") return fitted((width) => diffText(text, expanded, width, theme));
     return fitted((width) => wrap(text, width).map((line) => theme.fg("toolOutput", line)));
   }
   const { command, results, waitExpired, interruptedBy, omittedResults } = details;
   const isAlone = results.length === 1;
   const roles = results.map(({ agent }) => oneLine(agent ?? "", 12));
   const roleWidth = Math.max(...roles.map((role) => role.length && role.length + 2));
-  const names = titles(results.map(({ prompt }) => prompt ?? "")).map(
-    (title, at) => theme.fg("muted", (roles[at] ?? "").padEnd(roleWidth)) + theme.fg("text", title),
-  );
+  const names = titles(results.map(({ description, prompt }) => description ?? prompt ?? ""));
+  const name = (at: number, title: Title | undefined) => (room: number) =>
+    theme.fg("muted", (roles[at] ?? "").padEnd(roleWidth)) +
+    theme.fg("text", title ? shorten(title, room - roleWidth) : "");
   const remark = joined([
     omittedResults !== undefined && `${omittedResults} more not shown`,
     (waitExpired || interruptedBy !== undefined) && "the wait ended; the work goes on in the background",
@@ -92,7 +101,9 @@ export function renderResult(
   return fitted((width) => {
     const blocks = results.map((child, at) => {
       const isOnCallLine = isAlone && (command === "run" || command === "spawn");
-      const head = isOnCallLine ? verdict(child, command, theme) : titled(child, names[at], command, width, theme);
+      const head = isOnCallLine
+        ? verdict(child, command, theme)
+        : titled(child, name(at, names[at]), command, width, theme);
       const room = Math.max(width - 2, 8);
       const body = expanded ? whole(child, room, theme) : preview(child, command, isAlone, room, theme);
       return [...(expanded && at > 0 ? [""] : []), head, ...body.map((line) => `  ${line}`)];
@@ -125,7 +136,7 @@ export function renderNotice(
 /** A card stays in the conversation, so it says nothing that will soon be untrue. */
 function look(child: ChildReport, command: Command) {
   const isStarted = command === "spawn" && !child.state.outcome;
-  return isStarted ? ({ mark: "→", color: "accent", word: "in the background" } as const) : LOOKS[standingOf(child)];
+  return isStarted ? ({ mark: "→", color: "accent", word: "in the background" } as const) : lookOf(stateOf(child));
 }
 
 function verdict(child: ChildReport, command: Command, theme: Theme): string {
@@ -134,11 +145,18 @@ function verdict(child: ChildReport, command: Command, theme: Theme): string {
   return theme.fg(color, `${mark} ${child.handle} ${word}`) + theme.fg("muted", facts && ` · ${facts}`);
 }
 
-function titled(child: ChildReport, title = "", command: Command, width: number, theme: Theme): string {
+function titled(
+  child: ChildReport,
+  title: (room: number) => string,
+  command: Command,
+  width: number,
+  theme: Theme,
+): string {
   const { mark, color, word } = look(child, command);
   const isObvious = mark === "✓" || mark === "→";
   const facts = theme.fg("muted", joined([!isObvious && word, ...figures(child)]));
-  return spread(`${theme.fg(color, `${mark} ${child.handle}`)}  ${title}`, facts, width);
+  const lead = `${theme.fg(color, `${mark} ${child.handle}`)}  `;
+  return spread(lead + title(width - visibleWidth(lead + facts) - 1), facts, width);
 }
 
 function preview(child: ChildReport, command: Command, isAlone: boolean, width: number, theme: Theme): string[] {
@@ -147,7 +165,10 @@ function preview(child: ChildReport, command: Command, isAlone: boolean, width: 
   const lines = troubles(child, theme).map((line) => cut(line, width));
   const report = command === "status" ? "" : reportOf(child);
   if (!report || (!isAlone && lines.length > 0)) return lines;
-  const all = markdown(report.slice(0, PREVIEW_CHARACTERS), width, theme).filter((line) => plain(line).trim());
+  // One line of a report should not be its heading.
+  const start = report.slice(0, PREVIEW_CHARACTERS);
+  const gist = isAlone ? start : start.replace(HEADINGS, "") || start;
+  const all = markdown(gist, width, theme).filter((line) => plain(line).trim());
   const shown = all.slice(0, isAlone ? PREVIEW_LINES : 1);
   const hasMore = isAlone && (all.length > shown.length || report.length > PREVIEW_CHARACTERS);
   const hint = theme.fg("dim", `… ${keyText("app.tools.expand")} for the whole report`);
@@ -163,6 +184,7 @@ function whole(child: ChildReport, width: number, theme: Theme): string[] {
     ...painted("dim", joined([child.model, child.thinking, counted(child.usage.turns, "turn")])),
     ...painted("error", child.errorMessage),
     ...troubles({ ...child, errorMessage: undefined }, theme),
+    ...painted("dim", child.check?.output),
     ...painted("dim", child.notes?.join("\n")),
     ...(report ? ["", ...markdown(report, width, theme)] : []),
     ...painted("dim", rest ? `… ${rest}` : undefined),
@@ -171,10 +193,25 @@ function whole(child: ChildReport, width: number, theme: Theme): string[] {
 
 function troubles(child: ChildReport, theme: Theme): string[] {
   const color = child.state.outcome === "cancelled" ? "muted" : "error";
-  const kept = joined([`/subagents apply ${child.handle}`, oneLine(child.workspace?.reason ?? "")]);
+  const { handle, workspace, check } = child;
+  const look = workLook(stateOf(child));
+  const next = hasKeptWork(child) && `/subagents ${workspace?.status === "conflict" ? "resolve" : "diff"} ${handle}`;
+  const why = check?.status === "failed" ? `${check.name}: ${check.output}` : workspace?.reason;
   return [
     ...(child.errorMessage ? [theme.fg(color, reason(child.errorMessage))] : []),
-    ...(hasKeptWork(child) ? [theme.fg("warning", kept)] : []),
+    ...(look ? [theme.fg(look.color, joined([next, oneLine(why ?? "")]))] : []),
+  ];
+}
+
+function diffText(text: string, isExpanded: boolean, width: number, theme: Theme): string[] {
+  const lines = plain(text).split("\n");
+  const shown = isExpanded ? lines : lines.slice(0, DIFF_PREVIEW_LINES);
+  const hint = theme.fg("dim", `… ${keyText("app.tools.expand")} for the whole diff`);
+  return [
+    ...renderDiff(shown.join("\n"))
+      .split("\n")
+      .map((line) => cut(line, width)),
+    ...(shown.length < lines.length ? [hint] : []),
   ];
 }
 

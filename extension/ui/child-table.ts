@@ -4,8 +4,9 @@ import type { Theme, ThemeColor } from "@earendil-works/pi-coding-agent";
 import { visibleWidth } from "@earendil-works/pi-tui";
 import type { Row } from "../wire.ts";
 import { hasFailed, isWorking, type Member, type Roster } from "./roster.ts";
-import { dollars, duration, LOOKS, reason, tokens } from "./rows.ts";
+import { dollars, duration, LOOKS, lookOf, reason, tokens, workLook } from "./rows.ts";
 import { cut, fit, oneLine } from "./text.ts";
+import { shorten } from "./titles.ts";
 
 export const TICK_MS = 125;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
@@ -45,7 +46,7 @@ export function columnsFor(
   const tokens = take(11, 92);
   const model = take(widest(modelOf, 28), 92);
   const share = withDoing && room >= 40 ? Math.max(Math.floor(room * 0.55), 24) : room;
-  const longest = share < room ? widest(({ title }) => title || " ", share) : Math.max(0, room);
+  const longest = share < room ? widest(({ title }) => title.text.slice(0, 300) || " ", share) : Math.max(0, room);
   const task = withTask ? longest : 0;
   return { handle, role, task, doing: Math.max(0, room - (task > 0 ? task + 2 : 0)), model, tokens, cost, time };
 }
@@ -105,7 +106,7 @@ export class Board {
   }
 
   mark(row: Row, now: number): string {
-    const { mark, color } = LOOKS[row.standing];
+    const { mark, color } = lookOf(row);
     if (!isWorking(row) || this.#roster.problem) return this.#theme.fg(color, mark);
     if (this.#flag(row, now)) return this.#theme.fg("warning", mark);
     return this.#theme.fg(color, SPINNER.charAt(Math.floor(now / TICK_MS) % SPINNER.length));
@@ -113,11 +114,13 @@ export class Board {
 
   /** What it is doing, or how it ended, in exactly `width`. */
   doing(row: Row, now: number, width: number): string {
-    const flag = this.#flag(row, now) || (row.hasKeptWork ? "changes not applied" : "");
+    const work = workLook(row) ?? (lookOf(row) === LOOKS[row.standing] ? undefined : lookOf(row));
+    const flag = this.#flag(row, now) || work?.word;
     const color = hasFailed(row) ? LOOKS[row.standing].color : row.standing === "running" ? "muted" : "dim";
-    const doing = (hasFailed(row) ? reason(row.doing) : oneLine(row.doing)) || LOOKS[row.standing].word;
+    const hasReason = hasFailed(row) || row.doing.startsWith("waiting to retry");
+    const doing = (hasReason ? reason(row.doing) : oneLine(row.doing)) || LOOKS[row.standing].word;
     if (!flag) return this.#theme.fg(color, fit(doing, width));
-    return fit(this.#theme.fg("warning", `${flag} · `) + this.#theme.fg(color, doing), width);
+    return fit(this.#theme.fg(work?.color ?? "warning", flag) + this.#theme.fg(color, ` · ${doing}`), width);
   }
 
   #flag(row: Row, now: number): string {
@@ -131,7 +134,7 @@ export class Board {
     const { row, title, depth } = member;
     const handle = row.handle.padEnd(columns.handle - 2 * Math.min(depth, MAX_INDENT));
     const isQueued = row.standing === "queued";
-    const task = this.#cell(isQueued ? "muted" : "text", title, columns.task);
+    const task = this.#cell(isQueued ? "muted" : "text", shorten(title, columns.task), columns.task);
     const name =
       this.#theme.fg(isQueued ? "muted" : "accent", handle) + this.#cell("muted", roleOf(member), columns.role);
     // Pi measures a line of ASCII and box drawing several times faster, and a queue can fill the screen.
@@ -156,17 +159,37 @@ export class Board {
   }
 }
 
-/** Such as `3 running · 1 failed`. */
-export function tally(members: Member[], theme: Theme, finished: "unread" | "done"): string {
-  const count = (color: ThemeColor, word: string, matches: (row: Row) => boolean) => {
-    const total = members.filter(({ row }) => matches(row)).length;
-    return total > 0 ? [theme.fg(color, `${total} ${word}`)] : [];
+/** Problems come first, then work in hand, then results, and the queue last. */
+export function urgentFirst(members: Member[]): Member[] {
+  const isProblem = (row: Row) => hasFailed(row) || workLook(row)?.color === "error";
+  const rank = ({ row }: Member) => (isProblem(row) ? 0 : isWorking(row) ? 1 : row.standing === "queued" ? 3 : 2);
+  return members.toSorted((a, b) => rank(a) - rank(b));
+}
+
+const TALLY_ORDER = [
+  "running",
+  "failed",
+  "timed out",
+  "incomplete",
+  "failed the check",
+  "in conflict",
+  "not applied",
+].concat(["changes lost", "to review", "queued", "unread", "done", "continued", "discarded", "stopped"]);
+
+/** Such as `3 running · 1 failed`. Each child counts exactly once, so the numbers add up. */
+export function tally(members: Member[], theme: Theme, { showsUnread = false } = {}): string {
+  const kindOf = ({ row }: Member): [word: string, color: ThemeColor] => {
+    const look = lookOf(row);
+    if (isWorking(row)) return ["running", "text"];
+    if (row.standing === "cancelled")
+      return [row.hasKeptWork ? "not applied" : "stopped", row.hasKeptWork ? "error" : "muted"];
+    if (look === LOOKS.completed) return [showsUnread && row.unread ? "unread" : "done", "success"];
+    return [look.word.replace("its check", "the check"), row.standing === "queued" ? "muted" : look.color];
   };
-  return [
-    ...count("text", "running", isWorking),
-    ...count("error", "failed", hasFailed),
-    ...count("muted", "queued", ({ standing }) => standing === "queued"),
-    ...count("success", finished, (row) => row.standing === "completed" && (finished === "done" || row.unread)),
-    ...count("muted", "stopped", ({ standing }) => standing === "cancelled"),
-  ].join(theme.fg("dim", " · "));
+  const kinds = Map.groupBy(members.map(kindOf), ([word]) => word);
+  const counts = TALLY_ORDER.flatMap((word) => {
+    const alike = kinds.get(word);
+    return alike?.[0] ? [theme.fg(alike[0][1], `${alike.length} ${word}`)] : [];
+  });
+  return counts.join(theme.fg("dim", " · "));
 }

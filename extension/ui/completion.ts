@@ -4,11 +4,21 @@ import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import type { Row } from "../wire.ts";
 import type { Ui } from "./index.ts";
 import { isUnfinished } from "./roster.ts";
-import { LOOKS } from "./rows.ts";
+import { lookOf } from "./rows.ts";
+import { shorten } from "./titles.ts";
 
 export type Handles = keyof typeof FILTERS;
 
-const FILTERS = { any: () => true, unfinished: isUnfinished, kept: (row: Row) => row.hasKeptWork };
+/** About what Pi leaves for a description in a narrow terminal. */
+const TITLE_WIDTH = 32;
+const FILTERS = {
+  any: () => true,
+  unfinished: isUnfinished,
+  kept: (row: Row) => row.hasKeptWork,
+  conflicting: (row: Row) => row.work === "conflict",
+  applied: (row: Row) => row.work === "integrated",
+  changed: (row: Row) => row.hasKeptWork || row.work === "active" || row.work === "integrated",
+};
 
 export async function complete(
   typed: string,
@@ -28,7 +38,7 @@ export async function complete(
       return {
         value: `${name} ${row.handle} `,
         label: row.handle,
-        description: `${LOOKS[row.standing].word} · ${title}`,
+        description: `${lookOf(row).word} · ${shorten(title, TITLE_WIDTH)}`,
       };
     });
   const names = [...subcommands]

@@ -25,7 +25,7 @@ const CANCELLED: DialogAnswer = { type: "cancelled" };
 
 export async function ask(ctx: ExtensionContext, roster: Roster, dialog: Dialog, signal: AbortSignal) {
   let given = CANCELLED;
-  const task = roster.get(dialog.handle)?.title ?? "";
+  const task = roster.get(dialog.handle)?.title.text ?? "";
   const create = (stage: Stage) =>
     new DialogScreen(stage, dialog, task, (answer) => {
       given = answer;

@@ -3,7 +3,7 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { NOTICE } from "../session/ledger.ts";
 import type { ParentSession } from "../session/session.ts";
-import { renderNotice, showProgressWith } from "./card.ts";
+import { type Progress, renderNotice, showProgressWith } from "./card.ts";
 import type { Live } from "./live.ts";
 import { messageOf, plain } from "./text.ts";
 
@@ -39,6 +39,12 @@ export function registerUi(pi: ExtensionAPI, session: ParentSession): Ui {
       ?.then((it) => it.follow())
       .catch(warn);
   });
+  // The widget leaves out the children that an open call's card shows.
+  pi.on("tool_execution_update", async ({ toolCallId, partialResult }) => {
+    const { joining }: Partial<Progress> = partialResult?.details ?? {};
+    if (joining) (await live())?.roster.setOpenCall(toolCallId, joining);
+  });
+  pi.on("tool_execution_end", async ({ toolCallId }) => (await loading)?.roster.setOpenCall(toolCallId));
   pi.registerMessageRenderer(NOTICE, renderNotice);
   pi.registerShortcut("alt+a", {
     description: "Open the subagent Hub",

@@ -5,6 +5,7 @@ import type { TUI, TuiMouseEvent } from "@earendil-works/pi-tui";
 import type { ParentSession } from "../session/session.ts";
 import type { Joining } from "./card.ts";
 import { TICK_MS } from "./child-table.ts";
+import type { Tab } from "./hub/pane.ts";
 import { drawProgress } from "./progress.ts";
 import { isWorking, Roster } from "./roster.ts";
 import { subscribe } from "./subscription.ts";
@@ -69,10 +70,12 @@ export class Live {
   }
 
   progress(joining: Joining, width: number): string[] {
-    return this.#closing.signal.aborted ? [] : drawProgress(this.roster, joining, width, this.#ctx.ui.theme);
+    return this.#closing.signal.aborted
+      ? []
+      : drawProgress(this.roster, joining, width, this.#ctx.ui.theme, this.#tui?.terminal.rows);
   }
 
-  async openHub(handle?: string): Promise<void> {
+  async openHub(handle?: string, tab?: Tab): Promise<void> {
     if (this.#hasHub) return;
     this.#hasHub = true;
     try {
@@ -90,7 +93,7 @@ export class Live {
       };
       await overlay(this.#ctx, FULL_SCREEN, this.#closing.signal, (stage) => {
         this.#tui = stage.tui;
-        return new Hub(stage, parts, handle);
+        return new Hub(stage, parts, handle, tab);
       });
     } finally {
       this.#hasHub = false;

@@ -1,10 +1,16 @@
 // The marks, words and figures that describe a child.
 
 import type { ThemeColor } from "@earendil-works/pi-coding-agent";
-import type { ChildReport, RowStatus } from "../wire.ts";
+import type { CheckStatus, ChildReport, Row, RowStatus, WorkspaceStatus } from "../wire.ts";
 import { joined, oneLine } from "./text.ts";
 
-export const LOOKS: Record<RowStatus, { mark: string; color: ThemeColor; word: string }> = {
+export interface Look {
+  mark: string;
+  color: ThemeColor;
+  word: string;
+}
+
+export const LOOKS: Record<RowStatus, Look> = {
   queued: { mark: "╌", color: "dim", word: "queued" },
   starting: { mark: "●", color: "muted", word: "starting" },
   running: { mark: "●", color: "accent", word: "running" },
@@ -16,15 +22,40 @@ export const LOOKS: Record<RowStatus, { mark: string; color: ThemeColor; word: s
   timed_out: { mark: "✗", color: "error", word: "timed out" },
 };
 
-/** How much of their start two tasks may share before they look alike in a row. */
-const ALIKE_CHARACTERS = 20;
+const WORK_LOOKS: Partial<Record<WorkspaceStatus, Look>> = {
+  review: { mark: "◆", color: "accent", word: "to review" },
+  conflict: { mark: "!", color: "error", word: "in conflict" },
+  retained: { mark: "!", color: "error", word: "not applied" },
+  lost: { mark: "✗", color: "error", word: "changes lost" },
+};
+const CLOSED_LOOKS: Partial<Record<WorkspaceStatus, Look>> = {
+  continued: { mark: "↳", color: "muted", word: "continued" },
+  discarded: { mark: "■", color: "muted", word: "discarded" },
+};
+const FAILED_CHECK: Look = { mark: "✗", color: "error", word: "failed its check" };
+
+/** What is still to be done about a finished child's changes, if anything is. */
+export function workLook({ standing, work, check }: Pick<Row, "standing" | "work" | "check">): Look | undefined {
+  const isOpen = work === undefined || work === "retained" || work === "unchanged";
+  return check === "failed" && standing === "completed" && isOpen ? FAILED_CHECK : work && WORK_LOOKS[work];
+}
+
+/** A child that completed does not look like a success unless its changes arrived. */
+export function lookOf(state: Pick<Row, "standing" | "work" | "check">): Look {
+  if (state.standing !== "completed") return LOOKS[state.standing];
+  return workLook(state) ?? CLOSED_LOOKS[state.work ?? "unchanged"] ?? LOOKS.completed;
+}
+
+export function stateOf(child: ChildReport): { standing: RowStatus; work?: WorkspaceStatus; check?: CheckStatus } {
+  return { standing: standingOf(child), work: child.workspace?.status, check: child.check?.status };
+}
 
 export function standingOf({ state }: ChildReport): RowStatus {
   return state.outcome ?? (state.status === "queued" ? "queued" : "running");
 }
 
 export function describeChild(child: ChildReport): string {
-  const { mark, word } = LOOKS[standingOf(child)];
+  const { mark, word } = lookOf(stateOf(child));
   return joined([
     `${mark} ${child.handle} ${word}`,
     child.agent,
@@ -32,7 +63,7 @@ export function describeChild(child: ChildReport): string {
     ...figures(child),
     child.currentTool && oneLine(child.currentTool, 40),
     child.unread && "unread",
-    child.prompt && oneLine(child.prompt, 60),
+    oneLine(child.description ?? child.prompt ?? "", 60),
   ]);
 }
 
@@ -42,14 +73,15 @@ export function figures(child: ChildReport): (string | false | undefined)[] {
     finishedAt !== undefined && duration(finishedAt - child.startedAt),
     dollars(child.usage.cost.total),
     child.detached && "detached",
-    hasKeptWork(child) && "changes not applied",
+    hasKeptWork(child) && child.state.outcome !== "completed" && "changes not applied",
+    child.check?.status === "passed" && `passed ${oneLine(child.check.name, 20)}`,
     child.workspace?.status === "integrated" && `changed ${counted(child.workspace.fileCount, "file")}`,
     child.cleanup?.status === "unconfirmed" && "cleanup unconfirmed",
   ];
 }
 
 export function hasKeptWork({ workspace }: ChildReport): boolean {
-  return workspace?.status === "conflict" || workspace?.status === "retained";
+  return workspace?.status === "conflict" || workspace?.status === "retained" || workspace?.status === "review";
 }
 
 export function duration(ms: number): string {
@@ -79,25 +111,4 @@ export function reason(error: string): string {
 
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
-}
-
-/** Briefs written from one template begin alike, so each title skips to where its task differs from the others. */
-export function titles(tasks: string[]): string[] {
-  const sorted = [...new Set(tasks.map((task) => oneLine(task, 2000)))].sort();
-  const shortened = sorted.map((task, at): [string, string] => {
-    const shared = Math.max(sharedLength(task, sorted[at - 1]), sharedLength(task, sorted[at + 1]));
-    if (shared < ALIKE_CHARACTERS) return [task, oneLine(task, 200)];
-    const word = task.lastIndexOf(" ", shared - 1) + 1;
-    const from = shared - word < ALIKE_CHARACTERS ? word : shared - ALIKE_CHARACTERS / 2;
-    const opening = /^\S{1,10}(?= )/u.exec(task)?.[0] ?? "";
-    return [task, oneLine(from > opening.length + 1 ? `${opening} … ${task.slice(from)}` : task, 200)];
-  });
-  const byTask = new Map(shortened);
-  return tasks.map((task) => byTask.get(oneLine(task, 2000)) ?? "");
-}
-
-function sharedLength(text: string, other = ""): number {
-  let length = 0;
-  while (length < text.length && text[length] === other[length]) length++;
-  return length;
 }

@@ -2,9 +2,9 @@
 
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import type { Component } from "@earendil-works/pi-tui";
-import { Board, type Columns, columnsFor, tally } from "./child-table.ts";
-import { hasFailed, isUnfinished, isWorking, type Member, type Roster } from "./roster.ts";
-import { dollars } from "./rows.ts";
+import { Board, type Columns, columnsFor, tally, urgentFirst } from "./child-table.ts";
+import { hasFailed, isUnfinished, type Member, type Roster } from "./roster.ts";
+import { dollars, workLook } from "./rows.ts";
 import { cut, oneLine, spread } from "./text.ts";
 
 const MAX_LINES = 10;
@@ -17,10 +17,10 @@ export function noteworthy({ members }: Roster): Member[] {
   const chosen = members.filter(({ row, lead }) => {
     if (isUnfinished(row) || row.hasKeptWork) return true;
     if (lead) return hasFailed(row) && isUnfinished(lead.row);
-    return row.unread || (hasFailed(row) && row.listed && (row.finishedAt ?? 0) >= lastLaunch);
+    const isProblem = hasFailed(row) || workLook(row) !== undefined;
+    return row.unread || (isProblem && row.listed && (row.finishedAt ?? 0) >= lastLaunch);
   });
-  const rank = ({ row }: Member) => (hasFailed(row) ? 0 : isWorking(row) ? 1 : row.standing === "queued" ? 3 : 2);
-  return chosen.sort((a, b) => rank(a) - rank(b));
+  return urgentFirst(chosen);
 }
 
 interface Layout {
@@ -84,10 +84,14 @@ export class Widget implements Component {
     const room = Math.min(MAX_LINES, Math.floor(this.#terminal.rows / 3)) - 1;
     const key = `${this.#roster.shape} ${width} ${room}`;
     if (this.#layout?.key === key) return this.#layout;
-    const all = noteworthy(this.#roster);
+    const [noted, inCards] = [noteworthy(this.#roster), this.#roster.inOpenCalls];
+    const all = noted.filter((member) => !inCards.has(member));
+    // Whole batches are counted, so that the failures of one do not pass for all of it.
+    const batches = new Set(noted.map(({ row }) => row.request));
+    const counted = this.#roster.members.filter(({ row }) => batches.has(row.request) && row.work !== "continued");
     const shown = withLeads(all, room).length < all.length ? withLeads(all, room - 1) : withLeads(all, room);
     const hidden = all.filter((member) => !shown.includes(member));
-    const more = `${this.#theme.fg("dim", `… ${hidden.length} more:`)} ${tally(hidden, this.#theme, "unread")}`;
+    const more = `${this.#theme.fg("dim", `… ${hidden.length} more:`)} ${tally(hidden, this.#theme, { showsUnread: true })}`;
     const order = this.#roster.members.filter((member) => shown.includes(member));
     const place = (member: Member): number => (member.lead ? place(member.lead) : shown.indexOf(member));
     const isRoomy = width < NARROW && hidden.length === 0 && 2 * shown.length <= room;
@@ -96,7 +100,7 @@ export class Widget implements Component {
       isRoomy,
       shown: order.sort((a, b) => place(a) - place(b)),
       columns: columnsFor(shown, width, { withDoing: !isRoomy, withTime: !isRoomy }),
-      summary: tally(all, this.#theme, "unread"),
+      summary: tally(counted, this.#theme, { showsUnread: true }),
       overflow: hidden.length > 0 && room > 1 ? [cut(` ${more}`, width + 2)] : [],
     };
     return this.#layout;

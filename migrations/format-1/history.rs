@@ -58,6 +58,7 @@ impl<K: FnMut(&str) -> Body> History<K> {
         self.launch_with_spec();
         self.private_worktrees();
         self.workflows();
+        self.reviewed_work();
         self.events
     }
 

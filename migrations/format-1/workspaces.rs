@@ -105,6 +105,46 @@ impl<K: FnMut(&str) -> Body> History<K> {
         }
     }
 
+    pub(super) fn reviewed_work(&mut self) {
+        use WorkspaceEvent::*;
+        let files = Paths { count: 1, named: text("a") };
+        let (path, checkout, repository) = (text("/worktrees/third"), text("/project"), text("/project/.git"));
+        let worktree = Worktree { name: RunId(Uuid::from_u128(0x7a)), cwd: path.clone(), path, checkout, repository };
+        let kept = |reason| WorkSettled(Fate::Kept { files: files.clone(), reason, has_patch: true });
+        self.admit(|launch| launch.isolation = Isolation::Worktree);
+        let before = [
+            WorktreeInherited { worktree, base: "4b825dc6".repeat(5) },
+            RefreshRequested,
+            ReviewRequired(RequiredBy::User),
+            CheckAssigned { name: text("test"), required_by: RequiredBy::Caller, timeout_ms: 600_000 },
+            WorktreeRefreshed { conflicts: files.clone() },
+        ];
+        self.add(before.map(Workspace));
+        self.start();
+        self.answer(StopReason::Stop, "Resolved.");
+        let passed = CheckResult::Passed { files: files.clone(), tree: Some("4b825dc6".repeat(5)) };
+        for result in [CheckResult::Failed(text("it exited with code 1")), passed] {
+            self.add([CheckRequested, CheckFinished(result)].map(Workspace));
+        }
+        self.end(Ending::Completed);
+        for reason in [KeptFor::CheckFailed, KeptFor::Unchecked, KeptFor::Unresolved(files.clone()), KeptFor::Review] {
+            self.add([KeepingRequested(reason.clone()), kept(reason)].map(Workspace));
+        }
+        let after = [
+            IntegrationRequested { with_markers: false },
+            WorkSettled(Fate::Integrated { files: files.clone(), marked: Paths::default() }),
+            WorktreeRemoved,
+            UndoRequested,
+            UndoInterrupted,
+            UndoFailed(KeptFor::Crash),
+            UndoRequested,
+            kept(KeptFor::Undone),
+            WorkDiscarded,
+            WorktreeRemoved,
+        ];
+        self.add(after.map(Workspace));
+    }
+
     pub(super) fn gated_writer(&mut self) {
         use WorkspaceEvent::*;
         self.admit(|launch| (launch.isolation, launch.gated) = (Isolation::Auto, true));

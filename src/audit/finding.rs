@@ -48,6 +48,8 @@ pub struct Finding {
     pub lock: Option<String>,
     pub pid: Option<i32>,
     pub worktree: Option<String>,
+    /// The directory that unapplied work is meant for.
+    pub project: Option<String>,
     pub evidence: String,
     pub remedy: String,
 }
@@ -62,6 +64,7 @@ impl Finding {
             lock: None,
             pid: None,
             worktree: None,
+            project: None,
             evidence,
             remedy,
         }

@@ -19,6 +19,7 @@ pub(super) struct Unintegrated {
     /// Whether a crash interrupted its change to the user's files.
     may_be_torn: bool,
     session_file: Option<String>,
+    project: Option<String>,
 }
 
 /// Whether the child has work that the user lacks. Without a daemon, unfinished work counts too.
@@ -32,6 +33,8 @@ fn is_changing_files(child: &Child) -> bool {
         matches!(
             intent,
             WorkspaceIntent::Integrate(_)
+                | WorkspaceIntent::Undo(_)
+                | WorkspaceIntent::ConcludeUndo(_)
                 | WorkspaceIntent::KeepWork(_)
                 | WorkspaceIntent::Commit(_)
                 | WorkspaceIntent::UndoCommit(_)
@@ -44,6 +47,7 @@ impl Unintegrated {
         let bodies = Bodies::new(journal);
         let session_file = view.session.as_ref().and_then(|session| bodies.get_text(session.file.as_ref()?).ok());
         let session_file = session_file.filter(|file| Path::new(file).exists());
+        let project = view.session.as_ref().and_then(|session| bodies.get_text(&session.project).ok());
         let of = |child: &Child| Self {
             journal: journal.clone(),
             handle: child.handle,
@@ -51,6 +55,11 @@ impl Unintegrated {
             workspace: Workspace::of(child, &Plain(&bodies)),
             may_be_torn: !is_live && is_changing_files(child),
             session_file: session_file.clone(),
+            project: bodies
+                .get_text(&child.launch.cwd)
+                .ok()
+                .filter(|_| child.launch.lead().is_none())
+                .or(project.clone()),
         };
         view.handles.all().filter(|child| holds_work(child, is_live)).map(of).collect()
     }
@@ -85,6 +94,7 @@ impl Unintegrated {
             journal: Some(self.journal.dir().display().to_string()),
             handle: Some(handle.to_string()),
             run_id: Some(self.run.to_string()),
+            project: self.project.clone(),
             worktree: workspace.as_ref().and_then(|workspace| workspace.path.clone()),
             ..Finding::new(Kind::UnintegratedWork, evidence, remedy)
         }

@@ -1,10 +1,14 @@
 //! What every layer may use: text, files, the clock and refusals. It imports nothing else from this crate.
 
+mod apply_mode;
 pub mod clock;
+mod diff;
 pub mod files;
 mod refusal;
 pub mod text;
 
+pub use apply_mode::ApplyMode;
+pub use diff::{Diff, FileDiff};
 pub use refusal::{REPAIR_COMMAND, Refusal, RefusalCode};
 
 /// Runs blocking work without holding up the daemon's other tasks.

@@ -1,4 +1,4 @@
-//! Requests about a child's files: the user's apply and discard, and a gated child's schema calls.
+//! Requests about a child's files: applying, discarding and undoing its work, its check, and a gated child's schema calls.
 
 use std::collections::BTreeMap;
 
@@ -11,8 +11,8 @@ use super::waiters::State;
 use crate::events::{CommitOutcome, Handle, Hash, Keeping, RequestId, Timestamp};
 use crate::journal::Bodies;
 use crate::projections::{Child, Standing};
-use crate::protocol::Reply;
-use crate::report::{self, Contents, WorkspaceStatus};
+use crate::protocol::{Directions, Reply};
+use crate::report::{self, Contents, disposal};
 use crate::rules::{self, CERTIFICATE_LIFE_MS, Disposal, GateStep, Input, Refusal};
 use crate::workspace::gate::{Change, Evidence};
 use crate::{protocol, text};
@@ -23,9 +23,14 @@ pub enum Action {
     Dispose {
         request: RequestId,
         name: String,
-        how: protocol::Disposal,
-        env: BTreeMap<String, String>,
+        how: Disposal,
+        /// The environment for git.
+        env: Option<BTreeMap<String, String>>,
+        /// The child that asks, if the session does not.
+        lead: Option<Handle>,
+        is_for_model: bool,
     },
+    Check(Handle),
     /// `token` is what the child gets if this step earns it a certificate.
     Gate {
         handle: Handle,
@@ -37,8 +42,13 @@ pub enum Action {
 /// The answer is given once the executor has nothing more to do for it.
 pub struct Goal {
     handle: Handle,
-    /// The hypothesis and token of a schema call.
-    call: Option<(u32, String)>,
+    question: Question,
+}
+
+enum Question {
+    Disposal { how: Disposal, is_for_model: bool },
+    Check,
+    SchemaCall { hypothesis: u32, token: String },
 }
 
 pub struct Answer(Goal, Option<Box<Child>>);
@@ -106,22 +116,21 @@ fn parse<T: DeserializeOwned>(args: &Value) -> Result<T, Refusal> {
 impl Engine {
     pub(super) fn act_on_workspace(&mut self, action: Action, now: Timestamp) -> Result<Goal, Refusal> {
         match action {
-            Action::Dispose { request, name, how, env } => {
-                let handle = rules::find(&self.view, None, &name)?.handle;
-                let disposal = match how {
-                    protocol::Disposal::Apply => Disposal::Apply { with_markers: false },
-                    protocol::Disposal::ApplyWithMarkers => Disposal::Apply { with_markers: true },
-                    protocol::Disposal::Discard => Disposal::Discard,
-                };
-                self.submit(Input::Dispose(handle, disposal, request), now)?;
-                self.executor.hold_environment(handle, env);
-                Ok(Goal { handle, call: None })
+            Action::Dispose { request, name, how, env, lead, is_for_model } => {
+                let handle = rules::find(&self.view, lead, &name)?.handle;
+                self.submit(Input::Dispose(handle, how, request), now)?;
+                env.into_iter().for_each(|env| self.executor.hold_environment(handle, env));
+                Ok(Goal { handle, question: Question::Disposal { how, is_for_model } })
+            }
+            Action::Check(handle) => {
+                self.submit(Input::Check(handle), now).map(|_| Goal { handle, question: Question::Check })
             }
             Action::Gate { handle, step, token } => {
                 let named = step.number();
                 self.submit(Input::Gate(handle, step), now)?;
                 let latest = self.view.handles.get(handle).and_then(|child| child.workspace.hypotheses.last());
-                Ok(Goal { handle, call: named.or(latest.map(|it| it.number)).map(|number| (number, token)) })
+                let hypothesis = named.or(latest.map(|it| it.number)).unwrap_or_default();
+                Ok(Goal { handle, question: Question::SchemaCall { hypothesis, token } })
             }
         }
     }
@@ -140,10 +149,16 @@ impl Goal {
 
 impl Answer {
     pub fn render(self, contents: &dyn Contents) -> Reply {
-        let said = match self {
-            Self(Goal { call: None, .. }, Some(child)) => disposed(&child, contents),
-            Self(Goal { call: Some((number, token)), .. }, Some(child)) => called(&child, number, &token, contents),
-            Self(_, None) => None,
+        let Self(Goal { question, .. }, Some(child)) = self else { return Reply::Ended };
+        let said = match question {
+            Question::Disposal { how: Disposal::Undo, .. } => disposal::undone(&child, contents),
+            Question::Disposal { is_for_model, .. } => disposal::applied(&child, is_for_model, contents),
+            Question::SchemaCall { hypothesis, token } => called(&child, hypothesis, &token, contents),
+            Question::Check if child.ended.is_some() => None,
+            Question::Check => {
+                let notes = Vec::from_iter(disposal::after_check(&child, contents));
+                return Reply::Proceed { directions: Directions { notes, ..Directions::default() } };
+            }
         };
         match said {
             Some(Ok(text)) => Reply::Text { text },
@@ -151,31 +166,6 @@ impl Answer {
             None => Reply::Ended,
         }
     }
-}
-
-fn disposed(child: &Child, contents: &dyn Contents) -> Option<Result<String, Refusal>> {
-    let (workspace, handle) = (report::Workspace::of(child, contents)?, child.handle);
-    let kept = |hint: String| {
-        let reason = workspace.reason.as_deref().unwrap_or_default();
-        Err(Refusal::conflict(format!("nothing of {handle} was applied: {reason}"), hint))
-    };
-    let place = workspace.patch.as_ref().or(workspace.path.as_ref()).map_or("", String::as_str);
-    Some(match workspace.status {
-        WorkspaceStatus::Conflict => kept(format!(
-            "`/subagents apply {handle} markers` writes colliding lines between conflict markers; the work is in {place}"
-        )),
-        WorkspaceStatus::Retained if report::workspace::needs_consent(child) => {
-            kept(format!("look at {place}; if that is what you want, `/subagents apply {handle}` now applies it"))
-        }
-        WorkspaceStatus::Retained => kept(format!("put that right and try again; the work is still in {place}")),
-        WorkspaceStatus::Lost => kept("run the task again".into()),
-        WorkspaceStatus::Unchanged => Ok(format!("{handle} changed nothing, so its worktree was removed.")),
-        WorkspaceStatus::Discarded => Ok(format!("The changes of {handle} were discarded.")),
-        _ => {
-            let notes = report::workspace::extras(child, contents).into_iter().map(|note| format!("\nNote: {note}"));
-            Ok(format!("The changes of {handle} were {}.{}", workspace.verdict(), notes.collect::<String>()))
-        }
-    })
 }
 
 fn called(child: &Child, number: u32, token: &str, contents: &dyn Contents) -> Option<Result<String, Refusal>> {

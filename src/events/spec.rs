@@ -68,6 +68,8 @@ pub struct Briefing {
     /// The roles that it may launch.
     pub spawn: Vec<Spawnable>,
     pub fence: Option<Fence>,
+    /// Whether it must ask for its check to be run before it finishes.
+    pub has_check: bool,
 }
 
 /// The child's `edit` and `write` stay out of `checkout`, of which `worktree` is its copy.

@@ -80,6 +80,44 @@ pub enum WorkspaceEvent {
     ExtrasSaved(Extras),
     /// Marks the request that follows, so that a retry of it is answered and not carried out again.
     DisposalReceived(RequestId),
+    /// Its finished work is to be held, and not applied by itself.
+    ReviewRequired(RequiredBy),
+    /// This trusted command must pass before it finishes.
+    CheckAssigned {
+        name: Text,
+        required_by: RequiredBy,
+        timeout_ms: u64,
+    },
+    /// Asks for the check to be run, at most once.
+    CheckRequested,
+    CheckFinished(CheckResult),
+    /// Asks for the inherited worktree to be brought up to the checkout if its work conflicts, before Pi starts.
+    RefreshRequested,
+    /// `conflicts` are the files that the child is to resolve.
+    WorktreeRefreshed {
+        conflicts: Paths,
+    },
+    /// Asks for the integration to be taken back, at most once. If that succeeds, the work is settled as kept.
+    UndoRequested,
+    /// Asks for the undo that a crash cut short to be concluded.
+    UndoInterrupted,
+    /// The checkout is as it was, and the work still counts as integrated.
+    UndoFailed(KeptFor),
+}
+
+/// Who asked for a review or a check. Only the user can waive what the user's settings or role require.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum RequiredBy {
+    Caller,
+    User,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum CheckResult {
+    /// In a worktree, `files` are the changed ones, and `tree` names the content of all files.
+    Passed { files: Paths, tree: Option<String> },
+    /// How it failed, with the end of its output.
+    Failed(Text),
 }
 
 /// What a child made besides its changes, and where that is now.
@@ -161,6 +199,14 @@ pub enum KeptFor {
     CheckoutMoved(Text),
     /// Its worktree was deleted while it worked, and only some files are left.
     WorktreeDeleted,
+    Review,
+    CheckFailed,
+    /// Its files changed after its check had passed.
+    Unchecked,
+    /// The child was asked to resolve conflicts, and these files still hold them.
+    Unresolved(Paths),
+    /// The user took it back out of the checkout.
+    Undone,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -181,6 +227,11 @@ impl WorkspaceEvent {
             Self::WorktreeDeclined(text)
             | Self::GateAssigned(text)
             | Self::SetupAssigned(text)
+            | Self::CheckAssigned { name: text, .. }
+            | Self::CheckFinished(
+                CheckResult::Failed(text) | CheckResult::Passed { files: Paths { named: text, .. }, .. },
+            )
+            | Self::WorktreeRefreshed { conflicts: Paths { named: text, .. } }
             | Self::WorktreeLacks(text)
             | Self::Refuted(text)
             | Self::WorktreePrepared { omitted: Paths { named: text, .. }, .. }
@@ -190,7 +241,7 @@ impl WorkspaceEvent {
                 | CommitOutcome::RolledBack(text),
             ) => cited([text]),
             Self::ExtrasSaved(it) => cited([&it.files.named, &it.folder, &it.branches.named, &it.commits.named]),
-            Self::KeepingRequested(reason) => cited(reason.text()),
+            Self::KeepingRequested(reason) | Self::UndoFailed(reason) => cited(reason.text()),
             Self::WorkSettled(Fate::Integrated { files, marked }) => cited([&files.named, &marked.named]),
             Self::WorkSettled(Fate::Kept { files, reason, .. }) => {
                 cited(reason.text().into_iter().chain([&files.named]))
@@ -200,6 +251,11 @@ impl WorkspaceEvent {
             | Self::IntegrationRequested { .. }
             | Self::WorkSettled(Fate::Unchanged | Fate::Lost)
             | Self::SharingAllowed
+            | Self::ReviewRequired(_)
+            | Self::CheckRequested
+            | Self::RefreshRequested
+            | Self::UndoRequested
+            | Self::UndoInterrupted
             | Self::DisposalReceived(_)
             | Self::WorkDiscarded
             | Self::WorktreeRemoved
@@ -217,9 +273,12 @@ impl WorkspaceEvent {
 impl KeptFor {
     fn text(&self) -> Option<&Text> {
         match self {
-            Self::Conflict(paths) | Self::Repositories(paths) | Self::TakesBack(paths) => Some(&paths.named),
+            Self::Conflict(paths) | Self::Repositories(paths) | Self::TakesBack(paths) | Self::Unresolved(paths) => {
+                Some(&paths.named)
+            }
             Self::Failure(text) | Self::CheckoutMoved(text) => Some(text),
             Self::Unfinished | Self::Crash | Self::Doubt | Self::LeftItsStart | Self::WorktreeDeleted => None,
+            Self::Review | Self::CheckFailed | Self::Unchecked | Self::Undone => None,
         }
     }
 }

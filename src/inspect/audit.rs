@@ -121,6 +121,7 @@ fn print(Audited { findings, summary, repaired, failures }: &Audited, journal_co
         for finding in group {
             out.line([span(BAD, format!("  {}: ", finding.kind)), cell(PLAIN, &finding.evidence)]);
             finding.lock.iter().for_each(|lock| out.line([span(DIM, "    lock    "), cell(PLAIN, lock)]));
+            finding.project.iter().for_each(|path| out.line([span(DIM, "    project "), cell(PLAIN, path)]));
             finding.worktree.iter().for_each(|path| out.line([span(DIM, "    work    "), cell(PLAIN, path)]));
             out.line([span(DIM, "    remedy  "), span(PLAIN, &finding.remedy)]);
         }

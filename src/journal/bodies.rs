@@ -29,6 +29,11 @@ pub struct Bodies {
 }
 
 impl Bodies {
+    /// The journal that these bodies belong to.
+    pub fn layout(&self) -> Layout {
+        Layout::new(files::parent(&self.dir))
+    }
+
     pub fn new(layout: &Layout) -> Self {
         Self { dir: layout.bodies(), in_memory: Arc::default(), synced: Arc::default() }
     }

@@ -11,6 +11,7 @@ mod paths;
 mod placement;
 pub mod result_schema;
 mod resume;
+mod review;
 mod session_file;
 mod spares;
 mod task;
@@ -22,6 +23,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use limits::default_join_ms;
+pub use placement::can_write;
 pub use resume::resumed_child;
 pub use spares::SpareLaunch;
 

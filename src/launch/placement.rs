@@ -4,10 +4,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::Resolver;
-use crate::events::{Briefing, Handle, Isolation, RunId, WorkspaceEvent, Worktree};
+use super::review::Conditions;
+use crate::base::ApplyMode;
+use crate::events::{Briefing, Handle, Isolation, RequiredBy, RunId, WorkspaceEvent, Worktree};
 use crate::journal::Bodies;
 use crate::projections::{Child, Parting};
-use crate::protocol::LaunchRequest;
+use crate::protocol::{Host, LaunchRequest};
 use crate::report::Contents;
 use crate::roles::{READ_ONLY_TOOLS, Role};
 use crate::rules::{Placement, Refusal};
@@ -30,10 +32,45 @@ pub struct Site {
     /// Whether it may work in the caller's directory if making its worktree fails.
     may_share: bool,
     setup: Option<Vec<String>>,
+    conditions: Conditions,
 }
 
 fn may_write(tool: &str) -> bool {
     !READ_ONLY_TOOLS.contains(&tool)
+}
+
+/// Whether the parent could change files itself, or have a subagent do so.
+pub fn can_write(host: &Host) -> bool {
+    host.active_tools.iter().chain(&host.callable_tools).any(|tool| may_write(tool))
+}
+
+/// Work can be held for review only in a worktree, so asking for a review asks for one. The `apply` setting is the
+/// exception: it is about the worktrees that there are anyway.
+fn isolation(
+    request: &LaunchRequest,
+    role: Option<&Role>,
+    is_writer: bool,
+    conditions: &mut Conditions,
+) -> Result<Isolation, Refusal> {
+    let roles = role.map(|role| role.isolation.value).unwrap_or_default();
+    let isolation = request.isolation.unwrap_or(roles);
+    let is_asked_for = [request.apply, role.and_then(|role| role.apply.value)].contains(&Some(ApplyMode::Review));
+    if isolation != Isolation::Shared {
+        return Ok(isolation);
+    }
+    if !is_writer || conditions.review.is_none() || (!is_asked_for && roles == Isolation::Shared) {
+        conditions.review = None;
+        return Ok(isolation);
+    }
+    if request.isolation.is_none() || request.resume.is_some() {
+        return Ok(Isolation::Worktree);
+    }
+    let whose = if conditions.review == Some(RequiredBy::User) {
+        "the user reviews this role's changes"
+    } else {
+        "apply is review"
+    };
+    Err(Refusal::denied(format!("{whose}, so it needs a worktree"), "leave isolation out").about_field("isolation"))
 }
 
 impl Resolver<'_> {
@@ -59,7 +96,8 @@ impl Resolver<'_> {
                 "choose another role",
             ));
         }
-        let isolation = request.isolation.or(role.map(|role| role.isolation.value)).unwrap_or_default();
+        let mut conditions = self.conditions(request, role)?;
+        let isolation = isolation(request, role, is_writer, &mut conditions)?;
         let mut site = Site {
             isolation,
             dir: cwd.into(),
@@ -70,6 +108,7 @@ impl Resolver<'_> {
             gate_folder: None,
             may_share: false,
             setup: None,
+            conditions,
         };
         if let Some(earlier) = self.earlier {
             self.inherit(earlier, cwd, &mut site)?;
@@ -81,6 +120,18 @@ impl Resolver<'_> {
             };
             match Checkout::fit_for_worktree(&git, cwd).and_then(tracked) {
                 Ok(checkout) => site.worktree = Some((Place { agent_dir: self.agent_dir.into(), name: run }, checkout)),
+                Err(why) if site.conditions.review.is_some() => {
+                    let hint = match site.conditions.review {
+                        Some(RequiredBy::User) => {
+                            "put that right, or ask the user to change apply in their settings or role"
+                        }
+                        _ => "put that right, or leave apply out",
+                    };
+                    return Err(Refusal::conflict(
+                        format!("a review needs a worktree, and none can be made: {why}"),
+                        hint,
+                    ));
+                }
                 Err(why) if isolation == Isolation::Auto => site.declined = Some(why.to_string()),
                 Err(why) => {
                     let hint = "put that right, or use isolation \"shared\" to work in the directory itself";
@@ -93,7 +144,8 @@ impl Resolver<'_> {
             site.dir = place.path().iter().chain(cwd.strip_prefix(&checkout.root).unwrap_or(Path::new(""))).collect();
             site.gate_folder = is_gated.then(|| CheckoutLock::of_worktree(place).0);
             // A gate and a lease would have to be arranged now.
-            site.may_share = isolation == Isolation::Auto && !is_gated && !needs_lease;
+            site.may_share =
+                isolation == Isolation::Auto && !is_gated && !needs_lease && site.conditions.review.is_none();
             // In another repository the command would run scripts that nobody has trusted.
             let is_own = Path::new(&self.host.cwd).canonicalize().is_ok_and(|own| own.starts_with(&checkout.root));
             site.setup = self.config.settings.worktree_setup.clone().filter(|_| is_own);
@@ -156,6 +208,14 @@ impl Resolver<'_> {
                 .instructions
                 .push(format!("Your directory is now {dir}. Read files there again before you edit them."));
         }
+        if let Some((name, _)) = &site.conditions.check {
+            briefing.has_check = true;
+            briefing.instructions.push(format!(
+                "When you finish, the user's check {} is run on your work. If it fails you get its output, and can try \
+                 again twice.",
+                text::quoted(name)
+            ));
+        }
         if site.gate_folder.is_some() {
             let names: Vec<_> = self.config.settings.trusted_commands.keys().cloned().collect();
             let trusted = if names.is_empty() { "none".into() } else { text::list(names) };
@@ -202,6 +262,7 @@ impl Site {
         if let Some(checkout_lock) = &self.gate_folder {
             events.push(WorkspaceEvent::GateAssigned(path(checkout_lock)?));
         }
+        events.extend(self.conditions.store(bodies)?);
         Ok(Placement { heir_of: self.heir_of, events })
     }
 }

@@ -11,11 +11,32 @@ pub struct Workspace {
     /// Why it has no worktree, although it would have liked one.
     pub declined: Option<Text>,
     pub work: Option<Work>,
+    pub check: Option<Check>,
     pub lease: Option<Lease>,
     pub gate_folder: Option<Text>,
     pub hypotheses: Vec<Hypothesis>,
     /// So that two in a row are two intents.
     verifications: u32,
+}
+
+/// The trusted command that must pass before the child finishes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Check {
+    pub name: Text,
+    pub required_by: RequiredBy,
+    pub timeout_ms: u64,
+    pub is_running: bool,
+    /// The result of the latest run. There is none while it runs again.
+    pub result: Option<CheckResult>,
+    pub failures: u32,
+    /// How often it has been started, so that two runs in a row are two intents.
+    runs: u32,
+}
+
+impl Check {
+    pub fn has_passed(&self) -> bool {
+        matches!(self.result, Some(CheckResult::Passed { .. }))
+    }
 }
 
 /// What is done in a worktree.
@@ -29,6 +50,12 @@ pub struct Work {
     pub setup: Option<Text>,
     pub lacks: Option<Text>,
     pub extras: Option<Extras>,
+    pub review: Option<RequiredBy>,
+    pub awaits_refresh: bool,
+    /// The files that the child was asked to resolve.
+    pub conflicts: Paths,
+    /// Why the latest undo changed nothing.
+    pub undo_failure: Option<KeptFor>,
     /// The latest word on it. Until there is one, the child's result waits.
     pub fate: Option<Fate>,
     pub request: Option<WorkRequest>,
@@ -44,8 +71,13 @@ pub struct Work {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum WorkRequest {
-    Integrate { with_markers: bool },
+    Integrate {
+        with_markers: bool,
+    },
     Keep(KeptFor),
+    Undo,
+    /// A crash cut an undo short.
+    ConcludeUndo,
 }
 
 /// How kept work ceased to be this child's.
@@ -96,6 +128,10 @@ impl Work {
             setup: None,
             lacks: None,
             extras: None,
+            review: None,
+            awaits_refresh: false,
+            conflicts: Paths::default(),
+            undo_failure: None,
             reasons: Vec::new(),
             disposals: Vec::new(),
             fate: None,
@@ -117,6 +153,14 @@ impl Work {
             || self.parting == Some(Parting::Discarded)
     }
 
+    /// Why it is kept, if it is.
+    pub fn reason(&self) -> Option<&KeptFor> {
+        match &self.fate {
+            Some(Fate::Kept { reason, .. }) if self.parting.is_none() => Some(reason),
+            _ => None,
+        }
+    }
+
     pub fn awaits_proof(&self) -> bool {
         matches!(self.fate, Some(Fate::Kept { reason: KeptFor::Doubt, .. }))
     }
@@ -131,6 +175,8 @@ impl Work {
             Fate::Kept { reason, .. } if !self.was_kept_for(reason) => self.reasons.push(discriminant(reason)),
             _ => {}
         }
+        // An undo has made the worktree anew.
+        self.is_removed &= !matches!(fate, Fate::Kept { reason: KeptFor::Undone, .. });
         (self.fate, self.request) = (Some(fate.clone()), None);
     }
 
@@ -143,6 +189,11 @@ impl Workspace {
     /// Whether the child's result must wait for something here.
     pub fn is_unsettled(&self) -> bool {
         self.work.as_ref().is_some_and(|work| work.fate.is_none()) || self.commit_in_flight().is_some()
+    }
+
+    /// Whether it has a check that has not passed.
+    pub fn lacks_its_check(&self) -> bool {
+        self.check.as_ref().is_some_and(|check| !check.has_passed())
     }
 
     pub fn kept(&self) -> Option<&Work> {
@@ -171,7 +222,7 @@ impl Workspace {
     }
 
     pub fn awaits_worktree(&self) -> bool {
-        self.work.as_ref().is_some_and(|work| work.base.is_none())
+        self.work.as_ref().is_some_and(|work| work.base.is_none() || work.awaits_refresh)
     }
 
     pub fn awaits_lease(&self) -> bool {
@@ -192,6 +243,36 @@ impl Workspace {
         let mut on_lease = |change: &dyn Fn(&mut Lease)| self.lease.iter_mut().for_each(change);
         match event {
             WorktreeDeclined(reason) => (self.declined, self.work) = (Some(reason.clone()), None),
+            ReviewRequired(by) => on_work(&|work| work.review = Some(*by)),
+            RefreshRequested => on_work(&|work| work.awaits_refresh = true),
+            WorktreeRefreshed { conflicts } => {
+                on_work(&|work| (work.awaits_refresh, work.conflicts) = (false, conflicts.clone()))
+            }
+            UndoRequested => on_work(&|work| {
+                work.undo_failure = None;
+                work.ask(WorkRequest::Undo);
+            }),
+            UndoInterrupted => on_work(&|work| work.ask(WorkRequest::ConcludeUndo)),
+            UndoFailed(why) => on_work(&|work| (work.request, work.undo_failure) = (None, Some(why.clone()))),
+            &CheckAssigned { ref name, required_by, timeout_ms } => {
+                let name = name.clone();
+                self.check = Some(Check {
+                    name,
+                    required_by,
+                    timeout_ms,
+                    is_running: false,
+                    result: None,
+                    failures: 0,
+                    runs: 0,
+                });
+            }
+            CheckRequested => self.check.iter_mut().for_each(|check| {
+                (check.is_running, check.result, check.runs) = (true, None, check.runs.saturating_add(1));
+            }),
+            CheckFinished(result) => self.check.iter_mut().for_each(|check| {
+                (check.is_running, check.result) = (false, Some(result.clone()));
+                check.failures = check.failures.saturating_add(u32::from(!check.has_passed()));
+            }),
             SharingAllowed => on_work(&|work| work.may_share = true),
             SetupAssigned(command) => on_work(&|work| work.setup = Some(command.clone())),
             WorktreeLacks(lacks) => on_work(&|work| work.lacks = Some(lacks.clone())),
@@ -260,15 +341,20 @@ impl Workspace {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum WorkspaceIntent {
-    /// This and the next two are dropped by recovery, which ends their child.
+    /// This and the next four are dropped by recovery, which ends their child.
     PrepareWorktree,
+    RefreshWorktree,
+    Check(u32),
     AcquireLease,
     Verify(u32),
     /// At most once: recovery replaces it by `UndoCommit`.
     Commit(u32),
     /// At most once: recovery replaces it by `KeepWork`.
     Integrate(u32),
+    /// At most once: recovery replaces it by `ConcludeUndo`.
+    Undo(u32),
     /// This and the rest are repeated until answered.
+    ConcludeUndo(u32),
     UndoCommit(u32),
     KeepWork(u32),
     RemoveWorktree,
@@ -304,7 +390,14 @@ impl Child {
         let on_worktree = workspace.work.as_ref().and_then(|work| match work.request {
             Some(WorkRequest::Integrate { .. }) => Some(WorkspaceIntent::Integrate(work.requests)),
             Some(WorkRequest::Keep(_)) => Some(WorkspaceIntent::KeepWork(work.requests)),
-            None if work.is_spent() => (!work.is_removed).then_some(WorkspaceIntent::RemoveWorktree),
+            // An undo makes the worktree anew, so the old one goes first.
+            _ if work.is_spent() && !work.is_removed => Some(WorkspaceIntent::RemoveWorktree),
+            Some(WorkRequest::Undo) => Some(WorkspaceIntent::Undo(work.requests)),
+            Some(WorkRequest::ConcludeUndo) => Some(WorkspaceIntent::ConcludeUndo(work.requests)),
+            None if work.is_spent() => None,
+            None if work.awaits_refresh => {
+                (self.stage == Stage::Launching && is_running).then_some(WorkspaceIntent::RefreshWorktree)
+            }
             None => (work.base.is_none() && self.stage == Stage::Launching && is_running)
                 .then_some(WorkspaceIntent::PrepareWorktree),
         });
@@ -320,6 +413,9 @@ impl Child {
             .verification_in_flight()
             .filter(|_| is_running)
             .map(|_| WorkspaceIntent::Verify(workspace.verifications));
-        [on_worktree, on_lease, on_commit, on_evidence].into_iter().flatten()
+        let on_check = workspace.check.as_ref().filter(|check| check.is_running && is_running);
+        [on_worktree, on_check.map(|check| WorkspaceIntent::Check(check.runs)), on_lease, on_commit, on_evidence]
+            .into_iter()
+            .flatten()
     }
 }

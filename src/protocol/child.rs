@@ -42,6 +42,8 @@ pub enum ChildRequest {
     },
     /// Answered when its own children have ended, or a message has come for it.
     Drain,
+    /// It is about to finish. Answered when its check has run, with what it is to be told.
+    Check,
     Checkpoint {
         at: Checkpoint,
     },

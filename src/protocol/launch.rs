@@ -7,6 +7,7 @@ use serde_json::Value;
 use strum::{EnumString, VariantNames};
 use ts_rs::TS;
 
+use crate::base::ApplyMode;
 use crate::events::{Effort, Isolation, StepId, TaskLimits};
 
 /// The longest prompt or message.
@@ -31,6 +32,9 @@ pub struct LaunchRequest {
     pub resume: Option<String>,
     pub context: Option<ContextMode>,
     pub isolation: Option<Isolation>,
+    pub apply: Option<ApplyMode>,
+    /// The name of one of the user's trusted commands.
+    pub check: Option<String>,
     pub result_schema: Option<ResultSchema>,
     pub limits: TaskLimits,
     pub trust_project: bool,

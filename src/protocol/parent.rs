@@ -77,7 +77,7 @@ pub enum Request {
         ids: Vec<Uuid>,
         how: Announcement,
     },
-    /// Applies or discards the work kept in a child's worktree. `env` is for git.
+    /// The user's decision about a child's work. `env` is for git.
     Dispose {
         name: String,
         how: Disposal,
@@ -151,6 +151,8 @@ pub enum Disposal {
     /// Colliding lines are written between conflict markers.
     ApplyWithMarkers,
     Discard,
+    /// Takes applied work back out of the checkout.
+    Undo,
 }
 
 #[derive(Debug, Serialize, Deserialize, TS)]

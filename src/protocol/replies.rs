@@ -102,6 +102,9 @@ pub enum Command {
     Workflow,
     Continue,
     Help,
+    Diff,
+    Apply,
+    Discard,
 }
 
 /// The tool result's `details`. Public: fields may be added, never changed.

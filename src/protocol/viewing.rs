@@ -5,8 +5,9 @@ use serde_json::Value;
 use ts_rs::TS;
 use uuid::Uuid;
 
-use crate::report::ChildReport;
+use crate::base::Diff;
 use crate::report::describe::Tone;
+use crate::report::{CheckStatus, ChildReport, WorkspaceStatus};
 
 #[derive(Debug, Serialize, Deserialize, TS)]
 #[serde(tag = "type", rename_all = "camelCase")]
@@ -15,6 +16,7 @@ pub enum Subject {
     Thread { handle: String },
     Details { handle: String },
     Journal { handle: String },
+    Diff { handle: String },
 }
 
 /// What has changed since the subscription's last reply.
@@ -39,6 +41,11 @@ pub enum ViewUpdate {
     Journal {
         lines: Vec<JournalLine>,
     },
+    Diff {
+        diff: Diff,
+        /// A sentence that says what state the changes are in.
+        caption: String,
+    },
 }
 
 #[serde_with::skip_serializing_none]
@@ -54,6 +61,8 @@ pub struct Row {
     pub resumed_from: Option<String>,
     pub agent: Option<String>,
     pub name: Option<String>,
+    /// The call's description of the task, if it gave one.
+    pub description: Option<String>,
     /// The start of its prompt, as one line.
     pub task: String,
     pub model: String,
@@ -72,6 +81,9 @@ pub struct Row {
     pub has_inbox: bool,
     /// Its worktree holds changes that were not applied.
     pub has_kept_work: bool,
+    /// What became of the work in its worktree, if it has one.
+    pub work: Option<WorkspaceStatus>,
+    pub check: Option<CheckStatus>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]

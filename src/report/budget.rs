@@ -95,7 +95,7 @@ fn fit(report: &mut ChildReport, facts: &Facts, contents: &dyn Contents, share: 
 }
 
 /// What the reader misses least goes first. Paths are whole or absent, never cut.
-const SHEDDING: [fn(&mut ChildReport); 8] = [
+const SHEDDING: [fn(&mut ChildReport); 9] = [
     |report| omit(report, OmittedField::Prompt, |report| report.prompt.take().is_some()),
     |report| omit(report, OmittedField::Tools, |report| report.tools.take().is_some()),
     |report| omit(report, OmittedField::Cwd, |report| report.cwd.take().is_some()),
@@ -105,6 +105,7 @@ const SHEDDING: [fn(&mut ChildReport); 8] = [
         omit(report, OmittedField::Files, clear);
     },
     |report| report.stderr = text::both_ends(&report.stderr, 200),
+    |report| report.check.iter_mut().for_each(CheckReport::shorten),
     |report| report.error_message = report.error_message.as_deref().map(|message| text::clip(message, 200)),
     |report| omit(report, OmittedField::Steering, |report| !std::mem::take(&mut report.steering).is_empty()),
     |report| omit(report, OmittedField::Notes, |report| report.notes.take().is_some()),

@@ -111,7 +111,9 @@ pub(super) fn build(facts: &Facts, contents: &dyn Contents, max_output: usize) -
         name: launch.name.clone(),
         generation: (launch.toolset == events::Toolset::Delegate).then_some(*generation),
         how_to_continue: rules::how_to_continue(child),
+        has_native_tool: launch.toolset == events::Toolset::Native,
         agent: launch.role.clone(),
+        description: launch.description.clone(),
         parent: launch.lead().map(|lead| lead.to_string()),
         omitted_fields: prompt.is_none().then(|| vec![OmittedField::Prompt]),
         prompt,
@@ -158,6 +160,7 @@ pub(super) fn build(facts: &Facts, contents: &dyn Contents, max_output: usize) -
         cleanup: None,
         cleanup_ms: None,
         workspace: Workspace::of(child, contents),
+        check: CheckReport::of(child, contents),
         notes: Some(notes).filter(|notes| !notes.is_empty()),
     };
     conclude(&mut report, child, contents);

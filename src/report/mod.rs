@@ -2,7 +2,9 @@
 
 mod budget;
 mod build;
+mod check;
 pub mod describe;
+pub mod disposal;
 pub mod guidance;
 pub mod phrases;
 mod prose;
@@ -16,6 +18,7 @@ use std::sync::Arc;
 
 pub use budget::{MAX_REPORTS, Rendered, render};
 pub use build::{Facts, cause, outcome, report_parts, steer_status};
+pub use check::{CheckReport, CheckStatus};
 pub use shape::*;
 pub use snapshot::*;
 pub use workspace::{Workspace, WorkspaceStatus};

@@ -14,6 +14,7 @@ pub fn describe(report: &ChildReport, now: Timestamp) -> String {
     if report.is_read_only && report.state.outcome == Some(Outcome::Completed) {
         lines.push("It had no tool that could change files.".into());
     }
+    lines.extend(report.check.iter().map(CheckReport::prose));
     lines.extend(workspace::prose(report));
     if !report.steering.is_empty() {
         let receipts = report.steering.iter().map(|steer| format!("#{} {}", steer.number, steer.status));

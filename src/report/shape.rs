@@ -50,9 +50,15 @@ pub struct ChildReport {
     #[serde(skip)]
     #[ts(skip)]
     pub stored_bytes: u64,
+    /// Whether its caller has the `subagent` tool's own commands.
+    #[serde(skip)]
+    #[ts(skip)]
+    pub has_native_tool: bool,
     pub agent: Option<String>,
     /// The subagent that launched it, if the session did not.
     pub parent: Option<String>,
+    /// The call's few words on the task.
+    pub description: Option<String>,
     pub prompt: Option<String>,
     pub cwd: Option<String>,
     pub tools: Option<Vec<String>>,
@@ -89,6 +95,7 @@ pub struct ChildReport {
     pub cleanup: Option<Cleanup>,
     pub cleanup_ms: Option<u64>,
     pub workspace: Option<super::Workspace>,
+    pub check: Option<super::CheckReport>,
     pub notes: Option<Vec<String>>,
     pub omitted_fields: Option<Vec<OmittedField>>,
 }

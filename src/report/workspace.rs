@@ -3,9 +3,9 @@
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::{ChildReport, Contents, Outcome};
-use crate::events::{CommitOutcome, Extras, Fate, KeptFor, Paths, WorkspaceEvent};
-use crate::projections::{Child, Parting, Standing};
+use super::{CheckStatus, ChildReport, Contents, Outcome};
+use crate::events::{CheckResult, CommitOutcome, Extras, Fate, KeptFor, Paths, RequiredBy, WorkspaceEvent};
+use crate::projections::{Child, Parting, Standing, Work};
 use crate::rules::REPAIR_COMMAND;
 use crate::text;
 
@@ -29,6 +29,10 @@ pub struct Workspace {
     pub reason: Option<String>,
     pub path: Option<String>,
     pub patch: Option<String>,
+    /// Whether a model may apply the kept work.
+    #[serde(skip)]
+    #[ts(skip)]
+    model_may_apply: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, TS, strum::Display)]
@@ -45,14 +49,36 @@ pub enum WorkspaceStatus {
     Continued,
     /// Its worktree was deleted by someone else, and the work with it.
     Lost,
+    /// The work waits for someone to apply it, as was asked. This is no error.
+    Review,
+}
+
+impl WorkspaceStatus {
+    /// Goes by the journal alone.
+    pub fn of(work: &Work) -> Self {
+        match (work.parting, &work.fate) {
+            (Some(Parting::Discarded), _) => Self::Discarded,
+            (Some(Parting::HandedOver(_)), _) => Self::Continued,
+            (None, None) => Self::Active,
+            (None, Some(Fate::Unchanged)) => Self::Unchanged,
+            (None, Some(Fate::Integrated { .. })) => Self::Integrated,
+            (None, Some(Fate::Lost)) => Self::Lost,
+            (None, Some(Fate::Kept { reason: KeptFor::Conflict(_) | KeptFor::Unresolved(_), .. })) => Self::Conflict,
+            (None, Some(Fate::Kept { reason: KeptFor::Review | KeptFor::Undone, .. })) => Self::Review,
+            (None, Some(Fate::Kept { .. })) => Self::Retained,
+        }
+    }
 }
 
 impl ChildReport {
-    /// Whether it ended badly, or work that was meant to reach the checkout did not.
+    /// Whether it ended badly, its check failed, or work that was meant to reach the checkout did not.
     pub fn is_failure(&self) -> bool {
-        let has_not_landed = |workspace: &Workspace| workspace.is_kept() || workspace.status == WorkspaceStatus::Lost;
+        let has_not_landed = |workspace: &Workspace| {
+            matches!(workspace.status, WorkspaceStatus::Conflict | WorkspaceStatus::Retained | WorkspaceStatus::Lost)
+        };
         self.state.outcome.is_some_and(|it| it != Outcome::Completed)
             || self.workspace.as_ref().is_some_and(has_not_landed)
+            || self.check.as_ref().is_some_and(|check| check.status == CheckStatus::Failed)
     }
 }
 
@@ -64,21 +90,15 @@ impl Workspace {
             (contents.text(&work.worktree.path), matches!(work.fate, Some(Fate::Kept { has_patch: true, .. })));
         let patch = Some(format!("{path}.patch")).filter(|patch| has_patch && contents.exists(patch));
         let path = Some(path).filter(|path| work.fate.is_none() || (work.is_kept() && contents.exists(path)));
-        let lost = (Lost, Some("its worktree was deleted".to_owned()));
-        let (status, reason) = match (work.parting, &work.fate) {
-            (Some(Parting::Discarded), _) => (Discarded, None),
-            (Some(Parting::HandedOver(heir)), _) => (Continued, Some(format!("{heir} took its worktree over"))),
-            (None, None) => (Active, None),
-            (None, Some(Fate::Unchanged)) => (Unchanged, None),
-            (None, Some(Fate::Integrated { marked, .. })) => {
-                (Integrated, (marked.count > 0).then(|| format!("conflict markers are in {}", named(marked, contents))))
+        let is_gone = work.is_kept() && path.is_none() && patch.is_none();
+        let status = if is_gone { Lost } else { WorkspaceStatus::of(work) };
+        let reason = match (work.parting, &work.fate) {
+            _ if status == Lost => Some("its worktree was deleted".to_owned()),
+            (Some(Parting::HandedOver(heir)), _) => Some(format!("{heir} took its worktree over")),
+            (None, Some(Fate::Integrated { marked, .. })) if marked.count > 0 => {
+                Some(format!("conflict markers are in {}", named(marked, contents)))
             }
-            (None, Some(Fate::Lost)) => lost,
-            (None, Some(Fate::Kept { .. })) if path.is_none() && patch.is_none() => lost,
-            (None, Some(Fate::Kept { reason, .. })) => (
-                if matches!(reason, KeptFor::Conflict(_)) { Conflict } else { Retained },
-                Some(kept_for(reason, contents)),
-            ),
+            _ => work.reason().map(|reason| kept_for(reason, contents)),
         };
         let files = match &work.fate {
             Some(Fate::Integrated { files, .. } | Fate::Kept { files, .. }) => Some(files),
@@ -89,13 +109,14 @@ impl Workspace {
             files: files.map(|files| names(files, contents)).unwrap_or_default(),
             file_count: files.map_or(0, |files| files.count),
             reason: reason.map(|reason| text::clip(&reason, MAX_REASON_BYTES)),
+            model_may_apply: crate::rules::why_only_the_user_applies(child).is_none(),
             patch: patch.filter(|_| work.is_kept()),
             path,
         })
     }
 
     pub fn is_kept(&self) -> bool {
-        matches!(self.status, WorkspaceStatus::Conflict | WorkspaceStatus::Retained)
+        matches!(self.status, WorkspaceStatus::Conflict | WorkspaceStatus::Retained | WorkspaceStatus::Review)
     }
 
     /// Such as "2 files (a, b)".
@@ -108,12 +129,13 @@ impl Workspace {
     pub fn verdict(&self) -> String {
         let reason = self.reason.as_deref().unwrap_or_default();
         match self.status {
-            WorkspaceStatus::Active => "in a worktree, applied to the checkout when it completes".into(),
+            WorkspaceStatus::Active => "in a worktree until it completes".into(),
             WorkspaceStatus::Integrated if reason.is_empty() => format!("applied to the checkout: {}", self.listing()),
             WorkspaceStatus::Integrated => format!("applied to the checkout: {}; {reason}", self.listing()),
             WorkspaceStatus::Unchanged => "none".into(),
             WorkspaceStatus::Discarded => "discarded".into(),
             WorkspaceStatus::Continued => reason.into(),
+            WorkspaceStatus::Review => format!("not applied yet, since {reason}: {}", self.listing()),
             WorkspaceStatus::Lost => format!("LOST, and not applied: {reason}"),
             _ if self.file_count == 0 => format!("NOT applied, and kept: {reason}"),
             _ => format!("NOT applied, and kept: {reason}. It changed {}", self.listing()),
@@ -127,30 +149,37 @@ pub(super) fn prose(report: &ChildReport) -> Vec<String> {
     if workspace.is_kept() {
         lines.extend(workspace.path.iter().map(|path| format!("Worktree: {path}")));
         lines.extend(workspace.patch.iter().map(|patch| format!("Patch: {patch}")));
-        let or_continue = report
-            .how_to_continue
-            .as_ref()
-            .filter(|_| workspace.path.is_some())
-            .map(|how| format!("{how} goes on there; "));
-        lines.push(format!("{}the user can run /subagents apply|discard {handle}", or_continue.unwrap_or_default()));
+        let or_continue = report.how_to_continue.as_ref().filter(|_| workspace.path.is_some());
+        let aim = if workspace.status == WorkspaceStatus::Conflict {
+            "has it resolve the conflicts"
+        } else {
+            "goes on there"
+        };
+        let mut ways = Vec::from_iter(or_continue.map(|how| format!("{how} {aim}")));
+        // Applying it again would meet the same conflict.
+        let can_apply = workspace.status != WorkspaceStatus::Conflict;
+        if report.has_native_tool {
+            let commands =
+                if can_apply && workspace.model_may_apply { "diff, apply and discard take" } else { "diff takes" };
+            ways.push(format!("{commands} id {handle}"));
+        }
+        let who = if workspace.model_may_apply { "the user" } else { "only the user" };
+        ways.push(format!("{who} can run /subagents {}|discard {handle}", if can_apply { "apply" } else { "resolve" }));
+        lines.push(ways.join("; "));
     }
     lines
 }
 
 /// What follows a child's outcome where that is given in a word.
 pub(super) fn flag(child: &Child) -> &'static str {
-    match &child.workspace.work {
-        Some(work) if work.is_kept() => " [changes not applied]",
-        Some(work) if work.fate == Some(Fate::Lost) => " [changes lost]",
+    let has_failed = |check: &crate::projections::Check| matches!(check.result, Some(CheckResult::Failed(_)));
+    match child.workspace.work.as_ref().map(WorkspaceStatus::of) {
+        Some(WorkspaceStatus::Review) => " [changes await review]",
+        Some(WorkspaceStatus::Conflict | WorkspaceStatus::Retained) => " [changes not applied]",
+        Some(WorkspaceStatus::Lost) => " [changes lost]",
+        _ if child.workspace.check.as_ref().is_some_and(has_failed) => " [check failed]",
         _ => "",
     }
-}
-
-/// Whether the work is kept only because applying it may not be what the user wants.
-pub fn needs_consent(child: &Child) -> bool {
-    use KeptFor::*;
-    let fate = child.workspace.kept().and_then(|work| work.fate.as_ref());
-    matches!(fate, Some(Fate::Kept { reason: TakesBack(_) | LeftItsStart | CheckoutMoved(_) | WorktreeDeleted, .. }))
 }
 
 /// Where the things are that the child made besides its changes.
@@ -232,7 +261,7 @@ pub fn commit(outcome: &CommitOutcome, contents: &dyn Contents) -> String {
     }
 }
 
-fn kept_for(reason: &KeptFor, contents: &dyn Contents) -> String {
+pub(super) fn kept_for(reason: &KeptFor, contents: &dyn Contents) -> String {
     match reason {
         KeptFor::Conflict(paths) => format!("it conflicts with the checkout in {}", named(paths, contents)),
         KeptFor::Unfinished => "it did not complete".into(),
@@ -242,6 +271,11 @@ fn kept_for(reason: &KeptFor, contents: &dyn Contents) -> String {
             format!("changes to a submodule or nested repository must be moved by hand: {}", named(paths, contents))
         }
         KeptFor::Failure(error) => contents.text(error),
+        KeptFor::Review => "they are held for review".into(),
+        KeptFor::Undone => "the user undid them".into(),
+        KeptFor::CheckFailed => "it failed its check".into(),
+        KeptFor::Unchecked => "its files changed after its check had passed".into(),
+        KeptFor::Unresolved(paths) => format!("it left conflicts unresolved in {}", named(paths, contents)),
         KeptFor::TakesBack(paths) => {
             format!("it would take back uncommitted changes or delete untracked files: {}", named(paths, contents))
         }
@@ -275,7 +309,19 @@ pub fn event(event: &WorkspaceEvent, contents: &dyn Contents) -> String {
             text::list([files, branches, commits].into_iter().filter(|it| it.count > 0).map(|it| named(it, contents)))
         }
         DisposalReceived(_) => "someone has decided about its work".into(),
-        WorkDiscarded => "by the user".into(),
+        ReviewRequired(RequiredBy::User) => "only the user can apply its changes".into(),
+        ReviewRequired(RequiredBy::Caller) => "its changes are held until they are applied".into(),
+        CheckAssigned { name, .. } => contents.text(name),
+        CheckRequested => "its check is running".into(),
+        CheckFinished(CheckResult::Passed { .. }) => "it passed".into(),
+        CheckFinished(CheckResult::Failed(how)) => format!("it failed: {}", contents.text(how)),
+        RefreshRequested => "its work is being compared with the checkout".into(),
+        WorktreeRefreshed { conflicts } if conflicts.count == 0 => "nothing conflicts".into(),
+        WorktreeRefreshed { conflicts } => format!("it is to resolve {}", named(conflicts, contents)),
+        UndoRequested => "its changes are being taken back".into(),
+        UndoInterrupted => "a crash cut it short".into(),
+        UndoFailed(reason) => kept_for(reason, contents),
+        WorkDiscarded => "its changes are deleted".into(),
         WorktreeRemoved => "nothing of it is left on the disk".into(),
         LeaseRequired { checkout, .. } => format!("it writes in {}", contents.text(checkout)),
         LeaseAwaited => "another subagent is writing there".into(),
@@ -294,11 +340,11 @@ pub fn event(event: &WorkspaceEvent, contents: &dyn Contents) -> String {
     }
 }
 
-fn names(paths: &Paths, contents: &dyn Contents) -> Vec<String> {
+pub(super) fn names(paths: &Paths, contents: &dyn Contents) -> Vec<String> {
     contents.text(&paths.named).split('\n').filter(|name| !name.is_empty()).map(str::to_owned).collect()
 }
 
-fn named(paths: &Paths, contents: &dyn Contents) -> String {
+pub(super) fn named(paths: &Paths, contents: &dyn Contents) -> String {
     some_of(&names(paths, contents), paths.count)
 }
 

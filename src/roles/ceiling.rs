@@ -44,6 +44,8 @@ pub fn hold_back(role: &mut Role, users: &Role, file: &Place) {
     }
     holder.keep("isolation", &mut role.isolation, &users.isolation, is_as_isolated);
     hold_authority(&mut holder, role, users);
+    // A check would run one of the user's commands on the project's files.
+    holder.keep("check", &mut role.check, &users.check, PartialEq::eq);
     // A name such as `haiku` never leaves the parent's provider.
     holder.keep("model", &mut role.model, &users.model, |asked, users| {
         asked == users || (users.is_none() && asked.as_ref().is_none_or(ModelName::stays_with_parents_provider))
@@ -111,6 +113,8 @@ fn hold_authority(holder: &mut Holder, role: &mut Role, users: &Role) {
     holder.keep("extensions", &mut role.tools.from_extensions, &users.tools.from_extensions, bool::le);
     holder.keep("messaging", &mut role.messaging, &users.messaging, bool::le);
     holder.keep("gated", &mut role.gated, &users.gated, bool::ge);
+    holder.keep("apply", &mut role.apply, &users.apply, |asked, users| asked >= users);
+    holder.keep("check", &mut role.check, &users.check, |asked, users| users.is_none() || asked == users);
     if !users.tools.can_edit() {
         // The gate's tools change files, so for a role that only reads they are a gain.
         holder.keep("gated", &mut role.gated, &users.gated, bool::le);

@@ -3,6 +3,7 @@
 use super::briefing::GivenBriefing;
 use super::places::Origin;
 use super::skills::SkillNames;
+use crate::base::ApplyMode;
 use crate::events::{CommandRules, Effort, Isolation};
 use crate::settings::ModelName;
 use crate::settings::source::{Owner, Place, Problem, Sourced, quoted};
@@ -70,6 +71,8 @@ pub struct Definition {
     pub messaging: Given<bool>,
     pub gated: Given<bool>,
     pub briefing: GivenBriefing,
+    pub apply: Given<Option<ApplyMode>>,
+    pub check: Given<Option<String>>,
 }
 
 impl Definition {

@@ -268,4 +268,6 @@ fn apply(role: &mut Role, given: &Definition) {
     take(&mut role.spawn, &given.spawn);
     take(&mut role.messaging, &given.messaging);
     take(&mut role.gated, &given.gated);
+    take(&mut role.apply, &given.apply);
+    take(&mut role.check, &given.check);
 }

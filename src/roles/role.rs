@@ -4,6 +4,7 @@ use super::briefing::RoleBriefing;
 use super::places::Origin;
 use super::skills::Skills;
 use super::tools::Tools;
+use crate::base::ApplyMode;
 use crate::events::{Effort, Isolation, TaskLimits};
 use crate::settings::source::{Problem, Sourced};
 use crate::settings::{ModelCatalog, ModelChoice, ModelName, Settings, TaskDefaults};
@@ -37,6 +38,10 @@ pub struct Role {
     pub briefing: RoleBriefing,
     /// What would make it behave otherwise in the product that its file was written for.
     pub differences: Vec<Problem>,
+    /// `None` leaves it to the setting.
+    pub apply: Sourced<Option<ApplyMode>>,
+    /// The name of a trusted command.
+    pub check: Sourced<Option<String>>,
     /// What the project may change only once the user has trusted it.
     pub held_back: Vec<Problem>,
     /// Whether `effort` comes from a later source than `model`.

@@ -10,6 +10,7 @@ use strum::VariantNames;
 
 use super::briefing::MemoryScope;
 use super::keys::{Millis, Times};
+use crate::base::ApplyMode;
 use crate::events::{Effort, Isolation};
 use crate::settings::chosen::{UNNEEDED, Written};
 use crate::settings::forms::{Amount, CommandLine, Commands, Count, Flag, Folders, Names, OrOff, Prose, Word};
@@ -111,6 +112,10 @@ struct RoleEntry {
     messaging: Option<Flag>,
     /// Let it change files only on verified evidence.
     gated: Option<Flag>,
+    /// review holds its finished work for you; auto applies it.
+    apply: Option<Word<ApplyMode>>,
+    /// The name of an entry of trustedCommands that must pass before it finishes.
+    check: Option<Prose>,
     /// The model that takes over after its first edit.
     prewalk: Option<ModelName>,
     /// Whether the instructions are added to Pi's system prompt or replace it.

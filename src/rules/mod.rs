@@ -50,7 +50,7 @@ pub use spare_demand::{SpareDemand, SpareSettings};
 pub use spares::{SpareInput, spares_for};
 use team::has_drained;
 pub use waits::{Interrupter, Join, JoinEnd, Moment, Until};
-pub use workspace::{Disposal, Placement};
+pub use workspace::{CHECK_RETRIES, Disposal, Placement, why_only_the_user_applies};
 
 pub use crate::base::{REPAIR_COMMAND, Refusal};
 use crate::events::*;
@@ -89,6 +89,8 @@ pub enum Input {
     Collect(Handle, Vec<RunId>),
     Announce(Vec<RunId>, Announcement),
     Dispose(Handle, Disposal, RequestId),
+    /// The child is about to finish, so its check is due.
+    Check(Handle),
     Gate(Handle, GateStep),
     Clear,
     LossReported,
@@ -147,6 +149,7 @@ fn decide(view: &View, input: Input, now: Timestamp) -> Result<Vec<Event>, Refus
         Input::Announce(runs, how) => {
             [ledger::announce(view, &runs, how), workflow::announce(view, &runs, how)].concat()
         }
+        Input::Check(handle) => workspace::check(find(view, None, &handle.to_string())?),
         Input::Dispose(handle, how, request) => {
             workspace::dispose(view, find(view, None, &handle.to_string())?, how, request)?
         }

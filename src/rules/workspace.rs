@@ -14,11 +14,19 @@ pub struct Placement {
     pub events: Vec<WorkspaceEvent>,
 }
 
-/// What the user wants done with kept work.
+/// How often a child may try again after its check has failed.
+pub const CHECK_RETRIES: u32 = 2;
+
+/// What is to be done with a child's finished work.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Disposal {
-    Apply { with_markers: bool },
+    Apply {
+        with_markers: bool,
+    },
+    /// The same from a model, which cannot waive what the user requires.
+    ApplyForModel,
     Discard,
+    Undo,
 }
 
 pub(super) fn within(handle: Handle, events: impl IntoIterator<Item = WorkspaceEvent>) -> Vec<Event> {
@@ -42,7 +50,7 @@ pub(super) fn place(view: &View, first: Handle, placements: Vec<Placement>) -> R
             taken.push(earlier.handle);
             // The heir's claim comes first: if records are lost, the work should have two owners rather than none.
             events.extend(within(heir, [WorktreeInherited { worktree, base: base.unwrap_or_default() }]));
-            events.extend(within(heir, lacks.map(WorktreeLacks)));
+            events.extend(within(heir, lacks.map(WorktreeLacks).into_iter().chain([RefreshRequested])));
             events.extend(within(earlier.handle, [WorktreeHandedOver(heir)]));
         }
         events.extend(within(heir, own));
@@ -95,11 +103,29 @@ fn next_step(view: &View, child: &Child) -> Option<WorkspaceEvent> {
     } else if child.orphaned_at.is_some() {
         // Recovery can come days later, when nobody expects the checkout to change.
         KeepingRequested(KeptFor::Crash)
-    } else if ended.ending == Ending::Completed {
-        IntegrationRequested { with_markers: false }
-    } else {
+    } else if ended.ending != Ending::Completed {
         KeepingRequested(KeptFor::Unfinished)
+    } else {
+        on_completion(child)
     })
+}
+
+/// What is asked for the work of a child that has completed.
+pub(super) fn on_completion(child: &Child) -> WorkspaceEvent {
+    if child.workspace.lacks_its_check() {
+        KeepingRequested(KeptFor::CheckFailed)
+    } else if child.workspace.work.as_ref().is_some_and(|work| work.review.is_some()) {
+        KeepingRequested(KeptFor::Review)
+    } else {
+        IntegrationRequested { with_markers: false }
+    }
+}
+
+/// The child is about to finish. Its check runs unless that has failed too often.
+pub(super) fn check(child: &Child) -> Vec<Event> {
+    let is_due =
+        child.workspace.check.as_ref().is_some_and(|check| !check.is_running && check.failures <= CHECK_RETRIES);
+    within(child.handle, (is_due && child.ended.is_none()).then_some(CheckRequested))
 }
 
 /// No change to the user's files is tried twice: one that a crash cut short is looked into instead.
@@ -108,7 +134,8 @@ pub(super) fn recover(view: &View) -> Vec<Event> {
         let request = child.workspace.work.as_ref().and_then(|work| work.request.as_ref());
         let commit = child.workspace.commit_in_flight().filter(|it| it.standing != Standing::Interrupted);
         let keep = matches!(request, Some(WorkRequest::Integrate { .. })).then_some(KeepingRequested(KeptFor::Crash));
-        within(child.handle, commit.map(|_| CommitInterrupted).into_iter().chain(keep))
+        let undo = (request == Some(&WorkRequest::Undo)).then_some(UndoInterrupted);
+        within(child.handle, commit.map(|_| CommitInterrupted).into_iter().chain(keep).chain(undo))
     };
     view.pending_workspaces().flat_map(interrupted).collect()
 }
@@ -122,11 +149,54 @@ pub(super) fn dispose(
     if child.workspace.work.as_ref().is_some_and(|work| work.disposals.contains(&request)) {
         return Ok(Vec::new());
     }
-    let (verb, event) = match disposal {
-        Disposal::Apply { with_markers } => ("apply", IntegrationRequested { with_markers }),
-        Disposal::Discard => ("discard", WorkDiscarded),
+    let event = match disposal {
+        Disposal::Apply { with_markers } => {
+            at_rest(view, child, "apply").map(|_| IntegrationRequested { with_markers })
+        }
+        Disposal::ApplyForModel => at_rest(view, child, "apply")
+            .and_then(|_| check_model_may_apply(child))
+            .map(|()| IntegrationRequested { with_markers: false }),
+        Disposal::Discard => at_rest(view, child, "discard").map(|_| WorkDiscarded),
+        Disposal::Undo => check_undoable(child).map(|()| UndoRequested),
     };
-    at_rest(view, child, verb).map(|_| within(child.handle, [DisposalReceived(request), event]))
+    Ok(within(child.handle, [DisposalReceived(request), event?]))
+}
+
+/// Why only the user can apply the child's kept work, if that is so.
+pub fn why_only_the_user_applies(child: &Child) -> Option<&'static str> {
+    let work = child.workspace.work.as_ref()?;
+    let is_unchecked = child.workspace.check.as_ref().is_some_and(|check| {
+        check.required_by == RequiredBy::User && (!check.has_passed() || work.was_kept_for(&KeptFor::Unchecked))
+    });
+    let reasons = [
+        (work.review == Some(RequiredBy::User), "the user reviews it first"),
+        (work.was_kept_for(&KeptFor::Undone), "the user undid it"),
+        (is_unchecked, "it has not passed the check that the user requires"),
+    ];
+    reasons.into_iter().find(|(holds, _)| *holds).map(|(_, reason)| reason)
+}
+
+fn check_model_may_apply(child: &Child) -> Result<(), Refusal> {
+    let (handle, Some(why)) = (child.handle, why_only_the_user_applies(child)) else { return Ok(()) };
+    let hint = format!("tell the user, who can run /subagents diff {handle} and /subagents apply {handle}");
+    Err(Refusal::denied(format!("only the user can apply the work of {handle}: {why}"), hint))
+}
+
+fn check_undoable(child: &Child) -> Result<(), Refusal> {
+    let cannot = |why: &str, hint: &str| {
+        Err(Refusal::conflict(format!("cannot undo the work of {}: {why}", child.handle), hint))
+    };
+    match &child.workspace.work {
+        None => cannot("it had no worktree", "it changed your files directly, so use git to take that back"),
+        Some(work) if work.request.is_some() => {
+            cannot("it is being applied or undone just now", "try again in a moment")
+        }
+        Some(Work { fate: Some(Fate::Integrated { .. }), .. }) => Ok(()),
+        Some(Work { parting: Some(Parting::HandedOver(next)), .. }) => {
+            cannot(&format!("{next} took it over"), &format!("use {next} instead"))
+        }
+        Some(_) => cannot("it is not applied", "nothing of it is in your files"),
+    }
 }
 
 /// The child's work, if it is kept and nothing else is at it.
@@ -156,10 +226,13 @@ fn at_rest<'a>(view: &View, child: &'a Child, verb: &str) -> Result<&'a Work, Re
 pub(super) fn matters(child: &Child, fact: &WorkspaceEvent) -> bool {
     let (work, lease) = (child.workspace.work.as_ref(), child.workspace.lease.as_ref());
     match fact {
-        WorktreePrepared { .. } | WorktreeLacks(_) | WorktreeDeclined(_) => {
+        CheckFinished(_) => {
+            child.workspace.check.as_ref().is_some_and(|check| check.is_running) && child.ended.is_none()
+        }
+        WorktreePrepared { .. } | WorktreeRefreshed { .. } | WorktreeLacks(_) | WorktreeDeclined(_) => {
             child.workspace.awaits_worktree() && child.ended.is_none()
         }
-        WorkSettled(_) | ExtrasSaved(_) => work.is_some_and(|work| work.request.is_some()),
+        WorkSettled(_) | ExtrasSaved(_) | UndoFailed(_) => work.is_some_and(|work| work.request.is_some()),
         WorktreeRemoved => work.is_some_and(|work| !work.is_removed),
         LeaseAwaited | LeaseAcquired => child.workspace.awaits_lease() && child.ended.is_none(),
         Certified { .. } | Refuted(_) => child.workspace.verification_in_flight().is_some() && child.ended.is_none(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::diff::DiffSource;
 use super::launching::{CallContext, Waiting};
 use crate::base::{Refusal, off_thread};
 use crate::engine::mail::{ConnectionId, Mail, Shared};
@@ -18,7 +19,7 @@ use crate::process::identity;
 use crate::projections::{Child, View};
 use crate::protocol::{ChildRequest, Host, PROTOCOL, Reply, Request};
 use crate::report::Contents;
-use crate::rules::{self, Arrival, Checkpoint, Ledger, Talk};
+use crate::rules::{self, Arrival, Checkpoint, Disposal, Ledger, Talk};
 use crate::toolcall::{Call, MessageCall};
 use crate::{launch, protocol, toolcall};
 
@@ -136,9 +137,14 @@ impl Intake {
             Request::Record { seen } => Action::Record(seen.into()),
             Request::Announce { ids, how } => Action::Announce(ids.into_iter().map(RunId).collect(), how.into()),
             Request::LossReported => Action::LossReported,
-            Request::Dispose { name, how, env } => {
-                Action::Workspace(workspace::Action::Dispose { request: id, name, how, env })
-            }
+            Request::Dispose { name, how, env } => Action::Workspace(workspace::Action::Dispose {
+                request: id,
+                name,
+                how: how.into(),
+                env: Some(env),
+                lead: None,
+                is_for_model: false,
+            }),
             Request::Clear => Action::Clear,
             Request::StopOwned => Action::StopOwned,
             Request::Halt => Action::Halt,
@@ -169,6 +175,7 @@ impl Intake {
                 Action::Workspace(off_thread(move || workspace::prepare(handle, tool, &args, &bodies, keeping)).await?)
             }
             ChildRequest::Drain => Action::Drain,
+            ChildRequest::Check => Action::Workspace(workspace::Action::Check(handle)),
             ChildRequest::Checkpoint { at } => Action::Checkpoint(handle, at.into()),
         })
     }
@@ -193,8 +200,40 @@ impl Intake {
             Call::Workflow(request) => self.start_workflow(id, request, context).await?,
             Call::Continue { names } => self.carry_on(id, names, context.host, false).await?,
             Call::Help => self.help(context.host).await?,
+            Call::Diff { name } => {
+                Action::Reply(Reply::Text { text: DiffSource::new(name, self.lead()).text(&self.shared).await? })
+            }
+            Call::Apply { name } => self.dispose(id, name, Disposal::ApplyForModel, &context)?,
+            Call::Discard { name } => self.dispose(id, name, Disposal::Discard, &context)?,
             Call::Steer { name, message, delivery } => self.steer(name, message, delivery).await?,
         })
+    }
+
+    fn dispose(
+        &self,
+        request: RequestId,
+        name: String,
+        how: Disposal,
+        context: &CallContext,
+    ) -> Result<Action, Refusal> {
+        // A lead reaches only the work of its own subagents, which had no more tools than it has.
+        let host = context.host.as_ref();
+        if self.lead().is_none() && host.is_some_and(|host| !launch::can_write(host)) {
+            let hint = format!(
+                "tell the user, who can run /subagents apply {0} or /subagents discard {0}",
+                crate::text::one_line(&name, 40)
+            );
+            return Err(Refusal::denied("you have no tool that changes files", hint));
+        }
+        let env = host.map(|host| host.env.clone());
+        Ok(Action::Workspace(workspace::Action::Dispose {
+            request,
+            name,
+            how,
+            env,
+            lead: self.lead(),
+            is_for_model: true,
+        }))
     }
 
     pub(super) async fn steer(&self, name: String, message: String, delivery: Delivery) -> Result<Action, Refusal> {
@@ -258,6 +297,17 @@ impl From<protocol::Ledger> for Ledger {
             collected: collected.into_iter().map(RunId).collect(),
             charged: charged.into_iter().map(RunId).collect(),
             letters: letters.into_iter().flatten().map(RequestId).collect(),
+        }
+    }
+}
+
+impl From<protocol::Disposal> for Disposal {
+    fn from(how: protocol::Disposal) -> Self {
+        match how {
+            protocol::Disposal::Apply => Self::Apply { with_markers: false },
+            protocol::Disposal::ApplyWithMarkers => Self::Apply { with_markers: true },
+            protocol::Disposal::Discard => Self::Discard,
+            protocol::Disposal::Undo => Self::Undo,
         }
     }
 }

@@ -5,6 +5,7 @@
 mod accept;
 mod child_channel;
 mod connection;
+mod diff;
 mod dispatch;
 #[cfg(test)]
 mod fuzz;

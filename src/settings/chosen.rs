@@ -9,6 +9,7 @@ use super::source::{Owner, Place, Problem, Remarks, Sourced};
 use super::spelling;
 use super::toolset::InputRouting;
 use super::{Settings, Trust};
+use crate::base::ApplyMode;
 use crate::events::Effort;
 use crate::events::Toolset;
 
@@ -140,6 +141,10 @@ settings! {
     report_inline_bytes: Count<256, 51_200, usize>, Tightens(usize::le), |it| it.report_inline_bytes;
     /// Let one subagent at a time change a shared checkout.
     writer_lease: Flag, Tightens(bool::ge), |it| it.writer_lease;
+    /// What happens to a worktree's finished work: auto applies it, and review holds it for you.
+    apply: Word<ApplyMode>, Tightens(ApplyMode::ge), |it| it.apply;
+    /// How long a subagent's check may run before it counts as failed.
+    check_timeout_seconds: Count<1, 7200>, Sets(u32::le), |it| it.check_timeout_seconds;
     /// Commands that can be a subagent's check or a gated role's evidence, by name.
     trusted_commands: Commands, Runs(with_users_names), |it| it.trusted_commands.clone();
     /// A command that runs in each new worktree, before the subagent starts.

@@ -7,6 +7,7 @@ use super::chosen::Chosen;
 use super::model::ModelName;
 use super::source::Sourced;
 use super::toolset::{InputRouting, TaskDefaults};
+use crate::base::ApplyMode;
 use crate::events::Toolset;
 use crate::events::{Effort, Limits};
 
@@ -36,6 +37,8 @@ pub struct Settings {
     pub reject_duplicates: bool,
     pub report_inline_bytes: usize,
     pub writer_lease: bool,
+    pub apply: ApplyMode,
+    pub check_timeout_seconds: u32,
     pub trusted_commands: BTreeMap<String, Vec<String>>,
     pub worktree_setup: Option<Vec<String>>,
     pub trusted_projects: Vec<PathBuf>,
@@ -107,6 +110,8 @@ impl Settings {
             reject_duplicates: given(&chosen.reject_duplicates).unwrap_or(defaults.reject_duplicates),
             report_inline_bytes: given(&chosen.report_inline_bytes).unwrap_or(defaults.report_inline_bytes),
             writer_lease: given(&chosen.writer_lease).unwrap_or(defaults.writer_lease),
+            apply: given(&chosen.apply).unwrap_or_default(),
+            check_timeout_seconds: given(&chosen.check_timeout_seconds).unwrap_or(600),
             worktree_setup: given(&chosen.worktree_setup).filter(|words| !words.is_empty()),
             trusted_commands: given(&chosen.trusted_commands).unwrap_or_default(),
             trusted_projects: given(&chosen.trusted_projects).unwrap_or_default(),

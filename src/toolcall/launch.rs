@@ -5,7 +5,7 @@ use strum::VariantNames;
 
 use super::fields::{Fields, from_json_text, is_empty, restricts};
 use super::schema::{Field, Kind::*, field, fold};
-use crate::base::Refusal;
+use crate::base::{ApplyMode, Refusal};
 use crate::events::{Effort, Isolation, TaskLimits};
 use crate::protocol::{ContextMode, FieldNames, LaunchRequest, MAX_EXECUTION_MS, MAX_STARTUP_MS, ResultSchema, Task};
 
@@ -29,6 +29,8 @@ pub const FIELDS: &[Field] = &[
     ]),
     field("cwd", Text, "").or(&["workdir", "working_directory", "directory"]),
     field("isolation", Text, "shared, worktree (own checkout, merged back when done) or auto"),
+    field("apply", Text, "review: hold a worktree's changes until apply"),
+    field("check", Text, "Name of a user's trusted command that must pass before it finishes"),
     field("resume", Text, "Handle or session file of an ended subagent, to continue it with the same role and tools"),
     field("context", Text, "fork: start from this conversation. With resume: session (default), summary or auto"),
     field("resultSchema", Text, "JSON Schema of a structured result").or(&["schema", "output_schema"]),
@@ -99,6 +101,8 @@ pub(super) fn one(who: &str, mut fields: Fields) -> Result<(LaunchRequest, Vec<S
         resume: fields.string("resume")?,
         context: fields.word("context", ContextMode::VARIANTS, &[("none", "fresh"), ("new", "fresh")])?,
         isolation: fields.word("isolation", Isolation::VARIANTS, &[("none", "shared"), ("off", "shared")])?,
+        apply: fields.word("apply", ApplyMode::VARIANTS, &[("none", "default"), ("manual", "review")])?,
+        check: fields.string("check")?.filter(|name| fold(name) != "none"),
         result_schema: fields.take("resultSchema").map(result_schema),
         limits: limits(&mut fields)?,
         trust_project: fields.flag("trustProject")?.unwrap_or(false),

@@ -23,7 +23,7 @@ const COMMAND: Field = field("command", Command, "");
 /// The fields of the `subagent` tool, besides those of a launch.
 const FIELDS: &[Field] = &[
     field("joinTimeoutMs", Integer, "run: default 60000"),
-    field("id", Text, "status/steer/stop: a handle").or(&["handle", "agent_id", "task_id", "target"]),
+    field("id", Text, "A handle").or(&["handle", "agent_id", "task_id", "target"]),
     field("ids", Names, "wait/continue: handles").or(&["handles"]),
     field("all", Flag, "wait: until every one has ended"),
     field("timeoutMs", Integer, "wait: default 300000"),
@@ -60,6 +60,15 @@ pub enum Call {
         name: Option<String>,
     },
     Stop {
+        name: String,
+    },
+    Diff {
+        name: String,
+    },
+    Apply {
+        name: String,
+    },
+    Discard {
         name: String,
     },
     Steer {
@@ -107,6 +116,11 @@ pub fn parse(args: Value, names: &FieldNames) -> Result<(Call, Vec<String>), Ref
         }
         Command::Status => Call::Status { name: target(who, &mut fields)? },
         Command::Stop => Call::Stop { name: required_target(who, &mut fields, "the handle to stop")? },
+        Command::Diff => Call::Diff { name: required_target(who, &mut fields, "the handle whose changes to show")? },
+        Command::Apply => Call::Apply { name: required_target(who, &mut fields, "the handle whose changes to apply")? },
+        Command::Discard => {
+            Call::Discard { name: required_target(who, &mut fields, "the handle whose changes to delete")? }
+        }
         Command::Steer => {
             fields.read_as("prompt", "message");
             Call::Steer {

@@ -17,8 +17,9 @@ use crate::files;
 /// What a child changed.
 #[derive(Clone, Debug, Default)]
 pub struct Work {
-    pub(super) base: String,
-    pub(super) tree: String,
+    /// The trees that the work leads from and to.
+    pub base: String,
+    pub tree: String,
     pub(super) changes: Vec<Change>,
     /// Submodules and nested repositories with changes, which no tree of ours can hold.
     pub beyond_reach: Vec<PathBuf>,
@@ -59,8 +60,10 @@ impl Worktree {
         let staged = self.childs_git().changes("diff-index", &["--cached", "--ignore-submodules=none", &start.staged]);
         let (links, staged): (Vec<_>, Vec<_>) = staged.into_iter().flatten().partition(Change::touches_submodule);
         let added = staged.into_iter().filter(|change| change.old.is_none()).map(|change| change.path);
-        let (private, wanted): (Vec<_>, Vec<_>) =
-            added.chain(written.iter().cloned()).partition(|file| self.is_private_copy(&start, file));
+        let (private, wanted): (Vec<_>, Vec<_>) = added
+            .chain(written.iter().cloned())
+            .chain(start.delivered.iter().map(PathBuf::from))
+            .partition(|file| self.is_private_copy(&start, file));
         let base = self.base_with_originals(&git, &start, &wanted)?;
         snapshot.include(wanted)?;
         let mut tree = snapshot.tree()?;

@@ -114,8 +114,9 @@ impl Worktree {
     /// Puts the work's ignored files and the child's stashes under `folder`, where they outlast the worktree.
     /// Returns their names there. A folder of several files has one name.
     pub fn set_aside(&self, work: &Work, folder: &Path) -> io::Result<Vec<PathBuf>> {
-        tree::remove_tree(folder)?;
         for file in &work.ignored {
+            // An earlier attempt may have left an older version.
+            std::fs::remove_file(folder.join(file)).ok();
             tree::link_file(&self.place.path().join(file), &folder.join(file))?;
         }
         Ok([summarize(&work.ignored), self.save_stashes(folder)?].concat())

@@ -9,6 +9,8 @@
 mod capture;
 mod checkout;
 mod commits;
+mod conflicts;
+mod diff;
 pub mod environment;
 mod fitness;
 pub mod gate;
@@ -22,20 +24,24 @@ mod prepare;
 mod provide;
 mod repository;
 mod snapshot;
+mod staging;
 mod store;
 mod taken_back;
 #[cfg(test)]
 mod tests;
 mod transaction;
 mod tree;
+mod undo;
 mod upgrade;
 mod worktree;
 
 pub use capture::{Captured, Work};
 pub use checkout::Checkout;
+pub use conflicts::CHILDS_VERSION_SUFFIX;
 pub use git::Git;
 pub use integration::{Integration, IntegrationOptions};
 pub use place::Place;
 pub use transaction::{CheckoutLock, LockFolder};
 pub use tree::remove_tree;
+pub use undo::UndoRecord;
 pub use worktree::Worktree;

@@ -42,6 +42,16 @@ impl Place {
         self.state().join("integrated")
     }
 
+    /// The file that exists once the work has been taken out of the checkout again.
+    pub fn undo_receipt(&self) -> PathBuf {
+        self.state().join("undone")
+    }
+
+    /// Whether anything of the worktree is on the disk.
+    pub fn has_traces(&self) -> bool {
+        self.state().exists() || self.path().exists()
+    }
+
     pub(super) fn state(&self) -> PathBuf {
         self.path().with_extension("state")
     }

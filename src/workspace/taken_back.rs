@@ -18,6 +18,9 @@ use super::worktree::Worktree;
 const MAX_TEXT_BYTES: usize = 4 << 20;
 /// After this long, a file's edits are described by fewer and larger hunks.
 const DIFF_TIME: Duration = Duration::from_secs(1);
+/// The share of letter pairs that two lines must have in common for one to count as a rewording of the other.
+const SIMILAR: f64 = 0.6;
+const MAX_COMPARED_LINES: usize = 200;
 
 impl Worktree {
     /// The files in which `work` takes back the user's uncommitted edits, or which it deletes although git lacks them.
@@ -32,17 +35,20 @@ impl Worktree {
         if !self.place.git_dir().exists() {
             return Ok(false);
         }
-        Ok(match self.childs_git().line(&["merge-base", &head, "HEAD"]) {
-            Ok(shared) => shared != head && self.takes_back_since(&shared, work)? != self.takes_back(work)?,
-            Err(_) => true,
-        })
+        let git = self.childs_git();
+        // Histories that share no commit share the empty tree.
+        let shared = git
+            .line(&["merge-base", &head, "HEAD"])
+            .or_else(|_| self.users_git().line(&["hash-object", "-t", "tree", "--stdin"]))?;
+        Ok(shared != head && self.takes_back_since(&shared, work)? != self.takes_back(work)?)
     }
 
     fn takes_back_since(&self, commit: &str, work: &Work) -> io::Result<Vec<PathBuf>> {
         let (start, git) = (self.start()?, self.in_checkout());
         let changed: BTreeSet<_> = work.files().into_iter().collect();
         let mut files = taken_back(&git, [commit, &start.files, &work.tree], |file| self.was_replaced(file))?;
-        files.retain(|file| changed.contains(file));
+        // Where the child was asked to resolve a conflict, it may choose its own side.
+        files.retain(|file| changed.contains(file) && !start.conflicts.contains(file.as_os_str()));
         Ok(files)
     }
 
@@ -96,7 +102,7 @@ pub(super) fn taken_back(
 }
 
 /// Where files were moved to, by their old names.
-fn moves(git: &Git, from: &str, to: &str) -> io::Result<BTreeMap<PathBuf, PathBuf>> {
+pub(super) fn moves(git: &Git, from: &str, to: &str) -> io::Result<BTreeMap<PathBuf, PathBuf>> {
     let listing = git.run(&["diff-tree", "-r", "-z", "-M40%", "--diff-filter=R", "--name-status", from, to])?;
     let fields: Vec<_> = git::fields(&listing).collect();
     Ok(fields.chunks_exact(3).map(|entry| (git::path(entry[1]), git::path(entry[2]))).collect())
@@ -137,6 +143,8 @@ fn lacks_a_hunk(texts: [&str; 3], lost: &BTreeSet<String>, was_replaced: impl Fn
     for (lines, step) in [(&edited, -1), (&last, 1)] {
         lines.iter().for_each(|line| *growth.entry(line).or_default() += step);
     }
+    let is_gained = |line: &&&str| growth.get(**line).is_some_and(|count| *count > 0);
+    let gained: Vec<_> = last.iter().filter(is_gained).take(MAX_COMPARED_LINES).collect();
     let neighbours: BTreeSet<_> = last.windows(2).collect();
     let hunks =
         similar::capture_diff_slices_deadline(Algorithm::Myers, &original, &edited, Some(Instant::now() + DIFF_TIME));
@@ -152,7 +160,9 @@ fn lacks_a_hunk(texts: [&str; 3], lost: &BTreeSet<String>, was_replaced: impl Fn
         if is_gone && is_as_before {
             return true;
         }
-        has_doubt |= is_gone && !added.is_empty();
+        // Tools such as `sed -i` replace a file too, so a line that was only reworded raises no doubt.
+        let is_reworded = |line: &&str| gained.iter().any(|new| strsim::sorensen_dice(line, new) >= SIMILAR);
+        has_doubt |= is_gone && !added.is_empty() && !edited[added].iter().take(MAX_COMPARED_LINES).any(is_reworded);
     }
     has_doubt && was_replaced()
 }

@@ -46,6 +46,12 @@ pub(super) struct Start {
     pub copied: BTreeSet<OsString>,
     /// The ignored files that were there before the child was, apart from caches and dependencies.
     pub stamps: Vec<(OsString, Stamp)>,
+    /// The files of an integration that was undone. They are part of the work even if git ignores them.
+    pub delivered: BTreeSet<OsString>,
+    /// The files in which the child was asked to resolve a conflict.
+    pub conflicts: BTreeSet<OsString>,
+    /// Files that hold one side of such a conflict, and that must go before the work is applied.
+    pub spare_versions: BTreeSet<OsString>,
 }
 
 impl Worktree {
@@ -53,6 +59,18 @@ impl Worktree {
         files::create_private_dir(&place.state())?;
         let lock = Arc::new(File::create(place.state().join("lock"))?);
         lock.lock()?;
+        Self::with_lock(git, place, checkout, lock)
+    }
+
+    /// Like `hold`, but leaves nothing behind if the worktree is removed first.
+    pub fn hold_if_present(git: &Git, place: Place, checkout: Checkout) -> io::Result<Option<Self>> {
+        let file = place.state().join("lock");
+        let Some(lock) = files::if_present(File::open(&file))? else { return Ok(None) };
+        lock.lock()?;
+        file.exists().then(|| Self::with_lock(git, place, checkout, Arc::new(lock))).transpose()
+    }
+
+    fn with_lock(git: &Git, place: Place, checkout: Checkout, lock: Arc<File>) -> io::Result<Self> {
         let worktree = Self { git: git.holding(lock.clone()), place, checkout, lock };
         // A git that was killed leaves its index locked.
         remove_tree(&worktree.scratch(""))?;
@@ -75,6 +93,7 @@ impl Worktree {
 
     pub(super) fn start(&self) -> io::Result<Start> {
         self.upgrade()?;
+        self.finish_refresh()?;
         Ok(serde_json::from_slice(&fs::read(self.state("start.json"))?)?)
     }
 
@@ -129,6 +148,8 @@ impl Worktree {
 
     pub fn remove(self) -> io::Result<()> {
         if self.checkout.repository.join("HEAD").exists() {
+            // A plan that still cites our receipt would be rolled back once that is gone.
+            CheckoutLock::of(&self.checkout).recover()?;
             remove_tree(&self.linked_git_dir())?;
             self.remove_pin()?;
         }

@@ -39,7 +39,11 @@ inTerminal(
     const launches = Array.from({ length: 12 }, (_, at) => ({ prompt: `${brief} part${at + 2} [[part${at + 2}]]` }));
     await spawnAll(terminal, box, launches);
     const [second, third] = [await box.model.next("part2"), await box.model.next("part3")];
-    const widget = await terminal.sees(/2 running · 10 queued/, /sa-3 +You … part3/, /… 4 more: 4 queued/);
+    const widget = await terminal.sees(
+      /2 running · 10 queued/,
+      /sa-3 +You are auditing .*… part3/,
+      /… 4 more: 4 queued/,
+    );
     assert.match(widget, /Subagents .*\n(?: . sa-\d+ .*\n){8} … 4 more.*\n─/);
     assert.ok((await timers()) > 0, "the spinner's timer is among those counted");
 
@@ -52,7 +56,7 @@ inTerminal(
     await terminal.sees(/→ stop +HANDLE/);
     await terminal.press("Tab");
     await terminal.type("sa-1");
-    const offered = await terminal.sees(/→ sa-10 +queued · You … part10/);
+    const offered = await terminal.sees(/→ sa-10 +queued · You .*… part10/);
     assert.doesNotMatch(offered, /sa-1 +completed · Count/);
     await terminal.press("Tab");
     await terminal.loses(/→ sa-10 +queued/);

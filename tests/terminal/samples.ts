@@ -64,6 +64,8 @@ export class Samples {
         tokens: this.pick([0, 999_999, 1e15]),
         unread: true,
         hasKeptWork: this.#random.oneIn(5),
+        work: this.pick([undefined, "review", "conflict", "integrated"] as const),
+        check: this.pick([undefined, "failed"] as const),
         ...this.#texts("task", "doing", "agent", "model"),
       }),
     );
@@ -71,6 +73,16 @@ export class Samples {
 
   update({ type }: Subject): ViewUpdate {
     if (type === "details") return { type, child: this.#report() };
+    if (type === "diff") {
+      const file = () => ({
+        path: this.text(),
+        remarks: [this.text()],
+        added: 1,
+        removed: 1,
+        lines: `-1 ${this.text()}\n+1 ${this.text()}`,
+      });
+      return { type, diff: { files: this.#some(4, file), omitted: 2 }, caption: this.text() };
+    }
     if (type === "journal") {
       return { type, lines: this.#some(9, (seq) => ({ seq, at: 0, kind: "noted", text: this.text(), tone: "bad" })) };
     }

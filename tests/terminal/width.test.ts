@@ -70,7 +70,7 @@ for (const seed of SEEDS) {
         }
       };
       const expanded = width % 2 === 0;
-      const dialog = new DialogScreen(stage, samples.dialog(), roster.members[0]?.title ?? "", () => {});
+      const dialog = new DialogScreen(stage, samples.dialog(), roster.members[0]?.title.text ?? "", () => {});
       check("a call", renderCall(samples.arguments(), theme, { expanded }).render(width));
       check("a result", renderResult(samples.result(), { expanded, isPartial: false }, theme).render(width));
       check(

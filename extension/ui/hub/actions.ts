@@ -14,8 +14,12 @@ export interface Outcome {
 }
 
 export interface Action {
-  key: "s" | "m" | "x" | "r" | "a" | "d";
+  key: "s" | "m" | "x" | "r" | "a" | "d" | "u";
   name: string;
+  /** What stands beside the key, if the name does not say enough. */
+  hint?: string;
+  /** Whether the changes are shown while the user is asked. */
+  showsDiff?: boolean;
   /** An action takes either a text, for which this is the placeholder, or a `y`, to this warning. */
   asks: { text: string } | { consent: string };
   isFor(row: Row): boolean;
@@ -34,14 +38,16 @@ export function actionsFor(pi: ExtensionAPI, session: ParentSession, ctx: Extens
     {
       key: "s",
       name: "steer",
-      asks: { text: "read after its current step" },
+      hint: "steer now",
+      asks: { text: "it reads this after its current step, and can change course" },
       isFor: canHear,
       run: (row, text) => write(row, text, "steer"),
     },
     {
       key: "m",
       name: "message",
-      asks: { text: "read without interrupting it" },
+      hint: "message for later",
+      asks: { text: "it reads this when its task is done, or when it next looks at its inbox" },
       isFor: canHear,
       run: (row, text) => write(row, text, row.hasInbox ? "inbox" : "followUp"),
     },
@@ -55,16 +61,33 @@ export function actionsFor(pi: ExtensionAPI, session: ParentSession, ctx: Extens
     {
       key: "a",
       name: "apply",
-      asks: { consent: "Its changes are merged into your files, all of them or none." },
+      showsDiff: true,
+      asks: { consent: "These changes are merged into your files, all of them or none." },
       isFor: (row) => row.hasKeptWork,
       run: async ({ handle }) => ({ remark: await dispose(pi, session, handle, "apply") }),
     },
     {
       key: "d",
       name: "discard",
+      showsDiff: true,
       asks: { consent: "Its worktree is deleted, and its changes with it." },
       isFor: (row) => row.hasKeptWork,
       run: async ({ handle }) => ({ remark: await dispose(pi, session, handle, "discard") }),
+    },
+    {
+      key: "u",
+      name: "undo",
+      showsDiff: true,
+      asks: { consent: "These changes are taken back out of your files, and kept. Later edits stay." },
+      isFor: (row) => row.work === "integrated",
+      run: async ({ handle }) => ({ remark: await dispose(pi, session, handle, "undo") }),
+    },
+    {
+      key: "r",
+      name: "resolve",
+      asks: { consent: "The subagent resolves the conflicts in its worktree, against your files as they are now." },
+      isFor: (row) => row.work === "conflict" && row.canResume,
+      run: ({ handle }) => resolve(pi, session, ctx, handle),
     },
     {
       key: "r",
@@ -85,8 +108,23 @@ export function status(session: ParentSession, id: string): Promise<{ text: stri
   return result(session, { type: "call", args: { command: "status", id }, host: null });
 }
 
-async function resume(pi: ExtensionAPI, session: ParentSession, ctx: ExtensionContext, handle: string, prompt: string) {
-  const args = { command: "spawn", resume: handle, context: "auto", prompt };
+export async function resolve(pi: ExtensionAPI, session: ParentSession, ctx: ExtensionContext, name: string) {
+  const { handle, workspace } = (await status(session, name)).child;
+  if (!workspace?.path || workspace.status === "active") throw new Error(`${handle} has no kept work to resolve.`);
+  const prompt =
+    "Your changes conflict with changes made in the checkout since. Resolve the conflicts, and report how.";
+  return resume(pi, session, ctx, handle, prompt);
+}
+
+export async function resume(
+  pi: ExtensionAPI,
+  session: ParentSession,
+  ctx: ExtensionContext,
+  handle: string,
+  prompt: string,
+) {
+  const { description } = (await status(session, handle)).child;
+  const args = { command: "spawn", resume: handle, context: "auto", prompt, description };
   const { child } = await result(session, { type: "call", args, host: describeHost(pi, ctx) });
   return { remark: `${child.handle} continues ${handle}.`, select: child.handle };
 }

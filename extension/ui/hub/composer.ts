@@ -4,7 +4,7 @@ import { Input, matchesKey } from "@earendil-works/pi-tui";
 import type { Row } from "../../wire.ts";
 import { hints, keyName, type Stage } from "../overlay.ts";
 import type { Member } from "../roster.ts";
-import { spread } from "../text.ts";
+import { oneLine, spread, wrap } from "../text.ts";
 import type { Action } from "./actions.ts";
 
 export class Composer {
@@ -18,7 +18,7 @@ export class Composer {
     this.#stage = stage;
     this.action = action;
     this.row = row;
-    this.#title = title;
+    this.#title = oneLine(title.text);
     if (!("text" in action.asks)) return;
     this.#input = new Input({ placeholder: action.asks.text, placeholderStyle: (text) => stage.theme.fg("dim", text) });
     this.#input.focused = true;
@@ -50,7 +50,7 @@ export class Composer {
       width,
       theme,
     );
-    const body = "consent" in asks ? [asks.consent] : (this.#input?.render(width) ?? []);
+    const body = "consent" in asks ? wrap(asks.consent, width).slice(0, 2) : (this.#input?.render(width) ?? []);
     return [spread(target, keys, width), ...body];
   }
 }

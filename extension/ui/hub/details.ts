@@ -2,7 +2,7 @@
 
 import type { Theme, ThemeColor } from "@earendil-works/pi-coding-agent";
 import type { ChildReport, JournalLine, Tone } from "../../wire.ts";
-import { counted, dollars, duration, hasKeptWork, LOOKS, standingOf } from "../rows.ts";
+import { counted, dollars, duration, hasKeptWork, lookOf, stateOf } from "../rows.ts";
 import { fit, joined, wrap } from "../text.ts";
 
 const LABEL_WIDTH = 10;
@@ -19,8 +19,8 @@ const TONES: Record<Tone, ThemeColor> = {
 type Fact = [label: string, value: string | false | undefined, color?: ThemeColor];
 
 export function drawDetails(child: ChildReport, width: number, theme: Theme): string[] {
-  const { state, usage, cleanup, deadline, workspace } = child;
-  const { word, color } = LOOKS[standingOf(child)];
+  const { state, usage, cleanup, deadline, workspace, check } = child;
+  const { word, color } = lookOf(stateOf(child));
   const amount = (count: number, what: string) => count > 0 && `${count.toLocaleString("en")} ${what}`;
   const groups: Fact[][] = [
     [["Task", child.prompt ?? "Too long to repeat here: see the Thread tab."]],
@@ -61,6 +61,11 @@ export function drawDetails(child: ChildReport, width: number, theme: Theme): st
         workspace &&
           workspace.fileCount > 0 &&
           `${counted(workspace.fileCount, "file")}: ${workspace.files.join(", ")}`,
+      ],
+      [
+        "Check",
+        check && `${check.name}: ${check.status.replace("_", " ")}${check.output ? `\n${check.output}` : ""}`,
+        check?.status === "failed" ? "error" : "text",
       ],
       ["Steering", child.steering.map(({ number, status, message }) => `#${number} ${status}: ${message}`).join("\n")],
       ["Notes", child.notes?.join("\n"), "warning"],

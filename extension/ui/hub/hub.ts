@@ -4,9 +4,10 @@ import { Input, matchesKey, type TuiMouseEvent, type TuiMouseEventResult, visibl
 import { tally } from "../child-table.ts";
 import { arrows, type Hint, hints, keyName, type Screen, type Stage, selectionStep } from "../overlay.ts";
 import type { Member, Roster } from "../roster.ts";
-import { dollars, LOOKS, tokens } from "../rows.ts";
+import { dollars, lookOf, tokens } from "../rows.ts";
 import type { Daemon } from "../subscription.ts";
 import { fit, joined, messageOf, oneLine, spread, wrap } from "../text.ts";
+import { shorten } from "../titles.ts";
 import type { Action } from "./actions.ts";
 import { Composer } from "./composer.ts";
 import { List } from "./list.ts";
@@ -24,11 +25,18 @@ export interface Parts {
   actions: Action[];
 }
 
+const KEYS: Record<string, string> = { resolve: "pressing r", apply: "pressing a", diff: "the Diff tab" };
+
+/** The daemon's hints name slash commands, for some of which the Hub has keys. */
+function withKeys(text: string): string {
+  return text.replace(/\/subagents (resolve|apply|diff) sa-\d+\b(?! markers)/g, (_, verb: string) => KEYS[verb] ?? "");
+}
+
 export class Hub implements Screen {
   readonly #stage: Stage;
   readonly #parts: Parts;
   readonly #list: List;
-  #tab: Tab = "Thread";
+  #tab: Tab;
   #pane: Pane | undefined;
   #composer: Composer | undefined;
   #search: Input | undefined;
@@ -39,7 +47,8 @@ export class Hub implements Screen {
   /** Where the last frame put things, for the mouse. */
   #places = { listWidth: 0, listHeight: 0, tabsColumn: 0, tabsLine: 0 };
 
-  constructor(stage: Stage, parts: Parts, handle?: string) {
+  constructor(stage: Stage, parts: Parts, handle?: string, tab: Tab = "Thread") {
+    this.#tab = tab;
     this.#stage = stage;
     this.#parts = parts;
     this.#list = new List(stage.theme, parts.roster, handle);
@@ -64,7 +73,8 @@ export class Hub implements Screen {
     // Nothing is done to a child whose name cannot be seen.
     if (!this.#isLegible) {
       if (isCancel) this.#stage.close();
-    } else if (step !== 0 && !isTyping) this.#list.move(step);
+    } else if (this.#composer?.action.showsDiff) this.#confirm(this.#composer, data, step);
+    else if (step !== 0 && !isTyping) this.#list.move(step);
     else if (this.#pane?.scroller.handlePaging(data, this.#stage)) return;
     else if (this.#composer) this.#compose(this.#composer, data);
     else if (this.#search) this.#filter(this.#search, data);
@@ -77,6 +87,7 @@ export class Hub implements Screen {
     const { listWidth, listHeight, tabsColumn, tabsLine } = this.#places;
     const isOnList = x < listWidth && y >= TOP && y < TOP + listHeight;
     const tab = TABS.find((_, at) => x - tabsColumn < TABS.slice(0, at + 1).join("  ").length + 2);
+    if (this.#composer?.action.showsDiff && (type !== "wheel" || isOnList)) return { handled: true };
     if (type === "wheel" && isOnList) this.#list.move(Math.sign(wheelDelta));
     else if (type === "wheel") this.#pane?.scroller.scroll(wheelDelta);
     else if (type !== "click" || button !== "left") return undefined;
@@ -87,8 +98,9 @@ export class Hub implements Screen {
 
   #command(data: string): void {
     const turn = (by: number) => TABS.at((TABS.indexOf(this.#tab) + by) % TABS.length) ?? "Thread";
-    const action = this.#parts.actions.find(({ key }) => matchesKey(data, key));
     const { selected } = this.#list;
+    const bound = this.#parts.actions.filter(({ key }) => matchesKey(data, key));
+    const action = bound.find((it) => selected && it.isFor(selected.row)) ?? bound.at(-1);
     if (matchesKey(data, "tab") || matchesKey(data, "right")) this.#tab = turn(1);
     else if (matchesKey(data, "shift+tab") || matchesKey(data, "left")) this.#tab = turn(-1);
     else if (this.#stage.keys.matches(data, "app.tools.expand")) this.#isExpanded = !this.#isExpanded;
@@ -96,9 +108,10 @@ export class Hub implements Screen {
       this.#search = Object.assign(new Input({ prompt: "/ " }), { focused: true });
       this.#list.filter = "";
     } else if (!action || !selected) this.#pane?.scroller.handleInput(data, this.#stage);
-    else if (action.isFor(selected.row)) this.#composer = new Composer(this.#stage, action, selected);
-    else
-      this.#say("muted", `Nothing to ${action.name}: ${selected.row.handle} is ${LOOKS[selected.row.standing].word}.`);
+    else if (action.isFor(selected.row)) {
+      this.#composer = new Composer(this.#stage, action, selected);
+      if (action.showsDiff) this.#tab = "Diff";
+    } else this.#say("muted", `Nothing to ${action.name} for ${selected.row.handle} (${lookOf(selected.row).word}).`);
   }
 
   #filter(search: Input, data: string): void {
@@ -106,6 +119,13 @@ export class Hub implements Screen {
     if (isCancel || this.#stage.keys.matches(data, "tui.select.confirm")) this.#search = undefined;
     else search.handleInput(data);
     this.#list.filter = isCancel ? "" : search.getValue();
+  }
+
+  /** The diff that is being decided on stays in view, so here the arrows scroll it and select nothing else. */
+  #confirm(composer: Composer, data: string, step: number): void {
+    this.#pane?.scroller.scroll(step);
+    this.#pane?.scroller.handleInput(data, this.#stage);
+    this.#compose(composer, data);
   }
 
   #compose(composer: Composer, data: string): void {
@@ -120,12 +140,12 @@ export class Hub implements Screen {
           this.#list.filter = "";
           this.#list.select(select);
         }
-        this.#say("muted", remark);
+        this.#say("muted", withKeys(remark));
       },
       (error: unknown) => {
         // What was written is not lost.
         if (text && !this.#search) this.#composer ??= composer;
-        this.#say("error", messageOf(error).replace("\nhint:", ";"));
+        this.#say("error", withKeys(messageOf(error)).replace("\nhint:", ";"));
       },
     );
   }
@@ -162,7 +182,7 @@ export class Hub implements Screen {
     const [{ theme }, now, paneWidth] = [this.#stage, Date.now(), width - listWidth - 1];
     this.#places = { listWidth, listHeight: height, tabsColumn: listWidth + 2, tabsLine: TOP + 2 };
     const left = this.#list.render(listWidth, height, true, now);
-    const name = `${theme.bold(theme.fg("accent", selected.row.handle))} ${theme.bold(theme.fg("text", selected.title))}`;
+    const name = `${theme.bold(theme.fg("accent", selected.row.handle))} ${theme.bold(theme.fg("text", shorten(selected.title, paneWidth - selected.row.handle.length - 5)))}`;
     const head = fit(` ${this.#list.board.mark(selected.row, now)} ${name}`, paneWidth - 1);
     const right = [`${head} `, this.#facts(selected, paneWidth), ...this.#tabs(selected, paneWidth, height - 2)];
     const [blankLeft, blankRight] = [" ".repeat(listWidth), " ".repeat(paneWidth)];
@@ -188,7 +208,7 @@ export class Hub implements Screen {
 
   #title(width: number): string {
     const [{ theme }, { members, shape, problem }] = [this.#stage, this.#parts.roster];
-    if (this.#summary?.shape !== shape) this.#summary = { shape, text: tally(members, theme, "done") };
+    if (this.#summary?.shape !== shape) this.#summary = { shape, text: tally(members, theme) };
     const cost = dollars(members.reduce((sum, { row }) => sum + row.cost, 0));
     const state = problem
       ? theme.fg("error", oneLine(problem))
@@ -201,7 +221,7 @@ export class Hub implements Screen {
 
   #facts({ row }: Member, width: number): string {
     const { theme } = this.#stage;
-    const { word, color } = LOOKS[row.standing];
+    const { word, color } = lookOf(row);
     const model = row.thinking && row.thinking !== "off" ? `${row.model}:${row.thinking}` : row.model;
     const facts = joined([
       row.agent,
@@ -226,8 +246,8 @@ export class Hub implements Screen {
     const [color, hint] = hasMoreBelow
       ? (["warning", " ↓ more · end "] as const)
       : (["dim", " ↑ more · pgup "] as const);
-    const more = (hasMoreAbove || hasMoreBelow) && width >= 54 ? hint : "";
-    const bar = width < 36 ? (names[TABS.indexOf(this.#tab)] ?? "") : names.join("");
+    const more = (hasMoreAbove || hasMoreBelow) && width >= 60 ? hint : "";
+    const bar = width < 42 ? (names[TABS.indexOf(this.#tab)] ?? "") : names.join("");
     const rule = theme.fg("borderMuted", "─".repeat(width - visibleWidth(bar) - more.length - 2));
     const end = theme.fg("borderMuted", "─");
     return [end + bar + rule + theme.fg(color, more) + end, ...lines];
@@ -244,22 +264,24 @@ export class Hub implements Screen {
   #footer(selected: Member | undefined, width: number): readonly string[] {
     const stage = this.#stage;
     const { text = "", color = "muted" } = this.#remark ?? {};
-    const remark = (text ? wrap(text, width).slice(0, 2) : []).map((line) => stage.theme.fg(color, line));
+    const remark = (text ? wrap(text, width).slice(0, this.#stage.tui.terminal.rows < 16 ? 2 : 3) : []).map((line) =>
+      stage.theme.fg(color, line),
+    );
     const field = this.#composer ?? this.#search;
-    if (field || text) return [...remark, ...(field?.render(width) ?? [])];
+    if (field) return [...remark, ...field.render(width)];
     const leave: Hint = [keyName(stage, "cancel"), this.#list.filter ? "clear filter" : "close"];
-    if (!selected) return [hints([leave], width, stage.theme)];
+    if (!selected) return [...remark, hints([leave], width, stage.theme)];
     const offered = this.#parts.actions.filter((action) => action.isFor(selected.row));
     const [expand] = stage.keys.getKeys("app.tools.expand");
     const all: (Hint | undefined)[] = [
       [arrows(stage), "select"],
       ["tab", "view"],
-      ...offered.map(({ key, name }): Hint => [key, name]),
+      ...offered.map(({ key, name, hint }): Hint => [key, hint ?? name]),
       ["/", "filter"],
       ["j/k", "scroll"],
       expand && this.#tab === "Thread" ? [expand, this.#isExpanded ? "collapse" : "expand"] : undefined,
       leave,
     ];
-    return [hints(all, width, stage.theme)];
+    return [...remark, hints(all, width, stage.theme)];
   }
 }

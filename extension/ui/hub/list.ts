@@ -4,7 +4,7 @@ import type { Theme } from "@earendil-works/pi-coding-agent";
 import { Board, type Columns, columnsFor } from "../child-table.ts";
 import { windowStart } from "../overlay.ts";
 import { isWorking, type Member, type Roster } from "../roster.ts";
-import { LOOKS } from "../rows.ts";
+import { lookOf } from "../rows.ts";
 import { cut, fit } from "../text.ts";
 
 export class List {
@@ -30,7 +30,9 @@ export class List {
     if (this.#matching?.key !== key) {
       const words = this.filter.toLowerCase().split(/\s+/).filter(Boolean);
       const matches = ({ row }: Member) => {
-        const text = [row.handle, row.name, row.agent, LOOKS[row.standing].word, row.model, row.task].join(" ");
+        const text = [row.handle, row.name, row.agent, lookOf(row).word, row.model, row.description, row.task].join(
+          " ",
+        );
         return words.every((word) => text.toLowerCase().includes(word));
       };
       this.#matching = { key, members: words.length > 0 ? this.#roster.members.filter(matches) : this.#roster.members };

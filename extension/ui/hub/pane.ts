@@ -1,20 +1,23 @@
 // One tab of one child: what the daemon has sent of it, and the lines in view.
 
-import type { ChildReport, Item, JournalLine, Subject, ViewUpdate } from "../../wire.ts";
+import type { ChildReport, FileDiff, Item, JournalLine, Subject, ViewUpdate } from "../../wire.ts";
 import type { Stage } from "../overlay.ts";
 import { counted } from "../rows.ts";
 import { type Blocks, Scroller } from "../scroller.ts";
 import { type Daemon, subscribe } from "../subscription.ts";
 import { fit, messageOf, wrap } from "../text.ts";
 import { drawDetails, drawJournalLine } from "./details.ts";
+import { type DiffNote, diffEntries, drawDiffEntry } from "./diff.ts";
 import { drawCall, drawMessage } from "./thread.ts";
 
-export const TABS = ["Thread", "Details", "Tools", "Journal"] as const;
+export const TABS = ["Thread", "Details", "Tools", "Journal", "Diff"] as const;
 export type Tab = (typeof TABS)[number];
 
-const SUBJECTS = { Thread: "thread", Details: "details", Tools: "thread", Journal: "journal" } as const;
+const SUBJECTS = { Thread: "thread", Details: "details", Tools: "thread", Journal: "journal", Diff: "diff" } as const;
 /** Pi's components are not made for less. */
 const MIN_WIDTH = 20;
+
+type Entry = Item | JournalLine | ChildReport | FileDiff | DiffNote;
 
 export class Pane {
   readonly handle: string;
@@ -23,7 +26,7 @@ export class Pane {
   readonly #stage: Stage;
   readonly #closing = new AbortController();
   /** By position in the conversation or journal. The daemon drops the start of a very long conversation. */
-  #entries: (Item | JournalLine | ChildReport | undefined)[] = [];
+  #entries: (Entry | undefined)[] = [];
   #drawn = new WeakMap<object, string[]>();
   #drawnAs = "";
   #cwd = "";
@@ -35,7 +38,7 @@ export class Pane {
     this.#stage = stage;
     this.handle = handle;
     this.tab = tab;
-    this.scroller = new Scroller(tab !== "Details");
+    this.scroller = new Scroller(tab !== "Details" && tab !== "Diff");
     const subject: Subject = { type: SUBJECTS[tab], handle };
     subscribe(daemon, subject, this.#closing.signal, (update, isWhole) => this.#take(update, isWhole)).catch(
       (error) => {
@@ -76,6 +79,7 @@ export class Pane {
   #take(update: ViewUpdate, isWhole: boolean): void {
     if (isWhole) [this.#entries, this.#dropped] = [[], 0];
     if (update.type === "details") this.#entries = [update.child];
+    if (update.type === "diff") this.#entries = diffEntries(update.diff, update.caption);
     if (update.type === "journal") for (const line of update.lines) this.#entries.push(line);
     if (update.type === "thread") {
       for (const [index, item] of update.items) this.#entries[index] = item;
@@ -86,7 +90,7 @@ export class Pane {
     this.#stage.tui.requestRender();
   }
 
-  #linesOf(entry: Item | JournalLine | ChildReport | undefined, width: number, isExpanded: boolean): string[] {
+  #linesOf(entry: Entry | undefined, width: number, isExpanded: boolean): string[] {
     if (!entry) return [];
     let lines = this.#drawn.get(entry);
     if (!lines) {
@@ -96,9 +100,10 @@ export class Pane {
     return lines;
   }
 
-  #draw(entry: Item | JournalLine | ChildReport, width: number, isExpanded: boolean): string[] {
+  #draw(entry: Entry, width: number, isExpanded: boolean): string[] {
     const { theme } = this.#stage;
     if ("handle" in entry) return drawDetails(entry, width, theme);
+    if ("path" in entry || "note" in entry) return drawDiffEntry(entry, width, theme);
     if ("seq" in entry) return drawJournalLine(entry, width, theme);
     if (this.tab === "Thread") return drawMessage(entry, width, this.#stage, { cwd: this.#cwd, isExpanded });
     return entry.type === "tool" ? drawCall(entry, width, theme) : [];

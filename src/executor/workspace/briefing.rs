@@ -6,7 +6,7 @@ use crate::events::Fence;
 use crate::executor::Plan;
 use crate::journal::Bodies;
 use crate::projections::{Child, View};
-use crate::workspace::environment;
+use crate::workspace::{CHILDS_VERSION_SUFFIX, environment};
 
 pub fn adapt_to_worktree(plan: &mut Plan, view: &View, child: &Child, bodies: &Bodies) {
     let read = |text| bodies.get_text(text).unwrap_or_default();
@@ -20,16 +20,27 @@ pub fn adapt_to_worktree(plan: &mut Plan, view: &View, child: &Child, bodies: &B
         return redirect(plan, leads.collect(), bodies);
     };
     let (worktree, checkout) = (read(&work.worktree.path), read(&work.worktree.checkout));
+    let destiny = if work.review.is_some() { "are held for review" } else { "are applied to it" };
     let mut paragraph = format!(
         "You work in the Git worktree {worktree}, a copy of the checkout {checkout} with its uncommitted changes, .env \
          files and installed dependencies, but without other ignored files, such as build output, or submodules. Read \
          paths in your task that point into the checkout as the same paths in the worktree, and change nothing in the \
-         checkout itself. When you complete, your changes are applied to it, committed or not. The uncommitted changes \
+         checkout itself. When you complete, your changes {destiny}, committed or not. The uncommitted changes \
          that were here before you are the user's: do not discard them, leave them stashed or commit them unasked. \
          Give paths relative to the worktree in your report."
     );
     for lack in work.lacks.iter().map(read).collect::<String>().lines() {
         paragraph += &format!("\nNote: {lack}.");
+    }
+    if work.conflicts.count > 0 {
+        paragraph += &format!(
+            "\n\nYour earlier changes conflict with changes made in the checkout since. The worktree now has both. Resolve \
+             these files before you finish:\n{}\nConflicting lines stand between `<<<<<<< checkout` and `>>>>>>> subagent`: keep \
+             what both sides meant, and remove the markers. A file without markers is binary, or was deleted on one side. \
+             If your version lies beside it as NAME{CHILDS_VERSION_SUFFIX} or NAME~ID, choose one and remove that copy. \
+             There is no git merge to continue, and nothing to commit.",
+            read(&work.conflicts.named)
+        );
     }
     plan.setup.briefing.instructions.push(paragraph);
     let leads = view.handles.leads_of(child).filter_map(|lead| lead.workspace.work.as_ref());

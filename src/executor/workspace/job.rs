@@ -18,7 +18,7 @@ use crate::workspace::{self, Checkout, Git, LockFolder, Place, Worktree};
 /// Runs commands under a supervisor. An error says how the command failed.
 pub(super) trait Commands {
     /// Runs the trusted command of that name in the child's directory.
-    fn run_trusted(&self, name: &str) -> Result<(), String>;
+    fn run_trusted(&self, name: &str, timeout_ms: Option<u64>) -> Result<(), String>;
     fn run(&self, words: &[String], cwd: &Path) -> Result<(), String>;
 }
 
@@ -27,21 +27,21 @@ type RunTrusted<'a> = &'a dyn Fn(&str) -> Result<(), String>;
 struct NoCommands;
 
 impl Commands for NoCommands {
-    fn run_trusted(&self, _name: &str) -> Result<(), String> {
+    fn run_trusted(&self, _name: &str, _timeout_ms: Option<u64>) -> Result<(), String> {
         Err("it cannot be run now".into())
     }
 
     fn run(&self, _words: &[String], _cwd: &Path) -> Result<(), String> {
-        self.run_trusted("")
+        self.run_trusted("", None)
     }
 }
 
 /// The checkout that a child's work goes to.
-pub(super) struct Target {
+struct Target {
     checkout: Text,
     repository: Text,
     /// The caller's directory in it.
-    pub cwd: Text,
+    cwd: Text,
 }
 
 impl Target {
@@ -54,7 +54,7 @@ impl Target {
 pub struct Job {
     pub(super) intent: WorkspaceIntent,
     pub(super) child: Child,
-    pub(super) target: Option<Target>,
+    target: Option<Target>,
     pub(super) written: Vec<Written>,
     /// The directory of the session, whose settings apply.
     project: Option<Text>,
@@ -81,6 +81,11 @@ impl Job {
         Self { intent, child: child.clone(), target, written, project, layout: layout.clone(), bodies, git }
     }
 
+    /// For `diff`, which needs what a job knows and answers no intent.
+    pub fn for_viewing(view: &View, child: &Child, layout: &Layout, bodies: Bodies, git: Git) -> Self {
+        Self::new(view, child, WorkspaceIntent::KeepWork(0), layout, bodies, git)
+    }
+
     /// For the jobs that are left once a child has ended.
     pub fn tidy(&self) -> io::Result<Vec<WorkspaceEvent>> {
         self.perform(&NoCommands)
@@ -88,12 +93,15 @@ impl Job {
 
     /// A job that can report its own failure does so in an event.
     pub(super) fn perform(&self, commands: &dyn Commands) -> io::Result<Vec<WorkspaceEvent>> {
-        let (workspace, run) = (&self.child.workspace, &|name: &str| commands.run_trusted(name));
+        let (workspace, run) = (&self.child.workspace, &|name: &str| commands.run_trusted(name, None));
         let event = match (self.intent, &workspace.work, &workspace.lease) {
             (WorkspaceIntent::PrepareWorktree, Some(work), _) => return self.prepare(work, commands),
             (WorkspaceIntent::Integrate(_) | WorkspaceIntent::KeepWork(_), Some(work), _) => {
                 return Ok(self.settle(work));
             }
+            (WorkspaceIntent::RefreshWorktree, Some(work), _) => self.refresh(work),
+            (WorkspaceIntent::Check(_), ..) => self.check(commands),
+            (WorkspaceIntent::Undo(_) | WorkspaceIntent::ConcludeUndo(_), Some(work), _) => self.undo(work)?,
             (WorkspaceIntent::RemoveWorktree, Some(work), _) => {
                 let worktree = self.hold(work)?;
                 if work.parting == Some(Parting::Discarded) {
@@ -160,6 +168,10 @@ impl Job {
         let target = self.target.as_ref().ok_or_else(|| io::Error::other("it has no worktree"))?;
         let checkout = Checkout { root: self.path(&target.checkout)?, repository: self.path(&target.repository)? };
         Ok((Place::at(&self.path(&worktree.path)?, worktree.name), checkout))
+    }
+
+    pub(super) fn target_cwd(&self) -> io::Result<PathBuf> {
+        self.path(self.target.as_ref().map_or(&self.child.launch.cwd, |target| &target.cwd))
     }
 
     pub(super) fn hold(&self, work: &Work) -> io::Result<Worktree> {
@@ -229,7 +241,7 @@ impl Job {
     }
 
     /// For what can quote the child, and so is kept as its task is.
-    fn words(&self, content: &str) -> Text {
+    pub(super) fn words(&self, content: &str) -> Text {
         let content = text::both_ends(content, 16 * 1024);
         match self.child.launch.prompt.keeping {
             Keeping::OnDisk => self.stored(&content),

@@ -2,6 +2,7 @@
 
 mod briefing;
 mod job;
+mod review;
 mod runner;
 mod settle;
 mod supervised;

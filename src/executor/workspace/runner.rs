@@ -102,12 +102,12 @@ struct RunningJob {
 struct Blocking<'a>(&'a RunningJob, tokio::runtime::Handle);
 
 impl Commands for Blocking<'_> {
-    fn run_trusted(&self, name: &str) -> Result<(), String> {
-        self.1.block_on(self.0.run_trusted(name))
+    fn run_trusted(&self, name: &str, timeout_ms: Option<u64>) -> Result<(), String> {
+        self.1.block_on(self.0.run_trusted(name, timeout_ms.map_or(supervised::TIME_LIMIT, Duration::from_millis)))
     }
 
     fn run(&self, words: &[String], cwd: &Path) -> Result<(), String> {
-        self.1.block_on(self.0.run(words, cwd.into()))
+        self.1.block_on(self.0.run(words, cwd.into(), supervised::TIME_LIMIT))
     }
 }
 
@@ -155,7 +155,7 @@ impl RunningJob {
         self.has_ended.clone().wait_for(|has_ended| *has_ended).await.ok();
     }
 
-    async fn run_trusted(&self, name: &str) -> Result<(), String> {
+    async fn run_trusted(&self, name: &str, limit: Duration) -> Result<(), String> {
         let trusted_commands = &self.job_env.trusted_commands;
         let unknown = || {
             format!(
@@ -165,10 +165,10 @@ impl RunningJob {
         };
         let words = trusted_commands.get(name).ok_or_else(unknown)?;
         let cwd = self.job.path(self.job.child.directory()).map_err(|error| error.to_string())?;
-        self.run(words, cwd).await
+        self.run(words, cwd, limit).await
     }
 
-    async fn run(&self, words: &[String], cwd: PathBuf) -> Result<(), String> {
+    async fn run(&self, words: &[String], cwd: PathBuf, limit: Duration) -> Result<(), String> {
         let (program, args) = words.split_first().ok_or("it is empty")?;
         let (context, mut env) = (&self.observer.context, self.job_env.env.clone());
         if let Some(Ok((place, checkout))) = self.job.child.workspace.work.as_ref().map(|work| self.job.locate(work)) {
@@ -178,7 +178,7 @@ impl RunningJob {
         // The child's marker lets an audit find whatever of this outlives both supervisor and daemon.
         env.insert(RUN_MARKER.into(), self.observer.run.to_string());
         let go = Go { program: program.into(), args: args.to_vec(), cwd, env, umask: context.umask };
-        supervised::run(&context.layout.receipts(), &go, self.ended()).await
+        supervised::run(&context.layout.receipts(), &go, limit, self.ended()).await
     }
 
     async fn acquire_lease(&self) {

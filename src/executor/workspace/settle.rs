@@ -1,10 +1,11 @@
 //! Decides what becomes of the work in a worktree, and carries that out. Whatever goes wrong, the work is kept.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use super::Job;
-use crate::events::{Extras, Fate, KeptFor, Paths, WorkspaceEvent};
+use crate::events::{CheckResult, Extras, Fate, KeptFor, Paths, WorkspaceEvent};
 use crate::projections::{self, Child, View, WorkRequest};
 use crate::workspace::{Captured, CheckoutLock, Integration, IntegrationOptions, Work, Worktree};
 
@@ -20,7 +21,7 @@ impl Job {
             // First, and needing no disk space: a crash may have left the checkout half changed.
             CheckoutLock::of(&self.locate(state)?.1).recover()?;
             let worktree = self.hold(state)?;
-            worktree.capture(&self.written_files(&worktree.place.path())).map(|captured| (worktree, captured))
+            self.capture(&worktree).map(|captured| (worktree, captured))
         };
         let is_integrated = || self.locate(state).is_ok_and(|(place, _)| place.receipt().exists());
         let integrated = |files| Fate::Integrated { files, marked: Paths::default() };
@@ -40,11 +41,23 @@ impl Job {
             save_extras().ok();
             return integrated(files);
         }
+        // Whoever applies work by hand has seen its state. Only work that has just finished is held to its check.
+        let checked = self.child.workspace.check.as_ref().and_then(|check| check.result.as_ref());
+        let is_unchecked = matches!(checked, Some(CheckResult::Passed { tree: Some(tree), .. }) if *tree != work.tree)
+            && state.disposals.is_empty();
         let mut deliver = || {
+            let unresolved = worktree.unresolved(&work)?;
             Ok(Err(match &state.request {
                 _ if !work.beyond_reach.is_empty() => KeptFor::Repositories(self.paths(&work.beyond_reach)),
                 _ if !is_whole && !state.was_kept_for(&KeptFor::WorktreeDeleted) => KeptFor::WorktreeDeleted,
                 _ if files.count == 0 => return save_extras().map(|()| Ok(Fate::Unchanged)),
+                Some(WorkRequest::Keep(reason)) if *reason != KeptFor::Review => reason.clone(),
+                request
+                    if !unresolved.is_empty() && *request != Some(WorkRequest::Integrate { with_markers: true }) =>
+                {
+                    KeptFor::Unresolved(self.paths(&unresolved))
+                }
+                _ if is_unchecked => KeptFor::Unchecked,
                 Some(WorkRequest::Keep(reason)) => reason.clone(),
                 _ => {
                     save_extras()?;
@@ -79,10 +92,14 @@ impl Job {
             receipt: &worktree.place.receipt(),
             with_markers: state.request == Some(WorkRequest::Integrate { with_markers: true }),
             anywhere: state.was_kept_for(&KeptFor::CheckoutMoved(self.stored(""))),
-            cwd: &self.path(self.target.as_ref().map_or(&self.child.launch.cwd, |target| &target.cwd))?,
+            cwd: &self.target_cwd()?,
+            record: &self.record(&worktree.place),
         };
         Ok(match worktree.integrate(work, &options)? {
             Integration::Applied { marked } => {
+                let marked = Vec::from_iter(BTreeSet::from_iter(
+                    marked.into_iter().chain(worktree.unresolved(work).unwrap_or_default()),
+                ));
                 Ok(Fate::Integrated { files: self.paths(&work.files()), marked: self.paths(&marked) })
             }
             Integration::Conflict(paths) => Err(KeptFor::Conflict(self.paths(&paths))),
@@ -103,12 +120,12 @@ impl Job {
         Ok((extras.files.count + extras.branches.count + extras.commits.count > 0).then_some(extras))
     }
 
-    fn failure(&self, error: &io::Error) -> KeptFor {
+    pub(super) fn failure(&self, error: &io::Error) -> KeptFor {
         KeptFor::Failure(self.stored(&error.to_string()))
     }
 
     /// The files that were written with tools, relative to `worktree`.
-    fn written_files(&self, worktree: &Path) -> Vec<PathBuf> {
+    pub(super) fn written_files(&self, worktree: &Path) -> Vec<PathBuf> {
         let (Ok(root), home) = (worktree.canonicalize(), self.git.home()) else { return Vec::new() };
         let mut found = Vec::new();
         for Written { directory, names } in &self.written {

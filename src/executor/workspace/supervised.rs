@@ -13,11 +13,11 @@ use crate::executor::lifeline::{Lifeline, Streams};
 use crate::process::supervisor::{Go, SupervisorMessage};
 use crate::text;
 
-const TIME_LIMIT: Duration = Duration::from_mins(10);
-const KEPT_BYTES: usize = 2000;
+pub const TIME_LIMIT: Duration = Duration::from_mins(10);
+const KEPT_BYTES: usize = 4000;
 
 /// The error says how it failed, with the end of its output. It is cut short once `is_called_off` resolves.
-pub async fn run(receipts: &Path, go: &Go, is_called_off: impl Future) -> Result<(), String> {
+pub async fn run(receipts: &Path, go: &Go, limit: Duration, is_called_off: impl Future) -> Result<(), String> {
     let started = Lifeline::start(receipts, RunId(uuid::Uuid::new_v4()));
     let (mut lifeline, Streams { stdin, stdout, stderr }) = started.map_err(|error| error.to_string())?;
     drop(stdin);
@@ -36,7 +36,7 @@ pub async fn run(receipts: &Path, go: &Go, is_called_off: impl Future) -> Result
     };
     let outcome = tokio::select! {
         outcome = exit => outcome,
-        () = sleep(TIME_LIMIT) => Err(format!("did not finish in {}", text::duration(TIME_LIMIT.as_secs() * 1000))),
+        () = sleep(limit) => Err(format!("did not finish in {}", text::duration(limit.as_secs() * 1000))),
         _ = is_called_off => Err("was stopped".to_owned()),
     };
     lifeline.cut();

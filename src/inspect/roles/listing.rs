@@ -153,6 +153,8 @@ fn values(role: &Role) -> Vec<(&'static str, Shown)> {
         ("spawn", plain(&role.spawn)),
         ("messaging", plain(&role.messaging)),
         ("gated", plain(&role.gated)),
+        ("apply", plain(&role.apply)),
+        ("check", plain(&role.check)),
         ("systemPromptMode", shown(&briefing.replaces_prompt, |it| json!(if *it { "replace" } else { "append" }))),
         ("inheritProjectContext", plain(&briefing.project_context)),
         ("inheritGlobalContext", plain(&briefing.global_context)),

@@ -9,6 +9,7 @@ pub use names::{is_common, may_restrict, meaning};
 
 use super::definition::{Definition, role_name};
 use super::skills::SkillNames;
+use crate::base::ApplyMode;
 use crate::events::{Effort, Isolation};
 use crate::settings::document::{self, Entry, Value, fold};
 use crate::settings::forms::{Amount, Count, Flag, Form, Names, OrOff, Prose, Word, is_word};
@@ -105,6 +106,11 @@ impl Reader<'_> {
             "timeoutms" => role.timeout_ms = Some(Millis::read(entry, file)?),
             "messaging" => role.messaging = Some(Flag::read(entry, file)?),
             "gated" => role.gated = Some(Flag::read(entry, file)?),
+            "apply" => role.apply = Some(here.gives(Some(Word::<ApplyMode>::read(entry, file)?.value))),
+            "check" if *value == Value::Bool(false) => role.check = Some(here.gives(None)),
+            "check" => {
+                role.check = Some(here.gives(Some(Prose::read(entry, file)?.value).filter(|name| !name.is_empty())))
+            }
             "readonly" => role.readonly = Some(Flag::read(entry, file)?),
             "advertise" => role.advertise = Some(Flag::read(entry, file)?),
             "enabled" => role.enabled = Some(Flag::read(entry, file)?),

@@ -4,7 +4,7 @@ use crate::settings::document::fold;
 use crate::settings::spelling;
 
 /// A slip in one of these would leave a role wider than it was meant to be.
-const RESTRICTIONS: [&str; 13] = [
+const RESTRICTIONS: [&str; 15] = [
     "tools",
     "allowed_tools",
     "disallowed_tools",
@@ -15,6 +15,8 @@ const RESTRICTIONS: [&str; 13] = [
     "timeout_ms",
     "isolation",
     "gated",
+    "apply",
+    "check",
     "permission",
     "allowed_children",
     "sandbox_mode",

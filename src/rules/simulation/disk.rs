@@ -31,6 +31,8 @@ pub struct Tree {
     pub has_work: bool,
     pub change: Change,
     pub is_discarded: bool,
+    /// How much of the change has been taken back. Once all has, the undo counts as having happened.
+    undoing: Change,
 }
 
 /// How much of a change is in the user's files.
@@ -51,7 +53,11 @@ impl Machine {
         let handle = child.handle;
         if matches!(
             intent,
-            WorkspaceIntent::PrepareWorktree | WorkspaceIntent::Integrate(_) | WorkspaceIntent::Commit(_)
+            WorkspaceIntent::PrepareWorktree
+                | WorkspaceIntent::Integrate(_)
+                | WorkspaceIntent::Commit(_)
+                | WorkspaceIntent::Undo(_)
+                | WorkspaceIntent::Check(_)
         ) {
             assert!(self.disk.tried.insert((handle, intent)), "{intent:?} twice for {handle}");
         }
@@ -92,6 +98,11 @@ impl Machine {
                 assert!(!self.runs[&handle].has_tree, "the lease of {handle} was released with a writer alive");
                 self.disk.leases.retain(|(_, holder)| *holder != handle);
                 Some(Ok(LeaseReleased))
+            }
+            WorkspaceIntent::RefreshWorktree => Some(Ok(WorktreeRefreshed { conflicts: paths() })),
+            WorkspaceIntent::Check(_) if rng.bool() => Some(Ok(CheckFinished(CheckResult::Failed(longest_text("no"))))),
+            WorkspaceIntent::Check(_) => {
+                Some(Ok(CheckFinished(CheckResult::Passed { files: paths(), tree: Some("t".repeat(64)) })))
             }
             WorkspaceIntent::Verify(_) if rng.u8(..4) == 0 => Some(Ok(Refuted(longest_text("no such file")))),
             WorkspaceIntent::Verify(_) => Some(Ok(Certified { fingerprint: Hash::default() })),
@@ -165,9 +176,27 @@ impl Disk {
             tree.exists = false;
             return Some(Ok(WorktreeRemoved));
         }
+        if let WorkspaceIntent::Undo(_) | WorkspaceIntent::ConcludeUndo(_) = intent {
+            let is_first_try = matches!(intent, WorkspaceIntent::Undo(_));
+            if is_first_try && tree.undoing != Change::Half {
+                assert!(tree.change == Change::Whole && !tree.exists, "nothing of {handle} was there to undo");
+                tree.undoing = Change::None;
+            } else if tree.change == Change::Whole && tree.undoing == Change::Whole {
+                // That was an earlier undo, and this one had not begun.
+                tree.undoing = Change::None;
+            }
+            tree.exists = tree.undoing.step(is_first_try, rng)?;
+            if !tree.exists {
+                return Some(Ok(UndoFailed(KeptFor::Conflict(paths()))));
+            }
+            tree.change = Change::None;
+            return Some(Ok(WorkSettled(Fate::Kept { files: paths(), reason: KeptFor::Undone, has_patch: true })));
+        }
         let may_apply = matches!(intent, WorkspaceIntent::Integrate(_));
         let has_completed = child.ended.as_ref().is_some_and(|ended| ended.ending == Ending::Completed);
-        let is_wanted = (has_completed && child.orphaned_at.is_none()) || self.disposed.contains(&work.worktree.name);
+        let is_cleared = work.review.is_none() && child.workspace.check.as_ref().is_none_or(|it| it.has_passed());
+        let is_wanted =
+            (has_completed && is_cleared && child.orphaned_at.is_none()) || self.disposed.contains(&work.worktree.name);
         assert!(!may_apply || is_wanted, "nobody asked for the work of {handle}");
         let reason = if let Some(WorkRequest::Keep(reason)) = &work.request {
             reason.clone()

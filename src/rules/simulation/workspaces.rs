@@ -39,6 +39,9 @@ pub fn placement(world: &mut World, run: RunId, lead: Option<&Child>) -> Placeme
         8 | 9 if lead.is_none_or(|lead| lead.workspace.lease.is_some()) => (None, vec![lease]),
         _ => (None, vec![WorktreeDeclined(text("no repository"))]),
     };
+    let required_by = if world.rng.bool() { RequiredBy::User } else { RequiredBy::Caller };
+    events.extend(world.one_in(5).then_some(ReviewRequired(required_by)));
+    events.extend(world.one_in(5).then(|| CheckAssigned { name: text("test"), required_by, timeout_ms: 1000 }));
     events.extend(world.rng.bool().then(|| GateAssigned(text("/desk"))));
     Placement { heir_of, events }
 }
@@ -49,17 +52,44 @@ fn some_kept(world: &mut World) -> Option<Handle> {
 }
 
 pub fn act(world: &mut World) {
-    if world.one_in(8) { dispose(world) } else { call_gate(world) }
+    match world.rng.u8(..16) {
+        0 | 1 => dispose(world),
+        2 => undo(world),
+        3 => drop(world.some_speaker().map(|handle| world.submit(Input::Check(handle)))),
+        _ => call_gate(world),
+    }
+}
+
+fn undo(world: &mut World) {
+    let spent = world.view.handles.all().filter(|child| child.workspace.work.as_ref().is_some_and(|it| it.is_spent()));
+    if let Some(handle) = world.rng.choice(spent.map(|child| child.handle).collect::<Vec<_>>()) {
+        let request = RequestId(uuid::Uuid::from_u128(world.rng.u128(..)));
+        let is_accepted = world.submit(Input::Dispose(handle, Disposal::Undo, request)).is_ok();
+        if is_accepted && world.one_in(4) {
+            actions::crash(world);
+        }
+    }
 }
 
 fn dispose(world: &mut World) {
     let handle = if world.one_in(4) { actions::some_child(world) } else { some_kept(world) };
     let (Some(handle), with_markers) = (handle, world.rng.bool()) else { return };
-    let disposal = if world.one_in(3) { Disposal::Discard } else { Disposal::Apply { with_markers } };
+    let disposal = if world.one_in(3) {
+        Disposal::Discard
+    } else if world.one_in(3) {
+        Disposal::ApplyForModel
+    } else {
+        Disposal::Apply { with_markers }
+    };
     let request = RequestId(uuid::Uuid::from_u128(world.rng.u128(..)));
     if world.submit(Input::Dispose(handle, disposal, request)).is_ok() {
         assert!(world.submit(Input::Dispose(handle, disposal, request)).is_ok(), "a retry for {handle} was refused");
-        let name = world.view.handles.get(handle).unwrap().workspace.work.as_ref().unwrap().worktree.name;
+        let work = world.view.handles.get(handle).unwrap().workspace.work.as_ref().unwrap();
+        assert!(
+            disposal != Disposal::ApplyForModel || work.review != Some(RequiredBy::User),
+            "a model applied {handle}"
+        );
+        let name = work.worktree.name;
         world.machine.disk.disposed.insert(name);
         world.machine.disk.worktrees.entry(name).or_default().is_discarded |= disposal == Disposal::Discard;
     }

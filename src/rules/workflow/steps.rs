@@ -47,7 +47,8 @@ fn next_reuse(view: &View, workflow: &Workflow) -> Option<NextAction> {
         let (by, value) = view.workflows.step(StepId { workflow: earlier, number: source })?.value()?;
         let work = view.handles.get(by).and_then(|child| child.workspace.work.as_ref());
         let result = StepResult::Reused { by, value: value.clone() };
-        let still_holds = work.is_none_or(|work| work.parting != Some(Parting::Discarded));
+        let still_holds =
+            work.is_none_or(|work| work.parting != Some(Parting::Discarded) && work.reason() != Some(&KeptFor::Undone));
         still_holds.then_some(NextAction::Reuse(number, result))
     })
 }
@@ -59,8 +60,8 @@ pub(super) fn settle(view: &View, workflow: &Workflow) -> Vec<Event> {
         let result = match verdict(view, step, child)? {
             Verdict::Interrupted => return None,
             Verdict::Unapplied if workflow.is_running() => {
-                let integrate = WorkspaceEvent::IntegrationRequested { with_markers: false };
-                return Some(vec![Event::Child(handle, ChildEvent::Workspace(integrate))]);
+                let request = crate::rules::workspace::on_completion(child);
+                return Some(vec![Event::Child(handle, ChildEvent::Workspace(request))]);
             }
             Verdict::Unapplied => return None,
             Verdict::Failed => StepResult::ChildFailed(handle),
@@ -102,7 +103,8 @@ fn verdict(view: &View, step: &Step, child: &Child) -> Option<Verdict> {
         _ => return Some(Verdict::Failed),
     };
     // A child that was cut off between its last answer and its exit has finished its step.
-    let has_nothing_left = work.is_none() && view.handles.led_by(child.handle).next().is_none();
+    let has_nothing_left =
+        work.is_none() && !child.workspace.lacks_its_check() && view.handles.led_by(child.handle).next().is_none();
     Some(if has_nothing_left && has_answered(child) { Verdict::Succeeded } else { cut_short })
 }
 
@@ -116,11 +118,16 @@ fn has_broken_down(child: &Child) -> bool {
     matches!(ending, Some(Ending::Broke(_) | Ending::StartupFailed(_) | Ending::TimedOut(Phase::Startup)))
 }
 
-/// A completed child has succeeded only if its work has arrived.
+/// A completed child has succeeded only if it passed its check, and its work has arrived or is held for review as asked.
 fn verdict_on_work(child: &Child) -> Verdict {
+    if child.workspace.lacks_its_check() {
+        return Verdict::Failed;
+    }
     let Some(work) = &child.workspace.work else { return Verdict::Succeeded };
     match &work.fate {
-        Some(Fate::Integrated { .. } | Fate::Unchanged) => Verdict::Succeeded,
+        Some(Fate::Integrated { .. } | Fate::Unchanged | Fate::Kept { reason: KeptFor::Review, .. }) => {
+            Verdict::Succeeded
+        }
         Some(Fate::Kept { reason: KeptFor::Crash, .. }) if work.is_kept() => Verdict::Unapplied,
         Some(Fate::Kept { reason: KeptFor::Doubt, .. }) => Verdict::Interrupted,
         _ => Verdict::Failed,

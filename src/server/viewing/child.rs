@@ -15,6 +15,8 @@ use crate::report::describe::Entry;
 use crate::report::{self, Contents, Facts};
 use crate::rules::{self, Refusal};
 
+/// How many earlier runs of a follow-up its thread shows.
+const MAX_EARLIER_RUNS: usize = 20;
 const RECORDS_AT_ONCE: u64 = 2048;
 
 async fn find<T: Send + 'static>(
@@ -32,6 +34,8 @@ pub struct Thread {
 }
 
 struct Shown {
+    /// The turns of the children that this one continues. They stand before its own.
+    earlier: Vec<Item>,
     transcript: Transcript,
     revision: u64,
     cwd: String,
@@ -46,24 +50,47 @@ impl Thread {
 
     pub async fn look(&mut self, shared: &Shared) -> Seen {
         if self.shown.as_ref().is_none_or(|shown| shown.is_stand_in) {
-            let child = find(shared, &self.name, |_, child| child.clone()).await?;
+            let (child, chain) =
+                find(shared, &self.name, |view, child| (child.clone(), continued_by(view, child))).await?;
             let live = shared.display.transcript(child.handle).filter(|transcript| !transcript.is_empty());
             let (is_stand_in, contents) = (live.is_none() && !child.is_terminal(), shared.contents());
             if !is_stand_in || self.shown.is_none() {
-                let load =
-                    move || (live.unwrap_or_else(|| recall(&child, &contents)), contents.text(&child.launch.cwd));
-                let (transcript, cwd) = off_thread(load).await;
-                self.shown = Some(Shown { transcript, revision: 0, cwd, is_stand_in });
+                let load = move || {
+                    let transcript = live.unwrap_or_else(|| recall(&child, &contents));
+                    let (earlier, cwd) = (earlier_turns(&child, &chain, &contents), contents.text(&child.launch.cwd));
+                    Shown { earlier, transcript, revision: 0, cwd, is_stand_in }
+                };
+                self.shown = Some(off_thread(load).await);
             }
         }
         let Some(shown) = &mut self.shown else { return Ok(None) };
         let changes = shown.transcript.since(shown.revision);
         let is_whole = std::mem::replace(&mut shown.revision, changes.revision) == 0;
-        let items: Vec<_> = changes.items.into_iter().map(|(at, item)| (at, Arc::unwrap_or_clone(item))).collect();
-        let has_changed = !items.is_empty();
-        Ok(has_changed
-            .then(|| (ViewUpdate::Thread { cwd: shown.cwd.clone(), dropped: changes.dropped, items }, is_whole)))
+        let offset = shown.earlier.len();
+        let earlier = shown.earlier.iter().filter(|_| is_whole && changes.dropped == 0).cloned().enumerate();
+        let own = changes.items.into_iter().map(|(at, item)| (offset + at, Arc::unwrap_or_clone(item)));
+        let items: Vec<_> = earlier.chain(own).collect();
+        let dropped = if changes.dropped > 0 { offset + changes.dropped } else { 0 };
+        Ok((!items.is_empty()).then(|| (ViewUpdate::Thread { cwd: shown.cwd.clone(), dropped, items }, is_whole)))
     }
+}
+
+/// The children that `child` continues, latest first.
+fn continued_by(view: &View, child: &Child) -> Vec<Child> {
+    let before = |child: &Child| view.handles.get(child.launch.follows()?);
+    std::iter::successors(before(child), |child| before(child)).take(MAX_EARLIER_RUNS).cloned().collect()
+}
+
+/// They pass through a transcript of their own, which drops the oldest once there is too much.
+fn earlier_turns(child: &Child, chain: &[Child], contents: &dyn Contents) -> Vec<Item> {
+    let items =
+        |transcript: Transcript| transcript.since(0).items.into_iter().map(|(_, item)| Arc::unwrap_or_clone(item));
+    let pairs: Vec<_> = chain.iter().zip([child].into_iter().chain(chain)).collect();
+    let turns = pairs.into_iter().rev().flat_map(|(earlier, next)| {
+        let note = Item::Note { text: format!("{} continues {} from here.", next.handle, earlier.handle) };
+        items(recall(earlier, contents)).chain([note])
+    });
+    items(Transcript::of(turns)).collect()
 }
 
 /// From its session file, or failing that from the journal, which has its task and its words but no tool calls.

@@ -10,6 +10,7 @@ use crate::protocol::viewing::{Subject, ViewUpdate};
 use tokio::sync::mpsc;
 use uuid::Uuid;
 
+use super::diff::DiffSource;
 use crate::engine::answers::Answer;
 use crate::engine::mail::{Outgoing, Shared};
 use crate::events::RequestId;
@@ -43,6 +44,7 @@ enum Source {
     Thread(child::Thread),
     Details(Box<child::Details>),
     Journal(child::Journal),
+    Diff(DiffSource),
 }
 
 /// A change, and whether it replaces all that came before.
@@ -99,7 +101,7 @@ async fn serve(
     outgoing: mpsc::UnboundedSender<Outgoing>,
 ) {
     let (mut journal, mut display) = (shared.durable.clone(), shared.display.changes());
-    let follows_display = matches!(source, Source::Roster(_) | Source::Thread(_));
+    let follows_display = matches!(source, Source::Roster(_) | Source::Thread(_) | Source::Diff(_));
     let mut open = None;
     loop {
         if let Some(id) = open {
@@ -134,6 +136,7 @@ impl Source {
             Subject::Roster => Self::Roster(roster::Roster::default()),
             Subject::Thread { handle } => Self::Thread(child::Thread::new(handle)),
             Subject::Details { handle } => Self::Details(Box::new(child::Details::new(handle))),
+            Subject::Diff { handle } => Self::Diff(DiffSource::new(handle, None)),
             Subject::Journal { handle } => Self::Journal(child::Journal::new(handle)),
         }
     }
@@ -143,6 +146,7 @@ impl Source {
             Self::Roster(roster) => roster.look(shared).await,
             Self::Thread(thread) => thread.look(shared).await,
             Self::Details(details) => details.look(shared).await,
+            Self::Diff(diff) => diff.look(shared).await,
             Self::Journal(journal) => journal.look(shared).await,
         }
     }

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Seen, peek};
 use crate::engine::mail::Shared;
-use crate::events::{Body, Ending, Handle, Text};
+use crate::events::{ActivityKind, Body, Ending, Handle, Text};
 use crate::executor::{Dialog, Display, off_thread};
 use crate::projections::{Child, Stage, View};
 use crate::protocol::viewing::{Row, RowStatus, ViewUpdate};
-use crate::report::{self, Contents, Outcome, phrases};
+use crate::report::{self, CheckStatus, Contents, Outcome, WorkspaceStatus, phrases};
 use crate::text;
 
 /// The latest, besides all that are unfinished or unread. The others are left to `pi-sub-inspect`.
@@ -31,6 +31,7 @@ struct Sketch {
     model: Text,
     ending: Option<Ending>,
     answer: Option<Body>,
+    is_retrying: bool,
 }
 
 impl Roster {
@@ -79,6 +80,7 @@ fn sketch(view: &View, child: &Child, listed: bool) -> Sketch {
         resumed_from: launch.follows().map(|earlier| earlier.to_string()),
         agent: launch.role.clone(),
         name: launch.name.clone(),
+        description: launch.description.clone(),
         task: String::new(),
         model: String::new(),
         thinking: child.switched_to().map_or(child.effort, |model| model.effort).map(|effort| effort.to_string()),
@@ -93,6 +95,8 @@ fn sketch(view: &View, child: &Child, listed: bool) -> Sketch {
         listed,
         can_resume: child.is_terminal() && child.stage >= Stage::Submitted && launch.lead().is_none(),
         has_inbox: launch.messaging,
+        work: child.workspace.work.as_ref().map(WorkspaceStatus::of),
+        check: child.workspace.check.as_ref().map(|check| CheckStatus::of(child, check)),
         has_kept_work: child.workspace.work.as_ref().is_some_and(|work| work.is_kept()),
     };
     Sketch {
@@ -100,6 +104,7 @@ fn sketch(view: &View, child: &Child, listed: bool) -> Sketch {
         row,
         prompt: launch.prompt,
         model: child.model().clone(),
+        is_retrying: activity.is_some_and(|it| it.kind == ActivityKind::Retry),
         ending: child.ended.as_ref().filter(|_| child.is_terminal()).map(|ended| ended.ending.clone()),
         answer: child.messages.iter().rfind(|message| message.is_answer()).map(|message| message.said.body),
     }
@@ -122,15 +127,19 @@ fn standing(child: &Child) -> RowStatus {
 impl Sketch {
     /// What cannot have changed is taken from the `earlier` row, and not read again.
     fn complete(self, earlier: Option<&Row>, display: &Display, contents: &dyn Contents) -> Row {
-        let Self { handle, mut row, prompt, model, ending, answer } = self;
+        let Self { handle, mut row, prompt, model, ending, answer, is_retrying } = self;
         let read = |body| contents.text(&Text::Spilled(body));
         row.task = earlier.map_or_else(|| text::one_line(&read(prompt), TASK_BYTES), |it| it.task.clone());
         row.model = contents.text(&model);
         if let Some(ending) = ending {
-            let first_line = || read(answer?).lines().find_map(without_markup);
+            let first_line = || gist_of(&read(answer?));
             let gist = || phrases::ending(&ending, contents).or_else(first_line).unwrap_or_default();
             let known = earlier.filter(|it| it.standing == row.standing);
             row.doing = known.map_or_else(|| text::one_line(&gist(), DOING_BYTES), |it| it.doing.clone());
+        } else if row.check == Some(CheckStatus::Running) {
+            row.doing = "running its check".into();
+        } else if let Some(error) = display.transcript(handle).filter(|_| is_retrying).and_then(|it| it.last_error()) {
+            row.doing = format!("{} after {}", row.doing, text::one_line(&error, 4 * DOING_BYTES));
         } else if row.standing == RowStatus::Running {
             row.doing = display.transcript(handle).and_then(|it| it.doing()).unwrap_or(row.doing);
         }
@@ -138,8 +147,32 @@ impl Sketch {
     }
 }
 
+/// The report's first line that says something. A heading, such as "Summary", serves only if there is nothing else.
+fn gist_of(report: &str) -> Option<String> {
+    let lines: Vec<_> = report.lines().take(200).map(str::trim).collect();
+    let is_heading = |at: usize| {
+        let is_underlined =
+            lines.get(at + 1).is_some_and(|next| next.len() > 2 && next.chars().all(|it| "=-".contains(it)));
+        let is_label = lines[at].split_whitespace().count() <= 4
+            && (lines[at].ends_with(':') || (lines[at].starts_with("**") && lines[at].ends_with("**")));
+        lines[at].starts_with('#') || lines[at].starts_with("```") || is_underlined || is_label
+    };
+    let body = (0..lines.len()).filter(|at| !is_heading(*at)).map(|at| lines[at]);
+    body.chain(lines.iter().copied()).find_map(without_markup)
+}
+
 /// `None` for a line that says nothing.
 fn without_markup(line: &str) -> Option<String> {
-    let words = text::prefix(line, 4 * DOING_BYTES).trim_start_matches(['#', ' ']).replace("**", "").replace('`', "");
-    words.contains(char::is_alphanumeric).then_some(words)
+    let line = text::prefix(line, 4 * DOING_BYTES).trim_start_matches(['#', '>', ' ']);
+    let line = line.strip_prefix("- ").or(line.strip_prefix("* ")).unwrap_or(line);
+    Some(line.replace("**", "").replace('`', "")).filter(|words| words.contains(char::is_alphanumeric))
+}
+
+#[test]
+fn a_gist_is_not_a_heading() {
+    for report in
+        ["## Summary\n\n- **Fixed** it.", "Summary\n---\nFixed it.", "**Result**\nChanges:\nFixed it.", "# Fixed it."]
+    {
+        assert_eq!(gist_of(report).as_deref(), Some("Fixed it."));
+    }
 }

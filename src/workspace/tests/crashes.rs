@@ -81,6 +81,7 @@ fn a_receipt_that_cannot_be_written_undoes_the_change() {
         receipt: &bench.home.join("absent/receipt"),
         with_markers: false,
         anywhere: false,
+        record: &bench.record(),
         cwd: &bench.root,
     };
     child.worktree.integrate(&child.work(), &order).unwrap_err();

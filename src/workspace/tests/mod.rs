@@ -7,6 +7,7 @@ mod history;
 mod layouts;
 mod merging;
 mod provisions;
+mod review;
 mod taken_back;
 
 use std::collections::BTreeMap;
@@ -18,7 +19,7 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use super::prepare::Prepared;
-use super::{Captured, Checkout, Git, Integration, IntegrationOptions, Place, Work, Worktree};
+use super::{Captured, Checkout, Git, Integration, IntegrationOptions, Place, UndoRecord, Work, Worktree};
 use crate::events::RunId;
 
 const APPLIED: Integration = Integration::Applied { marked: Vec::new() };
@@ -70,6 +71,10 @@ impl Bench {
         bench
     }
 
+    fn record(&self) -> UndoRecord {
+        UndoRecord(self.home.join("undo"))
+    }
+
     fn git(&self) -> Git {
         Git::new(self.env.clone(), 0o022)
     }
@@ -113,9 +118,16 @@ impl Bench {
     fn apply(&self, child: &Child, work: &Work, with_markers: bool) -> std::io::Result<Integration> {
         assert_eq!(work.beyond_reach, [] as [PathBuf; 0]);
         let receipt = self.home.join(child.worktree.place.name.to_string());
-        child
-            .worktree
-            .integrate(work, &IntegrationOptions { receipt: &receipt, with_markers, anywhere: false, cwd: &self.root })
+        child.worktree.integrate(
+            work,
+            &IntegrationOptions {
+                receipt: &receipt,
+                with_markers,
+                anywhere: false,
+                record: &self.record(),
+                cwd: &self.root,
+            },
+        )
     }
 
     fn integrate(&self, child: &Child) -> Integration {

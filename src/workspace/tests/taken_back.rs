@@ -52,6 +52,7 @@ fn building_on_them_is_not() {
         "git stash -qu; echo child >> other; git stash pop -q",
         "git add -A; git commit -qm all",
         "mkdir docs; mv draft docs/final; echo child >> docs/final; git mv lines moved",
+        "sed -i.old 's/my last line/my final last line/' lines",
         "echo unrelated > gone; git rm -q other",
         &edit("s/mine/improved/; s/my last line/finished/", "lines"),
         &format!("{}; echo '  my last line' > extracted", edit("/my last/d", "lines")),
@@ -67,7 +68,7 @@ fn leaving_the_starting_commit_counts_only_if_its_work_is_left_too() {
     for (script, has_left) in [
         ("git checkout -q HEAD~", true),
         ("git reset -q --keep HEAD~", true),
-        ("git checkout -q --orphan fresh", true),
+        ("git checkout -q --orphan fresh; git rm -qf other", true),
         ("git revert --no-edit HEAD", false),
         ("echo three >> other; git commit -q --amend -m better other", false),
         ("git reset -q --soft HEAD~", false),

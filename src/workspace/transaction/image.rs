@@ -69,7 +69,8 @@ pub fn other_spelling(path: &Path, found: &Metadata) -> Option<PathBuf> {
     alike.first().filter(|_| !alike.iter().any(|other| other == name)).map(|real| path.with_file_name(real))
 }
 
-pub(super) fn copy(from: &Path, to: &Path) -> io::Result<()> {
+/// Copies a file with its permissions, or a link as a link.
+pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
     if from.is_symlink() { std::os::unix::fs::symlink(from.read_link()?, to) } else { fs::copy(from, to).map(drop) }
 }
 

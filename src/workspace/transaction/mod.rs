@@ -14,7 +14,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use image::Image;
-pub(super) use image::{inspect, other_spelling};
+pub(super) use image::{copy as copy_image, inspect, other_spelling};
 use plan::{Plan, Step};
 
 use super::checkout::Checkout;

@@ -7,6 +7,8 @@ import type { Sandbox } from "../../rig/sandbox.ts";
 
 const FILES = Array.from({ length: 60 }, (_, index) => `file-${index}`);
 export const FIRST_VERSION = "v0";
+/** It stays in `only-V` from one version to the next, so that the file counts as moved and not as deleted. */
+const BULK = `\n${"the same in every version\n".repeat(4)}`;
 
 /** At version V each file holds V, the one file `only-V` exists, and its line in `common` names V. */
 export class Lane {
@@ -18,7 +20,8 @@ export class Lane {
     this.#box = box;
     this.name = name;
     this.dir = join(box.cwd, name);
-    for (const file of [...FILES, `only-${FIRST_VERSION}`]) box.write(`project/${name}/${file}`, FIRST_VERSION);
+    for (const file of FILES) box.write(`project/${name}/${file}`, FIRST_VERSION);
+    box.write(`project/${name}/only-${FIRST_VERSION}`, FIRST_VERSION + BULK);
   }
 
   /** More than one if a change is half applied. */
@@ -26,7 +29,7 @@ export class Lane {
     const read = (file: string) => (existsSync(file) ? readFileSync(file, "utf8") : "missing");
     const only = readdirSync(this.dir).filter((file) => !FILES.includes(file));
     const line = new RegExp(`^${this.name} (.*);$`, "m").exec(read(join(this.#box.cwd, "common")))?.[1];
-    const seen = [...FILES, ...only].map((file) => read(join(this.dir, file)));
+    const seen = [...FILES, ...only].map((file) => read(join(this.dir, file)).replace(BULK, ""));
     return [...new Set([...seen, line ?? "no line", ...(only.length === 1 ? [] : [`${only.length} extra files`])])];
   }
 
@@ -37,7 +40,7 @@ export class Lane {
 
   inWorktree(from: string, to: string): Step {
     const { name } = this;
-    const rewrite = `for file in ${FILES.join(" ")} only-${to}; do printf ${to} > ${name}/$file; done`;
+    const rewrite = `for file in ${FILES.join(" ")}; do printf ${to} > ${name}/$file; done; printf '${to}${BULK}' > ${name}/only-${to}`;
     const rest = `rm ${name}/only-${from}; sed -i 's/^${name} .*/${name} ${to};/' common`;
     return { shell: `set -e; ${rewrite}; ${rest}; touch ${this.#mark(to)}; echo` };
   }

@@ -1,4 +1,5 @@
-// `tools/soak-workspaces`: kills during snapshots, integrations and gated commits, and checks the user's files.
+// `tools/soak-workspaces`: kills during snapshots, checks, integrations, conflict resolution, undo and gated commits,
+// and checks the user's files.
 
 import { parseArgs } from "node:util";
 import { Sandbox } from "../../rig/sandbox.ts";

@@ -129,6 +129,14 @@ impl Transcript {
         Some(text::one_line(&doing, 200))
     }
 
+    /// What the latest request to the model failed with, if it did.
+    pub fn last_error(&self) -> Option<String> {
+        self.items().slots.iter().rev().find_map(|slot| match &*slot.item {
+            Item::Assistant { error, .. } => Some(error.clone()),
+            _ => None,
+        })?
+    }
+
     fn items(&self) -> MutexGuard<'_, Items> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
