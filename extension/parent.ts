@@ -25,8 +25,6 @@ export function registerParent(pi: ExtensionAPI): void {
   pi.on("session_start", (_event, ctx) => findProjectExtensions(ctx));
   pi.on("session_tree", () => session.stopOwned());
   pi.on("session_shutdown", () => session.close());
-  // Before the others' handlers, which must not announce what this turn has collected.
-  pi.on("turn_end", () => session.settleTurn());
   pi.on("tool_call", async (event, ctx) => {
     if (event.toolName !== "edit" && event.toolName !== "write") return undefined;
     const guarded = import("./tools/write-guard.ts").then(({ guardWrite }) => guardWrite(event, ctx.cwd));

@@ -14,6 +14,7 @@ import type { Announcement, Details, Notice, ParentMessage, Toolset } from "../w
 import { watchCompactions } from "./compaction.ts";
 import { collectedBy, NOTICE, type NoticeDetails, TOOL_NAME } from "./ledger.ts";
 import type { ParentSession } from "./session.ts";
+import { onTurnEndIf } from "./turn-end.ts";
 
 /** Children that end within this of each other share one wake or notification. */
 const TOGETHER_MS = 200;
@@ -36,7 +37,15 @@ export function registerDelivery(pi: ExtensionAPI, session: ParentSession): void
     // Pi drops structured content unless it is replaced along with the content.
     return { content: [...event.content, { type: "text", text }], structuredContent: event.structuredContent };
   });
-  pi.on("turn_end", (event, ctx) => delivery.atBoundary(event, ctx));
+  onTurnEndIf(
+    pi,
+    () => session.hasUnsettledTurn || session.unread.length + session.letters.length > 0,
+    (event, ctx) => {
+      // This comes first, so that what the turn has collected is not announced.
+      session.settleTurn();
+      return delivery.atBoundary(event, ctx);
+    },
+  );
   pi.on("agent_before_settle", (event, ctx) => delivery.beforeSettling(event, ctx));
   const wasCompaction = watchCompactions(pi);
   pi.on("agent_settled", (event, ctx) => delivery.onSettled(event.aborted && !wasCompaction(), ctx));

@@ -129,10 +129,15 @@ export class ParentSession {
     return this.#inbox.stillRunning;
   }
 
+  /** Whether the model has been handed something that the journal has yet to hear of. */
+  get hasUnsettledTurn(): boolean {
+    return this.handedOver.collected.size + this.handedOver.charged.size + this.inNotices.size > 0;
+  }
+
   /** The turn's tool results are in the session now. */
   settleTurn(): void {
     const { collected, charged } = this.handedOver;
-    if (!this.#attached || collected.size + charged.size + this.inNotices.size === 0) return;
+    if (!this.#attached || !this.hasUnsettledTurn) return;
     const { ledger } = this.#attached;
     ledger.refresh();
     const unseen = {
