@@ -59,6 +59,7 @@ pub struct Launch {
     pub fingerprint: Hash,
     /// How much of its report a tool result may hold.
     pub inline_bytes: u32,
+    /// Whether its end starts a turn in an idle parent. `rules/notices.rs` has the exceptions.
     pub wake: bool,
     /// Whether the notice of its end carries its report, rather than only its handle.
     pub delivers_report: bool,

@@ -1,4 +1,6 @@
-//! What a `resume` keeps of the earlier launch. This is decided here alone, for the tool, the toolsets and the Hub.
+//! What a `resume` keeps of the earlier launch. The tool, the toolsets and the Hub all come this way.
+//!
+//! The effort depends on the model that is chosen, so `models.rs` keeps it.
 
 use super::{Resolver, tools};
 use crate::base::Refusal;

@@ -200,6 +200,7 @@ impl Resolver<'_> {
             gated: role.is_some_and(|role| role.gated.value),
             inline_bytes: settings.report_inline_bytes.try_into().unwrap_or(u32::MAX),
             wake: request.wake.unwrap_or(settings.wake),
+            // Only the setting turns delivery off. A call that asks for no new turn still wants its report.
             delivers_report: settings.wake || toolset != Toolset::Native,
             detach: draft.detach,
             startup_timeout_ms: self.startup_timeout_ms(request),

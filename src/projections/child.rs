@@ -151,6 +151,7 @@ impl Child {
         self.ended.is_some() && self.cleanup.is_some()
     }
 
+    /// Whether it is over, and what it did to files is settled too.
     pub fn is_terminal(&self) -> bool {
         self.is_over() && !self.workspace.is_unsettled()
     }

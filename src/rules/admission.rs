@@ -168,7 +168,7 @@ pub(super) fn fill_slots(view: &View) -> Vec<Event> {
 }
 
 /// Says for each task whether it would get a slot in the step that admits it. Leases are ignored, since a child that
-/// waits for one only leaves more slots free.
+/// waits for one only leaves more slots free. The order must be that of `fill_slots`.
 pub(super) fn starts_at_once(view: &View, admission: &Admission) -> Vec<bool> {
     let mut slots = Slots::of(view, &admission.limits);
     let queued: Vec<_> = view.handles.open().filter(|child| child.is_queued()).map(|child| &child.launch).collect();

@@ -16,7 +16,7 @@ use crate::projections::{Child, View};
 pub enum Tell {
     AtBoundary,
     OnReturn,
-    /// The user stopped it, and the next prompt carries the receipt.
+    /// The user stopped it, and the model is told with the next prompt.
     WithPrompt,
     Never,
 }
@@ -70,7 +70,8 @@ impl Reader {
         };
         // Somebody chose to stop it, and a new turn could undo that.
         let was_stopped = matches!(ended.ending, Ending::Stopped(cause) if cause != Cause::DaemonLost);
-        let when_idle = match (told.is_empty(), child.launch.wake && !was_away && !was_stopped) {
+        let (is_untold, may_wake) = (told.is_empty(), child.launch.wake && !was_away && !was_stopped);
+        let when_idle = match (is_untold, may_wake) {
             (false, _) => WhenIdle::Nothing,
             (true, true) => WhenIdle::Wake,
             (true, false) => WhenIdle::Notify,
