@@ -16,12 +16,16 @@ pub(super) const REPAIR: &str = "pi-sub-inspect audit --repair";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
 pub enum Kind {
+    #[strum(to_string = "orphaned lock")]
     OrphanedLock,
+    #[strum(to_string = "surviving process")]
     SurvivingProcess,
+    #[strum(to_string = "unconfirmed cleanup")]
     UnconfirmedCleanup,
+    #[strum(to_string = "changes not applied")]
     UnintegratedWork,
+    #[strum(to_string = "damaged journal")]
     DamagedJournal,
 }
 
@@ -31,7 +35,7 @@ impl Kind {
             Self::OrphanedLock => text::count(count, "orphaned lock"),
             Self::SurvivingProcess => format!("{count} surviving process{}", if count == 1 { "" } else { "es" }),
             Self::UnconfirmedCleanup => text::count(count, "unconfirmed cleanup"),
-            Self::UnintegratedWork => format!("{} with unintegrated work", text::count(count, "subagent")),
+            Self::UnintegratedWork => format!("{} with changes not applied", text::count(count, "subagent")),
             Self::DamagedJournal => text::count(count, "damaged journal"),
         }
     }

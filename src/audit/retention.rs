@@ -39,7 +39,7 @@ pub enum Reason {
     OverBudget,
     #[strum(to_string = "in use")]
     InUse,
-    #[strum(to_string = "unintegrated work")]
+    #[strum(to_string = "changes not applied")]
     UnintegratedWork,
     #[strum(to_string = "unread reports")]
     UnreadReports,

@@ -112,6 +112,10 @@ impl Reports {
             _ => ("", false),
         };
         let mut paragraphs = [vec![lead.to_owned()], workflow_texts, vec![text], remarks].concat();
+        // A resume takes the handle, so the long path is worth its tokens only when the model asks about one child.
+        if let ([report], Command::Status, false) = (reports.as_slice(), command, remark == Remark::Listing) {
+            paragraphs.extend(report.session_file.iter().map(|file| format!("Session: {file}")));
+        }
         if !omitted.is_empty() {
             let handles = text::clip(&text::list(omitted.iter().map(|facts| facts.child.handle)), 400);
             paragraphs.push(format!("{} more did not fit, and can be asked for by handle: {handles}", omitted.len()));

@@ -24,10 +24,6 @@ pub fn describe(report: &ChildReport, now: Timestamp) -> String {
     lines.extend(
         report.report_file.iter().filter(|_| !report.output_truncation.truncated).map(|it| format!("Saved in: {it}")),
     );
-    lines.extend(report.session_file.iter().map(|file| format!("Session: {file}")));
-    if report.omitted_fields.iter().flatten().any(|field| *field == OmittedField::SessionFile) {
-        lines.push("Session: see its status".into());
-    }
     let is_whole = report.cleanup.as_ref().is_some_and(|cleanup| cleanup.task_outcome == Outcome::Completed);
     if report.error_message.is_some() && !report.stderr.trim().is_empty() {
         lines.push(format!("Stderr:\n{}", text::both_ends(report.stderr.trim(), MAX_STDERR_BYTES)));

@@ -127,8 +127,11 @@ pub enum Status {
 pub enum Cause {
     Stop,
     Abort,
+    #[strum(to_string = "its parent left")]
     Shutdown,
+    #[strum(to_string = "its parent died")]
     ParentLost,
+    #[strum(to_string = "the daemon died")]
     DaemonLost,
     Limit,
     Budget,
@@ -150,6 +153,7 @@ pub enum Outcome {
     Incomplete,
     Failed,
     Cancelled,
+    #[strum(to_string = "timed out")]
     TimedOut,
 }
 

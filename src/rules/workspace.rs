@@ -211,7 +211,7 @@ fn at_rest<'a>(view: &View, child: &'a Child, verb: &str) -> Result<&'a Work, Re
         (None, _) => cannot("it has not finished", "wait for it, or stop it first"),
         (_, Some(Parting::HandedOver(next))) => cannot(&format!("{next} took it over"), &format!("use {next} instead")),
         (_, Some(Parting::Discarded)) => cannot("it was discarded", "nothing of it is left"),
-        (Some(Fate::Integrated { .. }), _) => cannot("it is already integrated", "its changes are in your files"),
+        (Some(Fate::Integrated { .. }), _) => cannot("it is already applied", "its changes are in your files"),
         (Some(Fate::Unchanged), _) => cannot("it changed nothing", "its worktree is already gone"),
         (Some(Fate::Lost), _) => cannot("its worktree was deleted", "nothing of it is left; run the task again"),
         _ if work.request.is_some() => cannot("it is being applied or listed just now", "try again in a moment"),

@@ -31,9 +31,11 @@ impl Intake {
     }
 }
 
+/// The answer is JSON, so an outcome is spelled as in JSON.
 fn status(child: &Child) -> String {
     let unfinished = if child.is_queued() { "queued" } else { "running" };
-    report::outcome(child).map_or_else(|| unfinished.into(), |outcome| outcome.to_string())
+    report::outcome(child)
+        .map_or_else(|| unfinished.into(), |outcome| json!(outcome).as_str().unwrap_or_default().into())
 }
 
 fn agents(view: &View, contents: &dyn Contents) -> Value {

@@ -20,7 +20,9 @@ sharingParent("commands", { files: WITHOUT_WAKE }, (it) => {
     }
     const collected = await collect(parent, child.id);
     assert.equal(collected.details.command, "wait");
-    assert.ok(collected.text.includes(`Session: ${collected.child.sessionFile}\n`));
+    const { text: asked } = await parent.subagent({ command: "status", id: handle });
+    const hasPath = (text: string) => text.includes(`Session: ${collected.child.sessionFile}`);
+    assert.deepEqual([hasPath(collected.text), hasPath(asked)], [false, true]);
     assert.equal(collected.child.cleanup?.status, "confirmed");
     assert.deepEqual([collected.child.lastActivityAt, collected.child.deadline], [undefined, undefined]);
     assert.equal((await status(parent, handle)).child.unread, false);

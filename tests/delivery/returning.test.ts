@@ -58,7 +58,8 @@ for (const [how, cause, leave] of DEPARTURES) {
 
       const parent = first.hasExited ? await reopen(first, box) : first;
       const told = (await parent.turn()).news.join("\n");
-      assert.match(told, new RegExp(`sa-2 completed, sa-3 cancelled \\(${cause}\\).*still running: sa-4`, "s"));
+      const why = cause === "parent_lost" ? "its parent died" : "its parent left";
+      assert.match(told, new RegExp(`sa-2 completed, sa-3 cancelled \\(${why}\\).*still running: sa-4`, "s"));
       assert.deepEqual(await parent.finish(), []);
       assert.deepEqual(handlesIn((await parent.turn()).news), []);
       const { results } = (await parent.subagent({ command: "status" })).details;

@@ -31,7 +31,7 @@ sharingParent("a child", setup, (it) => {
     (await useTool(box, request, "read", { path: "absent" })).fail(401, "bad key");
     const { isError, text, child } = await collect(parent, handle);
     assert.deepEqual([isError, child.state.outcome, child.errorKind], [true, "failed", "provider"]);
-    assert.match(text, /^sa-\d+ failed .*401.*bad key.*Session: .*Partial output:\nLooking first.$/s);
+    assert.match(text, /^sa-\d+ failed .*401.*bad key.*Partial output:\nLooking first.$/s);
   });
 
   it("completes after a 503, a dropped stream and a failed tool, and shuts down in order", async (parent, box) => {

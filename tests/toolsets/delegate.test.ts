@@ -90,7 +90,7 @@ sharingParent("the delegate toolset", { files }, (it) => {
       const result = await parent.call("delegate_task", { assignment: "[[slow]] Work.", limits: { timeoutMs } });
       return box.model.of("slow").length > 0 && result;
     });
-    assert.match(paused.text, /timed_out.*To continue it, use delegate_coordinate's resume action/s);
+    assert.match(paused.text, /timed out.*To continue it, use delegate_coordinate's resume action/s);
     const target = { id: paused.child.handle, generation: 1 };
     const resume = { action: "resume", target, assignment: "Continue.", limits: { timeoutMs: 600_000 } };
     const { child } = await parent.call("delegate_coordinate", resume);

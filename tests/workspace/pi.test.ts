@@ -32,12 +32,12 @@ withParent("an artisan's work arrives, survives a stop, and is applied on comman
   await parent.finish();
 
   const other = await Parent.start(box, [], "other");
-  assert.match(await until("a warning", () => other.notifications[0]), /1 subagent with unintegrated work/);
+  assert.match(await until("a warning", () => other.notifications[0]), /1 subagent with changes not applied/);
   assert.match(await parent.command("/subagents apply"), /^Usage: \/subagents apply HANDLE/);
   assert.equal(repository.read("new.txt"), "one\n");
   assert.match(await parent.command("/subagents apply sa-2"), /were applied/);
   assert.deepEqual([repository.read("new.txt"), repository.traces()], ["one\ntwo\n", []]);
-  assert.match(await parent.command("/subagents discard sa-2"), /already integrated/);
+  assert.match(await parent.command("/subagents discard sa-2"), /already applied/);
   assert.match((await parent.turn()).news.join(), /At the user's command: The changes of sa-2 were applied/);
 });
 

@@ -76,7 +76,7 @@ onBench(
     assert.match(await dispose(bench, b, "apply"), /^refused: nothing of sa-2 was applied: it conflicts.*markers/s);
     repository.sh("sed -i s/^a$/1/ lines");
     assert.match(await dispose(bench, b, "apply"), /^The changes of sa-2 were applied.*b, lines/);
-    assert.match(await dispose(bench, b, "apply"), /already integrated/);
+    assert.match(await dispose(bench, b, "apply"), /already applied/);
     assert.match(await dispose(bench, c, "applyWithMarkers"), /conflict markers are in lines/);
     assert.match(await dispose(bench, d, "discard"), /were discarded/);
     assert.equal(

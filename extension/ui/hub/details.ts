@@ -25,11 +25,7 @@ export function drawDetails(child: ChildReport, width: number, theme: Theme): st
   const groups: Fact[][] = [
     [["Task", child.prompt ?? "Too long to repeat here: see the Thread tab."]],
     [
-      [
-        "State",
-        joined([word, state.cause?.replace("_", " "), child.unread && "unread", child.detached && "detached"]),
-        color,
-      ],
+      ["State", joined([word, child.unread && "unread", child.detached && "detached"]), color],
       ["Reason", child.errorMessage, color],
       ["Started", state.status !== "queued" && new Date(child.startedAt).toLocaleString()],
       ["Took", state.finishedAt !== undefined && duration(state.finishedAt - child.startedAt)],
