@@ -8,8 +8,11 @@ import { registerDelivery } from "./session/delivery.ts";
 import { registerFirstBuild } from "./session/first-build.ts";
 import { unsupportedHost } from "./session/host.ts";
 import { registerInput } from "./session/input.ts";
+import { registerOtherSessions } from "./session/other-sessions.ts";
 import { findProjectExtensions } from "./session/project-extensions.ts";
+import { registerQuitting } from "./session/quitting.ts";
 import { ParentSession } from "./session/session.ts";
+import { isShellHost, registerShellHost } from "./session/shell-host.ts";
 import { registerWarmStart } from "./session/warm-start.ts";
 import { registerWorkflows } from "./session/workflows.ts";
 import { disableStrictTools } from "./tools/strict.ts";
@@ -21,10 +24,11 @@ export function registerParent(pi: ExtensionAPI): void {
   if (need) throw new Error(need);
 
   const session = new ParentSession(pi);
+  const isHost = isShellHost();
   pi.on("session_start", (_event, ctx) => session.start(ctx));
   pi.on("session_start", (_event, ctx) => findProjectExtensions(ctx));
-  pi.on("session_tree", () => session.stopOwned());
-  pi.on("session_shutdown", () => session.close());
+  pi.on("session_tree", async () => void (await session.stopOwned()));
+  registerQuitting(pi, session);
   pi.on("tool_call", async (event, ctx) => {
     if (event.toolName !== "edit" && event.toolName !== "write") return undefined;
     const guarded = import("./tools/write-guard.ts").then(({ guardWrite }) => guardWrite(event, ctx.cwd));
@@ -36,10 +40,13 @@ export function registerParent(pi: ExtensionAPI): void {
   disableStrictTools(pi, () => session.toolset.tools);
   registerWarmStart(pi, session);
   registerCharging(pi, session);
-  registerDelivery(pi, session);
+  if (isHost) registerShellHost(pi, session);
+  else registerDelivery(pi, session);
   registerInput(pi, session);
-  registerWorkflows(pi, session);
+  // A host carries on only what `pi-sub` names.
+  if (!isHost) registerWorkflows(pi, session);
   registerCommands(pi, session, ui);
-  registerAuditWarning(pi, session);
+  if (!isHost) registerAuditWarning(pi, session);
+  if (!isHost) registerOtherSessions(pi, session);
   registerFirstBuild(pi, () => session.toolset.tools);
 }

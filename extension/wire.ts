@@ -22,7 +22,7 @@ hasTerminal?: boolean, } | { "type": "call", args: unknown, host: Host | null,
 /**
  * The caller's session entries as JSON lines, once a reply has asked for them.
  */
-conversation?: string, fieldNames?: FieldNames, toolset?: ToolsetLaunch, } | { "type": "reconcile", ledger: Ledger, } | { "type": "query", query: Query, } | { "type": "tell", name: string, message: string, mode?: string, } | { "type": "post", message: string, } | { "type": "yield" } | { "type": "cancel", call: string, } | { "type": "record", seen: Ledger, } | { "type": "announce", ids: Array<string>, how: Announcement, } | { "type": "dispose", name: string, how: Disposal, env: Record<string, string>, } | { "type": "expectLaunches", count: number, host: Host, } | { "type": "expectNone" } | { "type": "workflow", control: WorkflowControl, } | { "type": "lossReported" } | { "type": "clear" } | { "type": "stopOwned" } | { "type": "halt" } | { "type": "drain" } | { "type": "snapshot" } | { "type": "look", subscription: string, subject: Subject, } | { "type": "answer", dialog: string, answer: DialogAnswer, } | { "type": "export", follow: boolean, };
+conversation?: string, fieldNames?: FieldNames, toolset?: ToolsetLaunch, } | { "type": "reconcile", ledger: Ledger, } | { "type": "query", query: Query, } | { "type": "tell", name: string, message: string, mode?: string, } | { "type": "post", message: string, } | { "type": "yield" } | { "type": "cancel", call: string, } | { "type": "record", seen: Ledger, } | { "type": "announce", ids: Array<string>, how: Announcement, } | { "type": "dispose", name: string, how: Disposal, env: Record<string, string>, } | { "type": "expectLaunches", count: number, host: Host, } | { "type": "expectNone" } | { "type": "workflow", control: WorkflowControl, } | { "type": "lossReported" } | { "type": "clear" } | { "type": "stopOwned" } | { "type": "stopAll" } | { "type": "ping" } | { "type": "halt" } | { "type": "drain" } | { "type": "snapshot" } | { "type": "look", subscription: string, subject: Subject, } | { "type": "answer", dialog: string, answer: DialogAnswer, } | { "type": "export", follow: boolean, };
 
 export type ToolsetLaunch = { 
 /**
@@ -214,7 +214,7 @@ export type Reply = { "type": "welcome", version: string, pid: number, } | { "ty
 /**
  * The field at fault, by its name in the `subagent` tool.
  */
-field: string | null, message: string, } | { "type": "confirmTrust", dir: string, } | { "type": "sendConversation" } | { "type": "cleared", count: number, } | { "type": "snapshot", snapshot: Snapshot, } | { "type": "update", update: ViewUpdate, 
+field: string | null, message: string, } | { "type": "confirmTrust", dir: string, } | { "type": "sendConversation" } | { "type": "departed", stopped: Array<string>, working: Array<string>, } | { "type": "cleared", count: number, } | { "type": "snapshot", snapshot: Snapshot, } | { "type": "update", update: ViewUpdate, 
 /**
  * It replaces all that the subscription has shown.
  */
@@ -469,6 +469,24 @@ text: string, expiresAt: number, };
 export type DialogKind = "confirm" | "select" | "input" | "editor";
 
 export type DialogAnswer = { "type": "confirmed", yes: boolean, } | { "type": "chosen", index: number, } | { "type": "text", text: string, } | { "type": "cancelled" };
+
+export type SessionWork = { 
+/**
+ * What qualifies its handles, as in `SESSION:sa-3`.
+ */
+session: string, journal: string, project?: string, sessionFile?: string, work: Array<Work>, };
+
+export type Work = { handle: string, status: WorkStatus, title: string, agent?: string, 
+/**
+ * The subagent or workflow that launched it, if the session did not.
+ */
+parent?: string, doing?: string, startedAt: number, finishedAt?: number, cost: number, detached: boolean, 
+/**
+ * Its worktree holds changes that were not applied.
+ */
+hasKeptWork: boolean, };
+
+export type WorkStatus = "queued" | "running" | "cut_short" | "kept";
 
 export type Snapshot = { seq: number, 
 /**

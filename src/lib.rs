@@ -1,4 +1,4 @@
-//! Subagents for Pi, on a journal. This crate is two programs, not a library.
+//! Subagents for Pi, on a journal. This crate is three programs, not a library.
 //! `docs/architecture.md` has the map, and says which way imports run.
 
 mod audit;
@@ -23,6 +23,7 @@ mod rules;
 mod sample_journal;
 mod server;
 mod settings;
+mod shell;
 #[cfg(test)]
 mod testing;
 mod toolcall;
@@ -34,6 +35,8 @@ use base::{clock, files, text};
 pub use inspect::main as inspect_main;
 #[doc(hidden)]
 pub use server::main as daemon_main;
+#[doc(hidden)]
+pub use shell::main as shell_main;
 
 /// To stderr, which for a daemon is `daemon.log`. Unlike `eprintln`, it survives a full disk.
 fn log(message: std::fmt::Arguments) {

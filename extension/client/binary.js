@@ -6,7 +6,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
-/** @typedef {"pi-subd" | "pi-sub-inspect"} Program */
+/** @typedef {"pi-subd" | "pi-sub" | "pi-sub-inspect"} Program */
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 // The tests run the debug build, which compiles in a fraction of the time and checks for overflow.

@@ -16,6 +16,7 @@ const OLDER_DAEMON =
 export interface Listener {
   /** What is sent first on each connection: `hello`, and whatever must follow it at once. */
   greeting(isReconnecting: boolean): Request[];
+  onGreeted?(): void;
   onInbox(inbox: Inbox): void;
   onFailure(error: Error): void;
 }
@@ -69,6 +70,13 @@ export class Client {
     this.#connection?.close(this.#closedBy);
   }
 
+  /** Stops connecting, but leaves the present connection open. Returns what closes it. */
+  retire(): () => void {
+    this.#closedBy ??= new Error("this session has closed");
+    this.#connection?.unref();
+    return () => this.close();
+  }
+
   async #establish(): Promise<Connection> {
     for (let attempt = 1; ; attempt++) {
       try {
@@ -93,8 +101,9 @@ export class Client {
       const isUnderstood = !(error instanceof Error && error.message.includes("cannot read a request"));
       throw isUnderstood ? error : new Error(OLDER_DAEMON);
     }
-    const since = Date.now();
-    void connection.closed.then((reason) => this.#onClosed(reason, Date.now() - since));
+    this.#listener.onGreeted?.();
+    const since = performance.now();
+    void connection.closed.then((reason) => this.#onClosed(reason, performance.now() - since));
     return connection;
   }
 

@@ -45,7 +45,7 @@ export function subcommandsOf(pi: ExtensionAPI, session: ParentSession, ui: Ui) 
     [
       "stop",
       {
-        description: "HANDLE: stop a subagent and those below it",
+        description: "HANDLE or all: stop a subagent and those below it",
         takesText: true,
         handles: "unfinished",
         run: (_ctx, text) => stop(session, text),
@@ -157,7 +157,12 @@ async function resolve(pi: ExtensionAPI, session: ParentSession, ctx: ExtensionC
 }
 
 async function stop(session: ParentSession, name: string): Promise<string> {
-  if (!name) throw new Error("Usage: /subagents stop HANDLE");
+  if (!name) throw new Error("Usage: /subagents stop HANDLE, or /subagents stop all");
+  if (name.toLowerCase() === "all") {
+    const reply = session.hasJournal ? await session.request({ type: "stopAll" }) : undefined;
+    if (reply?.type === "refused") throw new Error(reply.message);
+    return reply?.type === "text" ? reply.text : "No subagent is running.";
+  }
   return (await import("../ui/hub/actions.ts")).stop(session, name);
 }
 

@@ -20,9 +20,12 @@ import {
 } from "../wire.ts";
 import { describeHost } from "./host.ts";
 import { highestHandleMentioned, LEDGER_ENTRY, Ledger } from "./ledger.ts";
+import { type Handover, leaveHandover, takeHandover } from "./reload.ts";
 
 /** Longer than a cleanup may take, so only a frozen daemon reaches it. */
 const STOP_PATIENCE_MS = 20_000;
+
+export type Departure = Extract<Reply, { type: "departed" }>;
 
 interface Attached {
   ctx: ExtensionContext;
@@ -33,7 +36,6 @@ interface Attached {
 
 export class ParentSession {
   readonly #pi: ExtensionAPI;
-  readonly #clientId = randomUUID();
   readonly #listeners: ((ctx: ExtensionContext) => void)[] = [];
   readonly #connectListeners: (() => void)[] = [];
   /** Put into tool results during this turn, and so not yet in the session file. */
@@ -44,6 +46,11 @@ export class ParentSession {
   hasInput: () => boolean = () => false;
   /** The toolset that the model has, and the names of its tools. */
   toolset: { name: Toolset; tools: string[] } = { name: "native", tools: [] };
+  /** Since when this Pi has had the session open, not counting what it saw before a reload. */
+  since = Date.now();
+  #clientId: string = randomUUID();
+  /** What the extension before a reload left, until this one has connected. */
+  #inherited: Handover | undefined;
   #attached: Attached | undefined;
   #inbox = new Inbox();
   #lastWarning = "";
@@ -57,7 +64,11 @@ export class ParentSession {
     if (this.#attached) return;
     const address = addressOf(ctx);
     const ledger = new Ledger(ctx.sessionManager);
+    this.#inherited = takeHandover(address.journalDir);
+    this.#clientId = this.#inherited?.clientId ?? this.#clientId;
+    this.since = this.#inherited?.at ?? this.since;
     const client = new Client(address, {
+      onGreeted: () => this.#releaseInherited(),
       greeting: (isReconnecting) => this.#greeting(ctx, ledger, isReconnecting),
       onInbox: (inbox) => this.#guarded(() => this.#receive(inbox)),
       onFailure: (error) => this.#warn(error.message),
@@ -70,6 +81,16 @@ export class ParentSession {
   get hasJournal(): boolean {
     const attached = this.#attached;
     return attached !== undefined && (attached.client.isConnected || existsSync(attached.address.journalDir));
+  }
+
+  get journalDir(): string | undefined {
+    return this.#attached?.address.journalDir;
+  }
+
+  /** Whether the session file shows subagents, even if their journal is gone. */
+  get hadChildren(): boolean {
+    this.#attached?.ledger.refresh();
+    return (this.#attached?.ledger.collected.size ?? 0) + (this.#attached?.ledger.charged.size ?? 0) > 0;
   }
 
   /** Resolves once the inbox is current, or cannot be had. */
@@ -166,17 +187,39 @@ export class ParentSession {
   }
 
   /** Stops this Pi's undetached children, and waits until they are gone. */
-  async stopOwned(): Promise<void> {
-    if (!this.isConnected) return;
-    await abandonable(this.request({ type: "stopOwned" }), AbortSignal.timeout(STOP_PATIENCE_MS), 0).catch(() => {});
+  async stopOwned(): Promise<Departure | undefined> {
+    if (!this.isConnected) return undefined;
+    const asked = this.request({ type: "stopOwned" });
+    const reply = await abandonable(asked, AbortSignal.timeout(STOP_PATIENCE_MS), 0).catch(() => undefined);
+    return reply?.type === "departed" ? reply : undefined;
   }
 
   /** Safe to repeat. */
-  async close(): Promise<void> {
-    await this.stopOwned();
+  async close(): Promise<Departure | undefined> {
+    const departure = await this.stopOwned();
     this.#attached?.client.close();
+    this.#releaseInherited();
     this.#attached = undefined;
     this.#inbox = new Inbox();
+    return departure;
+  }
+
+  /** Closes for a reload, which the children outlive. */
+  handOver(): void {
+    if (!this.#attached) return;
+    const [{ address, client }, inherited] = [this.#attached, this.#inherited];
+    const close = client.retire();
+    const release = () => {
+      close();
+      inherited?.release();
+    };
+    leaveHandover({ journalDir: address.journalDir, clientId: this.#clientId, at: Date.now(), release });
+    [this.#attached, this.#inherited, this.#inbox] = [undefined, undefined, new Inbox()];
+  }
+
+  #releaseInherited(): void {
+    this.#inherited?.release();
+    this.#inherited = undefined;
   }
 
   #greeting(ctx: ExtensionContext, ledger: Ledger, isReconnecting: boolean): Request[] {
@@ -192,7 +235,7 @@ export class ParentSession {
       session: { id: session.getSessionId(), cwd: ctx.cwd, file: session.getSessionFile() ?? null },
       hasTerminal: ctx.mode === "tui",
       handleFloor: highestHandleMentioned(session),
-      host: isReconnecting ? describeHost(this.#pi, ctx) : undefined,
+      host: isReconnecting || this.#inherited ? describeHost(this.#pi, ctx) : undefined,
     };
     const shown = { collected: [...ledger.collected], charged: [...ledger.charged], letters: [...ledger.letters] };
     return [hello, { type: "reconcile", ledger: shown }];

@@ -45,7 +45,9 @@ export async function call(caller: Caller, args: Fields, form?: LaunchForm): Pro
   const names = [args.ids ?? [], args.id ?? []].flat().filter(Boolean).map(String);
   // Only the native form can resume a file, and so something that this session did not start.
   const startsAnew = launches && command !== "continue" && !(form && args.resume !== undefined);
-  if (!startsAnew && !session.hasJournal) {
+  // The daemon can say why a handle that this conversation shows has no record.
+  const isAboutOld = () => (names.length > 0 || args.resume !== undefined) && session.hadChildren;
+  if (!startsAnew && !session.hasJournal && !isAboutOld()) {
     const listsAll = names.length === 0 && ["status", "wait", "continue"].includes(command);
     return result(
       command,

@@ -59,6 +59,7 @@ impl<K: FnMut(&str) -> Body> History<K> {
         self.private_worktrees();
         self.workflows();
         self.reviewed_work();
+        self.events.push(Event::ClockJumped { by_ms: -3_600_000 });
         self.events
     }
 

@@ -76,9 +76,9 @@ impl EndedRun {
         self.is_cleared || matches!(self.cleanup_status(), CleanupStatus::Gone(_))
     }
 
-    /// Whether the run was on another machine or in another container, where nothing can be checked from here.
+    /// Whether the run was on another machine or in another container, and left no proof that can be checked from here.
     pub fn is_foreign(&self) -> bool {
-        self.supervisor.as_ref().is_some_and(|id| identity::locate(id) == Liveness::Foreign)
+        self.supervisor.as_ref().is_some_and(|id| identity::locate(id) == Liveness::Foreign) && !self.is_proven_gone()
     }
 
     /// Returns the live processes that provably belong to the run: the recorded ones, those with its marker, and their

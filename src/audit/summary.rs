@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::files;
 use crate::journal::{self, Bodies, Head, Layout};
 use crate::projections::View;
+use crate::report::outstanding::Work;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -22,6 +23,8 @@ pub struct Summary {
     pub cost: f64,
     /// Every child is proven gone, every lock released, and no workspace job is left.
     pub is_settled: bool,
+    #[serde(default)]
+    pub outstanding: Vec<Work>,
 }
 
 impl Summary {
@@ -38,6 +41,7 @@ impl Summary {
             unintegrated: view.handles.all().filter(|child| super::unintegrated::holds_work(child, false)).count(),
             cost: view.spending.total_cost(),
             is_settled: Self::is_settled(view),
+            outstanding: Work::outstanding(view, false),
         }
     }
 

@@ -3,12 +3,19 @@
 use std::fs::{DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// `TMPDIR`, made again if it has been cleaned away. If that fails, `/tmp`.
+pub fn temp_dir() -> PathBuf {
+    Some(std::env::temp_dir())
+        .filter(|dir| dir.is_absolute() && create_private_dir(dir).is_ok())
+        .unwrap_or("/tmp".into())
 }
 
 /// A new or renamed entry survives a power cut only once its directory is synced.

@@ -2,6 +2,7 @@
 
 mod apply_mode;
 pub mod clock;
+pub mod descriptors;
 mod diff;
 pub mod files;
 mod refusal;

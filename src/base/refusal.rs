@@ -1,12 +1,12 @@
 //! How we say no to a person, a model or a program: a code, the fact, and what to do about it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 pub const REPAIR_COMMAND: &str = "`pi-sub-inspect audit --repair` (in Pi: /subagents audit repair)";
 
 /// The kind of a refusal. Programs go by the code, so the wording is free to change.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum RefusalCode {
     /// The request, or a file that it depends on, is malformed or ambiguous.

@@ -1,8 +1,12 @@
-//! Runs the daemon, or the inspector if `pi-sub-inspect` has started this program under its own name.
+//! Runs the daemon, or `pi-sub` or the inspector if one of them has started this program under its own name.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 fn main() -> std::process::ExitCode {
-    let is_inspector = std::env::args_os().next().is_some_and(|name| Path::new(&name).ends_with("pi-sub-inspect"));
-    if is_inspector { pi_subagents::inspect_main() } else { pi_subagents::daemon_main() }
+    let path = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    match path.file_name().and_then(|name| name.to_str()) {
+        Some("pi-sub") => pi_subagents::shell_main(),
+        Some("pi-sub-inspect") => pi_subagents::inspect_main(),
+        _ => pi_subagents::daemon_main(),
+    }
 }

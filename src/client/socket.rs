@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use tokio::net::{UnixListener, UnixStream};
 
+use crate::base::Refusal;
 use crate::files;
 use crate::journal::Layout;
 use crate::protocol::Request;
@@ -28,13 +29,26 @@ impl Listener {
     /// The caller holds the journal's lock.
     pub fn bind(layout: &Layout) -> io::Result<Self> {
         remove(layout);
-        let base = Some(std::env::temp_dir()).filter(|dir| dir.as_os_str().len() <= MAX_TEMP_DIR_BYTES);
-        let dir = tempfile::Builder::new().prefix(DIR_PREFIX).tempdir_in(base.unwrap_or_else(|| "/tmp".into()))?;
-        let path = dir.path().join(NAME);
-        let listener = UnixListener::bind(&path)?;
-        std::os::unix::fs::symlink(&path, layout.socket_link())?;
-        drop(dir.keep());
+        let (listener, path) = listen(layout)?;
         Ok(Self { listener, layout: layout.clone(), path })
+    }
+
+    /// Whether clients can still find this socket. Systems clean their temporary folders, even of sockets in use.
+    pub fn is_reachable(&self) -> bool {
+        self.path.exists() && fs::read_link(self.layout.socket_link()).is_ok_and(|linked| linked == self.path)
+    }
+
+    /// Moves to a new socket. The connections that are open stay so.
+    pub fn rebind(&mut self) -> io::Result<()> {
+        self.remove_socket();
+        fs::remove_file(self.layout.socket_link()).ok();
+        (self.listener, self.path) = listen(&self.layout)?;
+        Ok(())
+    }
+
+    fn remove_socket(&self) {
+        fs::remove_file(&self.path).ok();
+        fs::remove_dir(files::parent(&self.path)).ok();
     }
 
     /// The next connection from this user, with its process's pid.
@@ -51,9 +65,19 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        fs::remove_file(&self.path).ok();
+        self.remove_socket();
         remove(&self.layout);
     }
+}
+
+fn listen(layout: &Layout) -> io::Result<(UnixListener, PathBuf)> {
+    let base = Some(files::temp_dir()).filter(|dir| dir.as_os_str().len() <= MAX_TEMP_DIR_BYTES);
+    let dir = tempfile::Builder::new().prefix(DIR_PREFIX).tempdir_in(base.unwrap_or_else(|| "/tmp".into()))?;
+    let path = dir.path().join(NAME);
+    let listener = UnixListener::bind(&path)?;
+    std::os::unix::fs::symlink(&path, layout.socket_link())?;
+    drop(dir.keep());
+    Ok((listener, path))
 }
 
 /// Removes a socket that is no longer served. The caller holds the journal's lock.
@@ -87,4 +111,16 @@ pub fn export(layout: &Layout, follow: bool) -> Option<BlockingStream> {
     let envelope = Envelope { id: uuid::Uuid::new_v4(), request: Request::Export { follow } };
     stream.write_all(&json_lines::encode(&envelope).ok()?).ok()?;
     Some(stream)
+}
+
+/// Says that the process which holds the journal does not answer, and what to do about it.
+pub fn unresponsive(layout: &Layout) -> Refusal {
+    let pid = layout.holder().map_or_else(|| "unknown".to_owned(), |pid| pid.to_string());
+    Refusal::busy(
+        format!("the subagent daemon (pid {pid}) does not answer; if it recovers, it may still carry out this call"),
+        format!(
+            "`kill -CONT {pid}` wakes it if it was suspended. \
+             `kill -9 {pid}` ends it and its running subagents, and loses no report"
+        ),
+    )
 }

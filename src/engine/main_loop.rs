@@ -55,6 +55,7 @@ pub struct Engine {
     durable: watch::Sender<Seq>,
     connections: BTreeMap<ConnectionId, Connection>,
     awaits_starter: bool,
+    jumps: clock::JumpDetector,
     mail: mpsc::Receiver<Mail>,
     signals: mpsc::Receiver<Signal>,
 }
@@ -101,6 +102,7 @@ impl Engine {
             durable,
             connections: BTreeMap::new(),
             awaits_starter: true,
+            jumps: clock::JumpDetector::start(),
             mail,
             signals,
         }
@@ -130,12 +132,13 @@ impl Engine {
     /// Runs until there is nothing left to do, or the journal cannot be written.
     pub async fn serve(&mut self) -> Result<(), journal::Error> {
         while !self.is_idle() {
+            let now = self.now();
             let due = rules::next_due(&self.view)
                 .into_iter()
                 .chain(self.waiters.next_due())
                 .chain(self.warm_start.demand.next_due())
                 .min();
-            let timer = tokio::time::sleep(Duration::from_millis(due.unwrap_or_default().since(clock::now())));
+            let timer = tokio::time::sleep(Duration::from_millis(due.unwrap_or_default().since(now)));
             tokio::select! {
                 biased;
                 Some(mail) = self.mail.recv() => self.on_mail(mail),
@@ -154,6 +157,16 @@ impl Engine {
             self.finish_step()?;
         }
         Ok(())
+    }
+
+    /// Returns the time. If the clock has jumped, every deadline moves first, so that none passes or lags for that.
+    fn now(&mut self) -> Timestamp {
+        let (now, jump) = self.jumps.read();
+        if let Some(by_ms) = jump {
+            self.waiters.shift_deadlines(by_ms);
+            self.submit(Input::ClockJumped(by_ms), now).ok();
+        }
+        now
     }
 
     fn is_idle(&self) -> bool {
@@ -215,7 +228,7 @@ impl Engine {
     }
 
     fn on_mail(&mut self, mail: Mail) {
-        let now = clock::now();
+        let now = self.now();
         match mail {
             Mail::Opened(id, outbox) => {
                 drop(self.connections.insert(id, Connection { outbox, inbox: None, child: None }))
@@ -244,13 +257,12 @@ impl Engine {
     }
 
     fn on_signal(&mut self, signal: Signal) -> Result<(), journal::Error> {
+        let now = self.now();
         match signal {
-            Signal::Observed(handle, observation) => {
-                drop(self.submit(Input::Observed(handle, observation), clock::now()))
-            }
+            Signal::Observed(handle, observation) => drop(self.submit(Input::Observed(handle, observation), now)),
             Signal::Asked(handle, request) => self.on_ask(handle, request),
-            Signal::Process(subject, event) => drop(self.submit(Input::process(subject, event), clock::now())),
-            Signal::Spare(run, fact) => self.decide_on_spares([SpareInput::Saw(run, fact)], clock::now()),
+            Signal::Process(subject, event) => drop(self.submit(Input::process(subject, event), now)),
+            Signal::Spare(run, fact) => self.decide_on_spares([SpareInput::Saw(run, fact)], now),
             Signal::ReleaseFailed(handle) => {
                 self.executor.mark_stuck(handle);
                 self.changed.note_child(handle);
@@ -281,7 +293,7 @@ impl Engine {
     }
 
     fn finish_step(&mut self) -> Result<(), journal::Error> {
-        let now = clock::now();
+        let now = self.now();
         self.unsynced.extend(rules::step(&mut self.view, None, now).into_iter().flatten().map(|event| (now, event)));
         self.advance_spares(now);
         self.sync()?;

@@ -9,6 +9,7 @@ pub mod mail;
 pub mod main_loop;
 pub mod requests;
 pub mod spares;
+mod stopping;
 pub mod sweeper;
 mod waiters;
 pub mod workflow;

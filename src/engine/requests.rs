@@ -67,6 +67,7 @@ pub enum Action {
     LossReported,
     Clear,
     StopOwned,
+    StopAll,
     Halt,
     Drain,
     Snapshot,
@@ -120,7 +121,7 @@ impl Engine {
             }
             Action::Rejoin { join_ms } => Ok(launched(&self.view, id, join_ms, now)),
             Action::Wait { names, all, timeout_ms } => {
-                let (workflows, handles) = select(&self.view, &names, caller?)?;
+                let (workflows, handles) = select(&self.view, &names, caller)?;
                 let until = if all { Until::All } else { Until::Any };
                 Ok(Goal::Join(
                     Command::Wait,
@@ -128,14 +129,14 @@ impl Engine {
                 ))
             }
             Action::Status(None) => Ok(Goal::Listing),
-            Action::Status(Some(name)) => Ok(match select(&self.view, &[name], caller?)? {
+            Action::Status(Some(name)) => Ok(match select(&self.view, &[name], caller)? {
                 (workflows, _) if !workflows.is_empty() => {
                     Goal::Workflows { command: Command::Status, workflows, remarks: Vec::new() }
                 }
                 (_, handles) => Goal::Show(Command::Status, handles),
             }),
             Action::Stop(name) => {
-                let (workflows, handles) = select(&self.view, &[name], caller?)?;
+                let (workflows, handles) = select(&self.view, &[name], caller)?;
                 for id in &workflows {
                     self.submit(Input::Workflow(WorkflowInput::Stop(*id)), now)?;
                 }
@@ -183,12 +184,8 @@ impl Engine {
                 let count = self.view.clearable();
                 self.submit(Input::Clear, now).map(|_| Goal::Reply(Reply::Cleared { count }))
             }
-            Action::StopOwned => {
-                let caller = caller?;
-                let owned = caller.attached(&self.view);
-                self.submit(Input::StopOwned(caller.client(&self.view)?, Cause::Shutdown), now)?;
-                Ok(Goal::Quiet(owned, Reply::Done))
-            }
+            Action::StopOwned => self.depart(caller?, now),
+            Action::StopAll => self.stop_all(now),
             Action::Halt => done(self, Input::StopOwned(caller?.client(&self.view)?, Cause::Abort)),
             Action::Drain => Ok(Goal::Drained(caller?.attached(&self.view))),
         }
@@ -237,15 +234,21 @@ fn launched(view: &View, request: RequestId, join_ms: Option<u64>, now: Timestam
 }
 
 /// Without names: the caller's running and unread workflows and children. Only the session has workflows.
-fn select(view: &View, names: &[String], caller: Caller) -> Result<(Vec<WorkflowId>, Vec<Handle>), Refusal> {
+/// A visitor is no `caller`, and must give names.
+fn select(
+    view: &View,
+    names: &[String],
+    caller: Result<Caller, Refusal>,
+) -> Result<(Vec<WorkflowId>, Vec<Handle>), Refusal> {
     if names.is_empty() {
-        return Ok((workflow::uncollected(view, caller), caller.uncollected(view)));
+        return caller.map(|caller| (workflow::uncollected(view, caller), caller.uncollected(view)));
     }
+    let lead = caller.ok().and_then(Caller::lead);
     let (mut workflows, mut handles, mut seen) = (Vec::new(), Vec::new(), std::collections::BTreeSet::new());
     for name in names {
-        match caller.lead().map_or_else(|| workflow::find(view, name), |_| Ok(None))? {
+        match lead.map_or_else(|| workflow::find(view, name), |_| Ok(None))? {
             Some(found) => workflows.extend((!workflows.contains(&found.id)).then_some(found.id)),
-            None => handles.extend(Some(rules::find(view, caller.lead(), name)?.handle).filter(|it| seen.insert(*it))),
+            None => handles.extend(Some(rules::find(view, lead, name)?.handle).filter(|it| seen.insert(*it))),
         }
     }
     Ok((workflows, handles))

@@ -71,6 +71,14 @@ impl Waiters {
         }
     }
 
+    pub fn shift_deadlines(&mut self, by_ms: i64) {
+        for waiter in &mut self.0 {
+            if let Goal::Join(_, Join { expires: Some(at), .. }) = &mut waiter.goal {
+                *at = at.shifted(by_ms);
+            }
+        }
+    }
+
     pub fn forget(&mut self, connection: ConnectionId) {
         self.0.retain(|waiter| waiter.connection != connection);
     }

@@ -81,6 +81,10 @@ pub enum Event {
     /// A repair found this body missing or altered.
     BodyLost(Hash),
     Workflow(WorkflowId, WorkflowEvent),
+    /// The wall clock was set, or the machine slept. Deadlines count working time, so they move by as much.
+    ClockJumped {
+        by_ms: i64,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -143,6 +147,7 @@ impl Event {
             | Self::RecordsLost { .. }
             | Self::JournalRebuilt { .. }
             | Self::LossReported
+            | Self::ClockJumped { .. }
             | Self::BodyLost(_) => Vec::new(),
         }
     }

@@ -3,7 +3,7 @@
 
 use std::cell::RefCell;
 use std::fmt::Display;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
@@ -85,6 +85,15 @@ impl Output {
 
     pub fn text(&self, style: Style, text: impl Display) {
         self.line([span(style, text)]);
+    }
+
+    /// Prints text that another program may want byte for byte, such as a patch. Only a terminal gets it filtered.
+    pub fn verbatim(&self, text: &str) {
+        let filtered = io::stdout().is_terminal().then(|| text::printable(text));
+        let text = filtered.as_deref().unwrap_or(text);
+        self.write(|stream| {
+            write!(stream, "{text}{}", if text.is_empty() || text.ends_with('\n') { "" } else { "\n" })
+        });
     }
 
     pub fn blank(&self) {

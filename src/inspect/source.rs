@@ -55,12 +55,12 @@ pub fn scan<F: Fold>(layout: &Layout, start: impl Fn() -> F) -> Result<History<F
 }
 
 /// Folds the intact records. Any damage is announced, so that history is never silently shorter.
-pub fn fold<F: Fold>(layout: &Layout, start: impl Fn() -> F) -> Result<(F, Verdict), Refusal> {
+pub(super) fn fold<F: Fold>(layout: &Layout, start: impl Fn() -> F) -> Result<(F, Verdict), Refusal> {
     let history = scan(layout, start)?;
     Ok((history.fold, judge(layout, history.damage.as_ref())))
 }
 
-pub fn judge(layout: &Layout, damage: Option<&Damage>) -> Verdict {
+pub(super) fn judge(layout: &Layout, damage: Option<&Damage>) -> Verdict {
     let Some(damage) = damage else { return Verdict::Fine };
     let fact = format!("the journal {} is damaged: {damage}", layout.key());
     output::complain(

@@ -26,7 +26,7 @@ const SILENCE_LIMIT: Duration = Duration::from_secs(30);
 /// Feeds every record of the store at `db` to `chain`, up to the first damage.
 pub(super) fn feed(db: &Path, chain: &mut Chain, fold: &mut impl Fold) -> Result<Option<Damage>, Error> {
     let no_room = |error| Error::Unreadable(format!("cannot make a temporary copy to read: {error}"));
-    let scratch = tempfile::Builder::new().prefix("pi-sub-copy-").tempdir().map_err(no_room)?;
+    let scratch = tempfile::Builder::new().prefix("pi-sub-copy-").tempdir_in(files::temp_dir()).map_err(no_room)?;
     let (frames, theirs) = UnixStream::pair()?;
     frames.set_read_timeout(Some(SILENCE_LIMIT))?;
     let mut child = files::own_program()?

@@ -95,6 +95,11 @@ impl Layout {
         files::is_flocked(&self.lock())
     }
 
+    /// The pid of the process that last took the journal.
+    pub fn holder(&self) -> Option<u32> {
+        std::fs::read_to_string(self.lock()).ok()?.trim().parse().ok()
+    }
+
     /// Whether the journal has never had a store, as after a kill during its creation.
     pub fn is_blank(&self) -> bool {
         let traces = [self.current("db"), self.current("head"), self.bodies(), self.receipts(), self.summary()];

@@ -45,7 +45,11 @@ impl Guard {
         files::create_private_dir(layout.dir())?;
         let file = File::options().create(true).append(true).mode(0o600).open(layout.lock())?;
         match file.try_lock() {
-            Ok(()) => Ok(Some(Self { layout: layout.clone(), _file: file })),
+            Ok(()) => {
+                // The pid is only for messages, so a full disk need not stop anything here.
+                std::fs::write(layout.lock(), std::process::id().to_string()).ok();
+                Ok(Some(Self { layout: layout.clone(), _file: file }))
+            }
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error.into()),
         }

@@ -14,6 +14,12 @@ pub fn default_join_ms(host: &Host) -> u64 {
     from_env(host, "PI_SUBAGENT_FOREGROUND_MS", MAX_WAIT_MS).ok().flatten().unwrap_or(DEFAULT_JOIN_MS)
 }
 
+/// The children for which the daemon has no descriptors wait in the queue instead.
+pub(super) fn within_descriptors(limits: crate::events::Limits) -> crate::events::Limits {
+    let max_running = limits.max_running.min(crate::base::descriptors::most_children());
+    crate::events::Limits { max_running, max_queued: limits.max_queued + (limits.max_running - max_running), ..limits }
+}
+
 impl Resolver<'_> {
     /// A request can lower its role's limits, and not raise them.
     pub(super) fn limits(&self, asked: TaskLimits, role: Option<&Role>) -> TaskLimits {

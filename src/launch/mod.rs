@@ -183,7 +183,7 @@ pub fn resolve(batch: Batch, agent_dir: &Path, contents: &Stored) -> Result<Reso
         budget: budget(&config.settings),
         spares: lead.is_none().then(|| SpareLaunch::of(&host, &config.settings)).flatten(),
         rejects_duplicates: config.settings.reject_duplicates,
-        limits: config.settings.limits,
+        limits: limits::within_descriptors(config.settings.limits),
         host,
     })
 }

@@ -33,7 +33,7 @@ impl SpareLaunch {
             dir: paths::directory(&host.cwd, host).ok()?,
             trust: trust::of_session(host),
             tools: host.all_tools.iter().filter(|tool| tools::is_plain(tool)).cloned().collect(),
-            max_running: settings.limits.max_running,
+            max_running: super::limits::within_descriptors(settings.limits.clone()).max_running,
         })
     }
 }

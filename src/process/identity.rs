@@ -37,6 +37,11 @@ pub fn own() -> io::Result<ProcessId> {
     of(nix::unistd::getpid().as_raw())
 }
 
+/// Whether the process ran on this kernel since it last started, in whichever container.
+pub fn is_of_this_boot(id: &ProcessId) -> bool {
+    here().is_ok_and(|here| here.boot == id.boot)
+}
+
 pub fn locate(id: &ProcessId) -> Liveness {
     match here() {
         Ok(here) if here.boot == id.boot && here.namespace == id.namespace => table::get(id.pid)

@@ -67,6 +67,7 @@ pub fn supervise(receipts: &Path, run: RunId) -> io::Result<()> {
     // In a session of its own, the supervisor survives a kill of the daemon's process group.
     unistd::setsid()?;
     let _liveness_lock = receipt::hold_liveness_lock(receipts, run)?;
+    let _tree_lock = receipt::hold_tree_lock(receipts, run)?;
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let (from_daemon, mut daemon) = UnixStream::from_std(lifeline)?.into_split();
         let (proof, leftovers) = watch(LineReader::new(from_daemon, MAX_GO_BYTES), &mut daemon, receipts, run).await?;
@@ -175,7 +176,17 @@ fn spawn(go: Go) -> io::Result<Pid> {
     // The supervisor lets go of the streams, so that the daemon sees them close when the child's tree is gone.
     files::detach(|null| unistd::dup2_stdin(&null).and(unistd::dup2_stdout(&null)).and(unistd::dup2_stderr(&null)))
         .ok();
-    Ok(Pid::from_raw(spawned?.id() as i32))
+    Ok(Pid::from_raw(spawned.map_err(|error| name_cause(&go, error))?.id() as i32))
+}
+
+/// The system reports a missing program and a missing directory alike.
+fn name_cause(go: &Go, error: io::Error) -> io::Error {
+    let (program, cwd) = (go.program.display(), go.cwd.display());
+    io::Error::other(match error.kind() {
+        _ if !go.cwd.is_dir() => format!("its directory {cwd} is gone"),
+        io::ErrorKind::NotFound => format!("{program} is gone; if it was upgraded or removed, restart Pi"),
+        _ => format!("{program}: {error}"),
+    })
 }
 
 async fn keep_scanning(tracker: Option<&mut Tracker>) -> std::convert::Infallible {

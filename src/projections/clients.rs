@@ -1,4 +1,4 @@
-//! The Pis that have the session open.
+//! The Pis that have the session open. A shell or another session's Pi only visits, and is never among them.
 
 use crate::events::{ClientId, ProcessId, Timestamp};
 
@@ -38,6 +38,10 @@ impl Clients {
 
     pub(super) fn leave(&mut self, id: ClientId) {
         self.0.retain(|client| client.id != id);
+    }
+
+    pub(super) fn shift_deadlines(&mut self, by_ms: i64) {
+        self.0.iter_mut().flat_map(|client| &mut client.awaited_since).for_each(|at| *at = at.shifted(by_ms));
     }
 
     pub(super) fn expect_back(&mut self, at: Timestamp) {

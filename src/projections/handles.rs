@@ -85,6 +85,15 @@ impl Handles {
         }
     }
 
+    pub(super) fn shift_deadlines(&mut self, by_ms: i64) {
+        for handle in &self.open {
+            let Some(child) = self.children.get_mut(handle).filter(|child| child.ended.is_none()) else { continue };
+            let deadline = child.deadline.iter_mut().flat_map(|it| [&mut it.started_at, &mut it.expires_at]);
+            let wait = child.mailbox.wait.iter_mut().map(|wait| &mut wait.expires_at);
+            deadline.chain(wait).chain(&mut child.told_time_at).for_each(|at| *at = at.shifted(by_ms));
+        }
+    }
+
     pub(super) fn orphan_unfinished(&mut self, at: Timestamp) {
         for handle in &self.open {
             if let Some(child) = self.children.get_mut(handle).filter(|child| !child.is_terminal()) {

@@ -110,6 +110,10 @@ impl View {
             }
             Event::JournalRebuilt { damage, kept_in } => self.losses.add_rebuild(at, damage, kept_in),
             Event::LossReported => self.losses.mark_reported(),
+            Event::ClockJumped { by_ms } => {
+                self.handles.shift_deadlines(*by_ms);
+                self.clients.shift_deadlines(*by_ms);
+            }
             Event::BodyLost(hash) => drop(self.losses.bodies.insert(*hash)),
         }
     }

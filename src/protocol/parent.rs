@@ -13,7 +13,7 @@ use crate::settings::Toolset;
 #[derive(Debug, Serialize, Deserialize, TS)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Request {
-    /// A parent's first message. Answered once children that were already ending have ended.
+    /// A parent's first message, which a visitor does not send. Answered once children that were already ending have ended.
     Hello {
         protocol: u32,
         client: Uuid,
@@ -98,6 +98,10 @@ pub enum Request {
     Clear,
     /// Stops this client's undetached children, and is answered when they are gone.
     StopOwned,
+    /// Stops every child of the session, whoever launched it, and is answered when they are gone.
+    StopAll,
+    /// Answered as soon as the loop has a moment, ahead of this connection's other requests.
+    Ping,
     /// The user pressed Escape: stops all of this client's children.
     Halt,
     /// Answered when this client's undetached children have ended by themselves, or one has written.

@@ -13,7 +13,7 @@ use crate::report::{ChildReport, Snapshot};
 pub use crate::rules::Interrupter;
 
 /// The one line that a starting daemon prints.
-#[derive(Debug, Serialize, TS)]
+#[derive(Debug, Serialize, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub enum Startup {
     Socket(String),
@@ -61,6 +61,11 @@ pub enum Reply {
     },
     /// Repeat the call with the caller's conversation, which a task is to start from.
     SendConversation,
+    /// What became of a client's children when it said that it was leaving.
+    Departed {
+        stopped: Vec<String>,
+        working: Vec<String>,
+    },
     Cleared {
         count: usize,
     },

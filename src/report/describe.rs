@@ -117,6 +117,10 @@ fn describe(at: Timestamp, event: &Event, contents: &dyn Contents) -> String {
         Event::HandlesCleared => "the read handles left the list".into(),
         Event::RecordsLost { count } => format!("{} could not be read", text::count(*count, "record")),
         Event::JournalRebuilt { damage, kept_in } => format!("{damage}; the original is in {kept_in}"),
+        Event::ClockJumped { by_ms } => {
+            let how = if *by_ms < 0 { "was set back by" } else { "was set forward, or the machine slept, for" };
+            format!("the clock {how} {}", text::duration(by_ms.unsigned_abs()))
+        }
         Event::LossReported => "the user was told of the damage".into(),
         Event::BodyLost(hash) => format!("{hash} is missing or altered"),
     }

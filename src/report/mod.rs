@@ -6,6 +6,7 @@ mod check;
 pub mod describe;
 pub mod disposal;
 pub mod guidance;
+pub mod outstanding;
 pub mod phrases;
 mod prose;
 mod shape;

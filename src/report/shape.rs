@@ -121,7 +121,7 @@ pub enum Status {
     Terminal,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, serde::Deserialize, TS, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Cause {
@@ -145,7 +145,7 @@ pub enum Context {
     Fork,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, TS, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize, TS, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Outcome {

@@ -35,7 +35,7 @@ pub struct Workspace {
     model_may_apply: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, serde::Deserialize, TS, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum WorkspaceStatus {

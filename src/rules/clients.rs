@@ -20,8 +20,8 @@ pub(super) fn connect(view: &View, arrival: Arrival) -> Vec<Event> {
     if view.session.as_ref() != Some(&session) {
         events.push(Event::SessionNamed(session));
     }
-    // A new client from the same process means that Pi has reloaded the extension, so the earlier client will not be
-    // back.
+    // A new client from the same process means that Pi has opened the session afresh, so the earlier client will not
+    // be back. A reload keeps its client.
     let replaced = view.clients.iter().filter(|known| {
         known.id != client && known.awaited_since.is_some() && known.process.is_some() && known.process == process
     });
@@ -37,7 +37,7 @@ pub(super) fn disconnect(view: &View, client: ClientId, now: Timestamp) -> Vec<E
 }
 
 pub(super) fn stop_owned(view: &View, client: ClientId, cause: Cause, now: Timestamp) -> Vec<Event> {
-    // Escape is the user's word, so it holds for detached children too, also those from before a reload.
+    // Escape is the user's word, so it holds for detached children too, also those of an earlier Pi.
     let is_stopped = |child: &&Child| match cause {
         Cause::Abort => owners::answers_to(view, child, client),
         _ => child.client == client && !child.launch.detach,

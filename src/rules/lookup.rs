@@ -5,6 +5,9 @@ use crate::events::{Handle, RunId};
 use crate::projections::{Child, View};
 use crate::text;
 
+const FORGOTTEN: &str = "its record is gone: old ones are removed after retentionDays, and a fork starts with none. \
+                         Start a new subagent, or resume the file in its report's Session line if that is still there";
+
 /// `name` is a handle, a full id or a task name. With `@N` or `@latest` it stands for a generation of that child's
 /// resume chain. A `lead` finds only those below it.
 pub fn find<'a>(view: &'a View, lead: Option<Handle>, name: &str) -> Result<&'a Child, Refusal> {
@@ -21,7 +24,10 @@ pub fn find<'a>(view: &'a View, lead: Option<Handle>, name: &str) -> Result<&'a 
             latest.extend((!latest.contains(&known_as)).then_some(known_as));
         }
         latest.reverse();
+        let was_given_out =
+            lead.is_none() && name.parse::<Handle>().is_ok_and(|it| it.0 > 0 && it < view.handles.next());
         let hint = match latest.len() {
+            _ if was_given_out => FORGOTTEN.to_owned(),
             0 => "this session has started none yet".to_owned(),
             _ => format!("this session's latest are {}", text::list(latest)),
         };

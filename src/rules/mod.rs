@@ -64,6 +64,8 @@ pub enum Input {
         gone: Vec<ClientId>,
     },
     Exit,
+    /// The wall clock has moved this many milliseconds more than working time has.
+    ClockJumped(i64),
     Connect(Box<Arrival>),
     Disconnect(ClientId),
     Launch(Box<Admission>),
@@ -129,6 +131,7 @@ fn decide(view: &View, input: Input, now: Timestamp) -> Result<Vec<Event>, Refus
     Ok(match input {
         Input::Recover { process, gone } => recovery::recover(view, process, &gone),
         Input::Exit => vec![Event::DaemonStopped],
+        Input::ClockJumped(by_ms) => vec![Event::ClockJumped { by_ms }],
         Input::Connect(arrival) => clients::connect(view, *arrival),
         Input::Disconnect(client) => clients::disconnect(view, client, now),
         Input::Launch(admission) => admission::admit(view, *admission)?,

@@ -9,9 +9,14 @@ use crate::client::socket::Listener;
 use crate::engine::mail::{ChildChannel, Mail, Shared};
 use crate::files;
 
+/// How often the daemon checks that its socket is still there.
+const SOCKET_CHECK: Duration = Duration::from_secs(1);
+
 /// Runs until it is dropped.
-pub async fn serve(listener: &Listener, mut channels: mpsc::UnboundedReceiver<ChildChannel>, shared: Shared) {
+pub async fn serve(listener: &mut Listener, mut channels: mpsc::UnboundedReceiver<ChildChannel>, shared: Shared) {
     let mut starter = Some(watch_starter());
+    let mut checks = tokio::time::interval(SOCKET_CHECK);
+    checks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     loop {
         tokio::select! {
             // In this order, so that the loop hears of the starter's connection before it hears that it has left.
@@ -25,6 +30,12 @@ pub async fn serve(listener: &Listener, mut channels: mpsc::UnboundedReceiver<Ch
             Some(_) = async { Some(starter.as_mut()?.await) } => {
                 starter = None;
                 shared.post(Mail::StarterLeft).await;
+            }
+            _ = checks.tick() => {
+                // A failure, such as a full disk, is tried again at the next check.
+                if !listener.is_reachable() && listener.rebind().is_ok() {
+                    crate::log(format_args!("the socket was removed, and is now {}", listener.path.display()));
+                }
             }
         }
     }

@@ -11,10 +11,11 @@ use super::dispatch::Dispatcher;
 use super::intake::{Incoming, Intake, Source};
 use super::viewing::Viewer;
 use crate::base::off_thread;
+use crate::engine::answers::Answer;
 use crate::engine::mail::{ConnectionId, Mail, Outbox, Outgoing, Shared};
 use crate::events::Seq;
 use crate::protocol::envelope::{self, MAX_REQUEST_BYTES, Unreadable};
-use crate::protocol::{Message, Request};
+use crate::protocol::{Message, Reply, Request};
 use crate::text::json_lines::{self, Line, LineReader};
 
 const EXPORT_BATCH: Seq = 512;
@@ -67,6 +68,7 @@ async fn export(mut socket: OwnedWriteHalf, mut shared: Shared, follow: bool) ->
 async fn read(socket: OwnedReadHalf, intake: Intake, outbox: Outbox) {
     let mut lines = LineReader::new(socket, MAX_REQUEST_BYTES);
     let mut viewer = Viewer::new(intake.shared.clone(), outbox.clone());
+    let shared = intake.shared.clone();
     let mut dispatcher = Dispatcher::start(intake);
     while let Ok(Some(line)) = lines.next().await {
         let read = match line {
@@ -76,6 +78,10 @@ async fn read(socket: OwnedReadHalf, intake: Intake, outbox: Outbox) {
         match read {
             // From here the client only watches, which keeps no daemon alive.
             Ok((_, Request::Export { follow })) => return drop(outbox.send(Outgoing::Export { follow })),
+            Ok((id, Request::Ping)) => {
+                shared.peek(|_| ()).await;
+                outbox.send(Outgoing::Answer(id, Answer::Ready(Reply::Done))).ok();
+            }
             Ok((id, request)) => {
                 if let Some(request) = viewer.take(id, request) {
                     dispatcher.take(id, Incoming::Parent(request)).await;

@@ -60,7 +60,7 @@ impl Dispatcher {
                 shared.post(Mail::Cancel(from, RequestId(*call))).await;
             }
             Parent(Request::Yield) | Child(_, ChildRequest::Yield) => shared.post(Mail::Yield(from)).await,
-            Parent(Request::Halt | Request::StopOwned) => self.waiting.clear(),
+            Parent(Request::Halt | Request::StopOwned | Request::StopAll) => self.waiting.clear(),
             Parent(Request::Call { args, .. }) | Child(_, ChildRequest::Call { args, .. }) => {
                 if let Ok((Call::Stop { name }, _)) = toolcall::parse(args.clone(), &FieldNames::default()) {
                     // A child that does not exist yet may be the one that a waiting launch is about to start.

@@ -147,13 +147,16 @@ impl Intake {
             }),
             Request::Clear => Action::Clear,
             Request::StopOwned => Action::StopOwned,
+            Request::StopAll => Action::StopAll,
             Request::Halt => Action::Halt,
             Request::Drain => Action::Drain,
             Request::Snapshot => Action::Snapshot,
             // The connection and `take` have dealt with these.
-            Request::Call { .. } | Request::Export { .. } | Request::Look { .. } | Request::Answer { .. } => {
-                Action::Reply(Reply::Done)
-            }
+            Request::Call { .. }
+            | Request::Ping
+            | Request::Export { .. }
+            | Request::Look { .. }
+            | Request::Answer { .. } => Action::Reply(Reply::Done),
         })
     }
 

@@ -11,6 +11,7 @@ use nix::sys::stat::{Mode, umask};
 use nix::unistd;
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::base::descriptors;
 use crate::client::socket::{self, Listener};
 use crate::engine::main_loop::Engine;
 use crate::events::RunId;
@@ -23,7 +24,7 @@ use crate::text::json_lines;
 use crate::{clock, files, workflow};
 
 /// How long another process may hold the journal without serving it, as a repair does.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(30);
 
 /// The daemon behind pi-subagents-journal. The Pi extension starts it, and it exits by itself.
 #[derive(Parser)]
@@ -94,12 +95,13 @@ fn serve(agent_dir: &Path, dir: &Path, user_umask: u32) -> Result<(), journal::E
     let _context = runtime.enter();
     // Unhandled, a file size limit kills without a word. Handled, it is a failed write.
     let _file_too_large = signal(SignalKind::from_raw(nix::libc::SIGXFSZ))?;
+    descriptors::raise_limit();
     files::create_private_dir(dir)?;
     let layout = Layout::new(dir.canonicalize()?);
     let Some(guard) = take_or_refer(&layout)? else { return Ok(()) };
     unistd::dup2_stderr(File::options().create(true).append(true).open(layout.log())?).map_err(io::Error::from)?;
     let (journal, view) = Journal::open(guard, View::default, clock::now())?;
-    let listener = Listener::bind(&layout)?;
+    let mut listener = Listener::bind(&layout)?;
     let (new_channels, channels) = tokio::sync::mpsc::unbounded_channel();
     let mut engine = Engine::new(
         agent_dir.canonicalize()?,
@@ -113,7 +115,7 @@ fn serve(agent_dir: &Path, dir: &Path, user_umask: u32) -> Result<(), journal::E
     engine.recover()?;
     announce(&Startup::Socket(listener.path.display().to_string()));
     crate::engine::sweeper::start(agent_dir);
-    let accepting = super::accept::serve(&listener, channels, engine.shared.clone());
+    let accepting = super::accept::serve(&mut listener, channels, engine.shared.clone());
     let served = runtime.block_on(async {
         tokio::select! {
             biased;
@@ -140,5 +142,5 @@ fn take_or_refer(layout: &Layout) -> Result<Option<Guard>, journal::Error> {
         }
         std::thread::sleep(Duration::from_millis(5));
     }
-    Err(io::Error::other("another process holds it and does not answer").into())
+    Err(io::Error::other(socket::unresponsive(layout)).into())
 }

@@ -35,7 +35,6 @@ async function spawnStuck(parent: Parent, box: Sandbox) {
 
 const DEPARTURES: [how: string, cause: string, leave: (parent: Parent) => Promise<unknown>][] = [
   ["a quit", "shutdown", (parent) => parent.quit()],
-  ["a reload", "shutdown", (parent) => parent.command("/do-reload")],
   ["a kill", "parent_lost", (parent) => parent.crash()],
 ];
 
@@ -56,7 +55,7 @@ for (const [how, cause, leave] of DEPARTURES) {
       if (cause === "parent_lost") await until("the cleanup", () => box.locks().length === 1);
       assert.deepEqual([processesOf(box, stuck.child), box.locks().length], [[], 1]);
 
-      const parent = first.hasExited ? await reopen(first, box) : first;
+      const parent = await reopen(first, box);
       const told = (await parent.turn()).news.join("\n");
       const why = cause === "parent_lost" ? "its parent died" : "its parent left";
       assert.match(told, new RegExp(`sa-2 completed, sa-3 cancelled \\(${why}\\).*still running: sa-4`, "s"));

@@ -41,8 +41,10 @@ onBench(
     assert.equal(verified.code, 0, verified.stdout + verified.stderr);
 
     rmSync(filler);
-    // There was no room for a receipt either.
-    assert.equal((await inspect("audit", "--repair")).stderr, "");
+    // There was no room for a receipt either, and yet the only slot is free again without a repair.
+    bench.client = await bench.connect(place);
+    assert.equal((await bench.client.status(working.handle)).cleanup?.status, "confirmed");
+    await bench.client.close();
     assert.equal((await inspect("audit")).code, 0);
     cpSync(disk.path, agentDir, { recursive: true });
     disk.unmount();

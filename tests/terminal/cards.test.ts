@@ -62,7 +62,9 @@ inTerminal(
     await terminal.loses(/→ sa-10 +queued/);
     await terminal.press("Enter");
     await terminal.sees(/Stopped sa-10/);
-    // A reload stops the rest, and the new extension finds them all.
+    await terminal.submit("/subagents stop all ");
+    await terminal.sees(/Stopped \d+ subagents/);
+    // The new extension finds them all.
     await terminal.submit("/reload");
     await terminal.sees(/Subagents +1 failed · 1 unread · 10 stopped/);
     await until("every timer to stop", async () => (await timers()) === 0);

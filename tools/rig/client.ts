@@ -6,7 +6,7 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createConnection, type Socket } from "node:net";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
+import { createInterface } from "node:readline";
 import { BUILT } from "../../extension/client/binary.js";
 import { Inbox } from "../../extension/client/inbox.ts";
 import type { ChildReport, Host, Ledger, Message, Reply, Request, Startup } from "../../extension/wire.ts";
@@ -56,7 +56,7 @@ export class TestClient {
     const [program = DAEMON, ...args] = [...wrapper, DAEMON, "serve", agentDir, journal];
     const daemon = spawn(program, args, { env: { TMPDIR: box.env.TMPDIR }, stdio: ["pipe", "pipe", "ignore"] });
     try {
-      const startup: Startup = JSON.parse(await text(daemon.stdout));
+      const startup: Startup = JSON.parse(await firstLine(daemon.stdout));
       if ("error" in startup) throw new Error(startup.error);
       const client = new TestClient(box, createConnection(startup.socket), options.id);
       const session = { id: "session", cwd: box.cwd, file: options.sessionFile ?? null };
@@ -141,4 +141,9 @@ export class TestClient {
     else if (message.type === "inbox") this.inbox.apply(message.changes);
     else this.fatal = message.message;
   }
+}
+
+async function firstLine(input: NodeJS.ReadableStream): Promise<string> {
+  for await (const line of createInterface(input)) return line;
+  return "";
 }

@@ -22,6 +22,7 @@ import { until } from "./wait.ts";
 export const REPOSITORY = resolve(import.meta.dirname, "../..");
 export const PI = join(REPOSITORY, "node_modules/.bin/pi");
 export const INSPECT = join(BUILT, "pi-sub-inspect");
+export const SHELL = join(BUILT, "pi-sub");
 
 /** A dollar for each million tokens. */
 const cost = { input: 1, output: 1, cacheRead: 0, cacheWrite: 0 };
@@ -117,6 +118,11 @@ export class Sandbox {
 
   inspect(...args: string[]): Promise<Finished> {
     return this.exec(INSPECT, args);
+  }
+
+  /** Runs `pi-sub`, with this sandbox's Pi as its host. */
+  shell(...args: string[]): Promise<Finished> {
+    return this.exec(SHELL, args, { PI_SUB_PI: this.pi });
   }
 
   /** The journals' directories. */

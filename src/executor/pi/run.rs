@@ -1,5 +1,6 @@
 //! Drives one child from Pi's start until its cleanup is reported.
 
+use std::path::Path;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
@@ -25,6 +26,8 @@ use crate::process::table;
 use crate::projections::ProcessEvent;
 use crate::text::json_lines::{Line, LineReader};
 
+/// Pi crashes with this, amid its own minified source, if one of its files stays locked.
+const LOCK_HELD: &str = "Lock file is already being held";
 /// How long a finished child has to exit by itself.
 const EXIT_GRACE: Duration = Duration::from_secs(5);
 
@@ -180,6 +183,15 @@ impl Run {
         }
     }
 
+    fn blame_lock(&self) -> String {
+        let dir = self.observer.context.layout.agent_dir().unwrap_or(Path::new("."));
+        let locks = ["trust", "settings", "auth"].map(|name| dir.join(format!("{name}.json.lock")));
+        let lock = locks.iter().find(|lock| lock.exists()).unwrap_or(&locks[0]).display();
+        format!(
+            "Pi could not start, since {lock} is held, most likely by a Pi that was killed; remove it, or try again in ten seconds"
+        )
+    }
+
     async fn finish(mut self, end: SupervisorEnd, stderr: Stderr, supervisor: ProcessId) {
         self.stop();
         self.rpc.close_stdin();
@@ -199,7 +211,9 @@ impl Run {
             let Ok(line) = timeout(DRAIN_LIMIT, stdout.next()).await else { break };
             self.read(line).await;
         }
+        let stderr = stderr.finish(DRAIN_LIMIT).await;
         let reason = match (&self.exit, &end) {
+            _ if self.rpc.is_starting() && stderr.contains(LOCK_HELD) => self.blame_lock(),
             (Some(how), _) if self.process.is_none() => format!("Pi {how}"),
             (Some(how), _) => format!("Pi {how} before finishing"),
             (None, _) => "its supervisor died".to_owned(),
@@ -207,7 +221,6 @@ impl Run {
         // The rules ignore this if the child has already ended, as it usually has.
         self.observer.failed(reason).await;
         self.rpc.conclude().await;
-        let stderr = stderr.finish(DRAIN_LIMIT).await;
         if !stderr.is_empty() {
             self.observer.saw(ChildEvent::StderrKept(self.observer.body(stderr).await)).await;
         }

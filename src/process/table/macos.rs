@@ -13,10 +13,18 @@ pub fn place() -> io::Result<Place> {
         return Err(io::Error::other("sysctl does not report kern.bootsessionuuid"));
     }
     Ok(Place {
-        machine: nix::unistd::gethostname()?.display().to_string(),
+        machine: hardware_id()?,
         boot: String::from_utf8_lossy(&boot.stdout).trim().to_owned(),
         namespace: String::new(),
     })
+}
+
+/// A Mac changes its host name with the network that it joins, so the name does not identify it.
+fn hardware_id() -> io::Result<String> {
+    let (mut id, patience) = ([0u8; 16], nix::libc::timespec { tv_sec: 5, tv_nsec: 0 });
+    // SAFETY: the call writes sixteen bytes to `id`, and only reads `patience`.
+    nix::errno::Errno::result(unsafe { nix::libc::gethostuuid(id.as_mut_ptr(), &patience) })?;
+    Ok(uuid::Uuid::from_bytes(id).to_string())
 }
 
 /// macOS has no subreaper, so the supervisor uses a `Tracker` instead.
