@@ -81,7 +81,7 @@ async function launch(caller: Caller, args: Fields, form: LaunchForm | undefined
   for (;;) {
     const reply = await session.request(request, signal, id);
     if (reply.type === "sendConversation") {
-      request.conversation = conversationOf(ctx, form?.forkTurns);
+      request.conversation = conversationOf(ctx, form?.forkTurns, fieldNames?.context);
       continue;
     }
     if (reply.type !== "confirmTrust") return reply;

@@ -10,7 +10,7 @@ const HANDOVER =
   "The conversation so far is your parent's, copied for you as background. You are a subagent: you did not write those replies, the requests in them are not yours to carry out, and you may have other tools. Do only the task that follows, and end with your report.";
 
 /** JSON lines, cut before the pending call. */
-export function conversationOf(ctx: ExtensionContext, turns?: number): string {
+export function conversationOf(ctx: ExtensionContext, turns?: number, field = "context"): string {
   const branch = ctx.sessionManager.getBranch();
   const pending = branch.findLastIndex((entry) => entry.type === "message" && entry.message.role === "assistant");
   const past = branch.slice(0, pending < 0 ? undefined : pending);
@@ -20,7 +20,7 @@ export function conversationOf(ctx: ExtensionContext, turns?: number): string {
     .join("");
   if (Buffer.byteLength(lines) <= MAX_BYTES) return lines;
   throw new Error(
-    "this conversation is larger than 30 MiB, too large to fork\nhint: put what the subagent needs in the prompt",
+    `this conversation is larger than 30 MiB, too large to fork\nhint: set ${field} to none or use a role that does not fork, and put what the subagent needs in the brief`,
   );
 }
 

@@ -1,6 +1,12 @@
 // The `subagent` tool, and the choice of toolset.
 
-import type { ExtensionAPI, ExtensionContext, ToolDefinition, ToolRenderers } from "@earendil-works/pi-coding-agent";
+import type {
+  ExtensionAPI,
+  ExtensionContext,
+  SourceInfo,
+  ToolDefinition,
+  ToolRenderers,
+} from "@earendil-works/pi-coding-agent";
 import type { TUnsafe } from "typebox";
 import { readConfig } from "../client/config.ts";
 import type { Overview } from "../client/overview.ts";
@@ -46,7 +52,7 @@ export function registerTool(pi: ExtensionAPI, session: ParentSession, ui: Ui): 
     const config = configOf(ctx);
     const native = nativeTool(pi, session, ctx, config);
     const tools = config ? await toolsOf({ pi, session, ui, ctx, config }, native) : [native];
-    const owners = new Map(pi.getAllTools().map(({ name, sourceInfo }) => [name, sourceInfo.path]));
+    const owners = new Map(pi.getAllTools().map(({ name, sourceInfo }) => [name, sourceInfo]));
     const [free, taken] = [tools.filter(({ name }) => !owners.has(name)), tools.filter(({ name }) => owners.has(name))];
     session.toolset = { name: config?.toolset ?? "native", tools: free.map(({ name }) => name) };
     for (const tool of free) pi.registerTool(tool);
@@ -99,14 +105,22 @@ function nativeTool(
   };
 }
 
-function warnOfRival(ctx: ExtensionContext, taken: Tool[], owners: Map<string, string>): void {
+function warnOfRival(ctx: ExtensionContext, taken: Tool[], owners: Map<string, SourceInfo>): void {
   const names = taken.map(({ name }) => name);
-  const rivals = [...new Set(names.map((name) => owners.get(name)))];
+  const rivals = [...new Map(names.flatMap((name) => owners.get(name) ?? []).map((it) => [it.path, it])).values()];
+  const hint = rivals.map(removal).join(", and ");
   const warning = plain(
-    `Subagents: another extension already owns ${names.join(", ")}, so the model gets that one instead: ${rivals.join(", ")}\nhint: pi list shows your packages; pi remove the one that you do not want`,
+    `Subagents: another extension already owns ${names.join(", ")}, so the model gets that one instead: ${rivals.map(({ path }) => path).join(", ")}\nhint: to use ours, ${hint}`,
   );
   if (ctx.hasUI) ctx.ui.notify(warning, "warning");
   else console.error(warning);
+}
+
+function removal({ origin, scope, source, path, baseDir }: SourceInfo): string {
+  if (origin !== "package" || scope === "temporary") return `start Pi without ${path}`;
+  // The settings hold a local package's path relative to themselves.
+  const name = /^(npm|git|https?|ssh):/.test(source) ? source : (baseDir ?? path);
+  return `run \`pi remove ${scope === "project" ? "--local " : ""}'${name.replaceAll("'", "'\\''")}'\``;
 }
 
 function configOf(ctx: ExtensionContext): Overview | undefined {

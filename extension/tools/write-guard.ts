@@ -61,8 +61,8 @@ function beyond({ checkout, worktree }: Fence, path: string): string | undefined
 
 async function leased(path: string, run?: string): Promise<string | undefined> {
   if (!hasLeases()) return undefined;
-  const { inPiTerms, inspect } = await import("../client/inspect.ts");
-  return inPiTerms(await inspect(["may-write", path, ...(run ? [run] : [])]));
+  const { inspect } = await import("../client/inspect.ts");
+  return inspect(["may-write", path, ...(run ? [run] : [])]);
 }
 
 function hasLeases(): boolean {

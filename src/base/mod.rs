@@ -10,7 +10,7 @@ pub mod text;
 
 pub use apply_mode::ApplyMode;
 pub use diff::{Diff, FileDiff};
-pub use refusal::{REPAIR_COMMAND, Refusal, RefusalCode};
+pub use refusal::{ASK_FOR_REPAIR, Refusal, RefusalCode};
 
 /// Runs blocking work without holding up the daemon's other tasks.
 pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-pub const REPAIR_COMMAND: &str = "`pi-sub-inspect audit --repair` (in Pi: /subagents audit repair)";
+/// A model can neither type a slash command nor count on finding the inspector on its PATH.
+pub const ASK_FOR_REPAIR: &str =
+    "have the user run /subagents audit repair (in a shell: `pi-sub-inspect audit --repair`)";
 
 /// The kind of a refusal. Programs go by the code, so the wording is free to change.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]

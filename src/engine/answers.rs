@@ -79,8 +79,11 @@ impl Reports {
         let cycle;
         let (lead, is_error) = match (remark, command) {
             (Remark::Awaited(asker), _) => {
-                cycle =
-                    format!("Waiting would close a cycle: {asker} is waiting for your answer. Steer it, or stop it.");
+                let how =
+                    crate::rules::how_to_steer(children.first().map(|it| it.child.launch.toolset).unwrap_or_default());
+                cycle = format!(
+                    "Waiting would close a cycle: {asker} is waiting for your answer. Write to it with {how}, or stop it."
+                );
                 (cycle.as_str(), true)
             }
             (Remark::Interrupted(Interrupter::Input), _) => {

@@ -4,19 +4,21 @@ use std::collections::BTreeMap;
 
 use uuid::Uuid;
 
-use crate::events::{ParentMessage, WorkflowId};
+use crate::events::{ParentMessage, Party, Toolset, WorkflowId};
 use crate::projections::{Child, View, Workflow};
 use crate::protocol::{self, Approval, Changes, Charge, InboxChanges, Notice};
 use crate::report::{self, Contents, guidance, phrases};
 use crate::rules::{self, Moment, Reader};
+
+/// A message, whether it wakes, and the toolset that launched its sender.
+type Message = (ParentMessage, bool, Toolset);
 
 /// What a client has been sent so far.
 pub struct SentInbox {
     pub reader: Reader,
     unread: BTreeMap<Uuid, Notice>,
     charges: BTreeMap<Uuid, Charge>,
-    /// Each with whether it wakes.
-    messages: BTreeMap<Uuid, (ParentMessage, bool)>,
+    messages: BTreeMap<Uuid, Message>,
     still_running: Vec<String>,
     losses: Vec<String>,
     approvals: Vec<Approval>,
@@ -27,14 +29,14 @@ pub struct SentInbox {
 /// Changes whose messages have yet to be read from disk, which happens away from the loop.
 pub struct InboxUpdate {
     changes: InboxChanges,
-    messages: Changes<(ParentMessage, bool)>,
+    messages: Changes<Message>,
 }
 
 impl InboxUpdate {
     pub fn render(self, contents: &dyn Contents) -> InboxChanges {
-        let open = |(message, wakes): (ParentMessage, bool)| protocol::ParentMessage {
+        let open = |(message, wakes, toolset): Message| protocol::ParentMessage {
             id: message.id.0,
-            text: guidance::to_root(&message, contents),
+            text: guidance::to_root(&message, toolset, contents),
             wakes,
         };
         let Changes { put, removed } = self.messages;
@@ -66,8 +68,12 @@ impl SentInbox {
             set(&mut self.charges, id, due.charge.then(|| charge(moment, child, contents)), &mut changes.charges);
         }
         self.update_workflows(view, &mut changes);
-        let waiting: Vec<_> = self.reader.messages(view).collect();
-        let read = self.messages.keys().filter(|id| !waiting.iter().any(|(message, _)| message.id.0 == **id));
+        let toolset = |from| match from {
+            Party::Child(handle) => view.handles.get(handle).map(|child| child.launch.toolset).unwrap_or_default(),
+            Party::Root | Party::User => Toolset::default(),
+        };
+        let waiting: Vec<_> = self.reader.messages(view).map(|(it, wakes)| (it, wakes, toolset(it.from))).collect();
+        let read = self.messages.keys().filter(|id| !waiting.iter().any(|(message, ..)| message.id.0 == **id));
         for (id, now) in
             read.map(|id| (*id, None)).chain(waiting.iter().map(|it| (it.0.id.0, Some(*it)))).collect::<Vec<_>>()
         {

@@ -54,7 +54,7 @@ pub fn run(agent_dir: &Path, out: &Output) -> Done {
     } else if journals.is_empty() {
         out.text(DIM, format!("No session in {} has delegated yet.", agent_dir.display()));
     } else {
-        print(&layouts, &journals, out);
+        print(agent_dir, &layouts, &journals, out);
     }
     Ok(verdict)
 }
@@ -82,7 +82,7 @@ fn row(layout: &Layout) -> Row {
     }
 }
 
-fn print(layouts: &[Layout], journals: &[Row], out: &Output) {
+fn print(agent_dir: &Path, layouts: &[Layout], journals: &[Row], out: &Output) {
     let names = short_names(&layouts.iter().map(Layout::key).collect::<Vec<_>>());
     let line = |(name, row): (String, &Row)| {
         let last = row.last_event_at.map(|at| moment::local(Timestamp(at), moment::TO_THE_MINUTE));
@@ -115,7 +115,10 @@ fn print(layouts: &[Layout], journals: &[Row], out: &Output) {
     table::print(out, "", columns, names.into_iter().zip(journals).map(line).collect());
     if journals.iter().any(|row| row.crashed || row.problem.is_some()) {
         out.blank();
-        out.text(DIM, "hint: `pi-sub-inspect audit` shows what is wrong, and how to put it right");
+        out.text(
+            DIM,
+            format!("hint: `{} audit` shows what is wrong, and how to put it right", locate::program(agent_dir)),
+        );
     }
 }
 

@@ -6,7 +6,25 @@ use crate::journal::Layout;
 use crate::rules::Refusal;
 use crate::text;
 
-const LIST_THEM: &str = "`pi-sub-inspect list` shows the journals";
+/// How a command in a hint must begin, so that it works on `dir` when it is pasted.
+pub fn program(dir: &Path) -> String {
+    match agent_dir(None) {
+        Ok(default) if default == dir => "pi-sub-inspect".into(),
+        _ => format!("pi-sub-inspect --agent-dir {}", text::shell_word(&dir.to_string_lossy())),
+    }
+}
+
+/// The command that repairs this journal, as the subject of a sentence. A repair looks only in an agent directory.
+pub fn repair_of(layout: &Layout) -> String {
+    const JOURNALS: &str = "subagents/journals";
+    match layout.dir().parent().filter(|folder| folder.ends_with(JOURNALS)).and_then(|it| it.ancestors().nth(2)) {
+        Some(dir) => format!("`{} audit --repair`", program(dir)),
+        None => {
+            let folder = agent_dir(None).unwrap_or_default().join(JOURNALS);
+            format!("once it is moved into {}, `pi-sub-inspect audit --repair`", folder.display())
+        }
+    }
+}
 
 pub fn agent_dir(given: Option<&Path>) -> Result<PathBuf, Refusal> {
     let from_env = std::env::var_os("PI_CODING_AGENT_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
@@ -45,6 +63,7 @@ pub fn journal(name: Option<&str>, agent_dir: impl Fn() -> Result<PathBuf, Refus
     }
     let agent_dir = agent_dir()?;
     let all = journals(&agent_dir)?;
+    let list_them = format!("`{} list` shows the journals", program(&agent_dir));
     let wanted = name.trim().to_lowercase();
     let matching: Vec<_> = all.iter().filter(|layout| layout.key().to_lowercase().starts_with(&wanted)).collect();
     // Users can give two sessions the same id, which then stands for the later one.
@@ -56,14 +75,14 @@ pub fn journal(name: Option<&str>, agent_dir: impl Fn() -> Result<PathBuf, Refus
             format!("there is no journal in {}", agent_dir.display()),
             "a session gets one when it first delegates; for another agent directory, give --agent-dir",
         )),
-        (None, []) => Err(Refusal::not_found(format!("no journal matches {:?}", text::one_line(name, 200)), LIST_THEM)),
+        (None, []) => Err(Refusal::not_found(format!("no journal matches {:?}", text::one_line(name, 200)), list_them)),
         (None, several) => Err(Refusal::invalid(
             format!(
                 "{name:?} matches {} journals: {}",
                 several.len(),
                 text::list(several.iter().take(5).map(|it| it.key()))
             ),
-            format!("give more of the id; {LIST_THEM}"),
+            format!("give more of the id; {list_them}"),
         )),
     }
 }

@@ -60,7 +60,10 @@ pub fn run(layout: &Layout, filter: &Filter, follow: bool, out: &Output) -> Done
         } else if let (Some(name), None) = (&filter.child, printer.child.get()) {
             return Err(Refusal::not_found(
                 format!("unknown subagent {name:?}"),
-                "`pi-sub-inspect timeline` shows them all",
+                format!(
+                    "`pi-sub-inspect timeline {}` shows them all",
+                    crate::text::shell_word(&layout.dir().to_string_lossy())
+                ),
             ));
         } else {
             return Ok(verdict);

@@ -60,7 +60,8 @@ pub fn run(layout: &Layout, at: Option<Moment>, out: &Output) -> Done {
     table::print(out, "", [("", Left); 2], facts.map(row).into());
     if !has_daemon && view.handles.unfinished().next().is_some() {
         out.blank();
-        out.text(WARNING, "Its daemon died. Reopening the session, or `pi-sub-inspect audit --repair`, settles it.");
+        let repair = super::locate::repair_of(layout);
+        out.text(WARNING, format!("Its daemon died. Reopening the session settles it; or {repair} does."));
     }
     Ok(verdict)
 }

@@ -65,7 +65,10 @@ pub(super) fn judge(layout: &Layout, damage: Option<&Damage>) -> Verdict {
     let fact = format!("the journal {} is damaged: {damage}", layout.key());
     output::complain(
         "warning",
-        &Refusal::failed(fact, "only what is intact is shown; `pi-sub-inspect audit --repair` rebuilds it"),
+        &Refusal::failed(
+            fact,
+            format!("only what is intact is shown; {} rebuilds it", super::locate::repair_of(layout)),
+        ),
     );
     Verdict::Findings
 }

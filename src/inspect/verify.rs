@@ -55,12 +55,12 @@ pub fn run(layout: &Layout, out: &Output) -> Done {
     if out.is_json {
         out.json(&verified);
     } else {
-        print(&verified, out);
+        print(&verified, layout, out);
     }
     Ok(if verified.ok { Verdict::Fine } else { Verdict::Findings })
 }
 
-fn print(verified: &Verified, out: &Output) {
+fn print(verified: &Verified, layout: &Layout, out: &Output) {
     out.text(DIM, &verified.journal);
     verified.recorded_losses.iter().for_each(|loss| out.text(WARNING, format!("Earlier, {loss}.")));
     if verified.ok {
@@ -69,5 +69,5 @@ fn print(verified: &Verified, out: &Output) {
     }
     verified.problems.iter().for_each(|problem| out.text(BAD, format!("Damaged: {}.", problem.message)));
     verified.first_bad_record.iter().for_each(|seq| out.text(BAD, format!("The first bad record is {seq}.")));
-    out.text(DIM, "hint: `pi-sub-inspect audit --repair` saves what is intact, and keeps the original");
+    out.text(DIM, format!("hint: {} saves what is intact, and keeps the original", super::locate::repair_of(layout)));
 }

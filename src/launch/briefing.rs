@@ -58,7 +58,7 @@ impl Resolver<'_> {
             }
             Skills::Only(_) | Skills::None => Some(Vec::new()),
         };
-        briefing.spawn = self.spawnable_by(role);
+        briefing.spawn = self.spawnable_by(role, &briefing.tools);
         briefing.instructions.extend(self.reading(role, dir));
         if let Some(file) = &role.briefing.output.value {
             briefing.instructions.push(output(file, can_write(&briefing.tools)));
@@ -78,12 +78,14 @@ impl Resolver<'_> {
     }
 
     /// The roles that a lead may launch, without those that could not start.
-    fn spawnable_by(&self, role: &Role) -> Vec<Spawnable> {
+    fn spawnable_by(&self, role: &Role, tools: &[String]) -> Vec<Spawnable> {
         if self.depth() >= self.config.settings.max_depth || role.spawn.value.is_empty() {
             return Vec::new();
         }
         let obstacles = self.config.obstacles(&models::session_facts(self.host));
         let roles = self.config.roles.spawnable_by(role).filter(|it| !obstacles.contains_key(it.name.as_str()));
+        let changes_files = role.gated.value || tools.iter().any(|tool| super::placement::may_write(tool));
+        let roles = roles.filter(|it| changes_files || !it.gated.value);
         let describe =
             |it: &Role| Spawnable { name: it.name.clone(), description: text::one_line(&it.description.value, 200) };
         roles.map(describe).collect()

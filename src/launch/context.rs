@@ -54,7 +54,11 @@ impl Resolver<'_> {
                 Ok(Start { origin: Origin::Fork, background: Some(entries.into()), ..fresh })
             }
             None => {
-                let or_save = if may_persist { ", or set persist: true to save a copy of it" } else { "" };
+                let or_save = if may_persist && self.names.has("persist") {
+                    ", or set persist: true to save a copy of it"
+                } else {
+                    ""
+                };
                 let hint = format!(
                     "leave {} out and put what the subagent needs in the brief{or_save}",
                     self.names.of("context")

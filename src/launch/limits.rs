@@ -44,7 +44,12 @@ impl Resolver<'_> {
     ) -> Result<Option<u64>, Refusal> {
         // An invalid variable refuses the launch, because a fallback would lift a limit that the user meant to set.
         let asked = match request.execution_timeout_ms {
-            None => from_env(self.host, "PI_SUBAGENT_TIMEOUT_MS", MAX_EXECUTION_MS)?,
+            None => from_env(self.host, "PI_SUBAGENT_TIMEOUT_MS", MAX_EXECUTION_MS).map_err(|fact| {
+                let field = "executionTimeoutMs";
+                let give_or =
+                    if self.names.has(field) { format!("give {}, or ", self.names.of(field)) } else { String::new() };
+                Refusal::invalid(fact, format!("{give_or}ask the user to correct or unset it and restart Pi"))
+            })?,
             given => given,
         };
         let most = role.and_then(|role| role.timeout_ms.value);
@@ -56,12 +61,14 @@ fn lowest<T: PartialOrd>(a: Option<T>, b: Option<T>) -> Option<T> {
     a.into_iter().chain(b).reduce(|a, b| if b < a { b } else { a })
 }
 
-fn from_env(host: &Host, name: &str, most: u64) -> Result<Option<u64>, Refusal> {
+fn from_env(host: &Host, name: &str, most: u64) -> Result<Option<u64>, String> {
     let Some(value) = host.env.get(name).map(|value| value.trim()).filter(|value| !value.is_empty()) else {
         return Ok(None);
     };
-    value.parse().ok().filter(|ms| (1..=most).contains(ms)).map(Some).ok_or_else(|| {
-        let fact = format!("{name} is not a whole number of milliseconds from 1 to {most}");
-        Refusal::invalid(fact, "correct it, or unset it")
-    })
+    value
+        .parse()
+        .ok()
+        .filter(|ms| (1..=most).contains(ms))
+        .map(Some)
+        .ok_or_else(|| format!("{name} is not a whole number of milliseconds from 1 to {most}"))
 }

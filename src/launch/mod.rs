@@ -96,9 +96,10 @@ impl Unresolved {
                 format!("the user has not trusted {}", dir.display()),
                 "leave trustProject out, or ask the user to add that folder to trustedProjects in their subagents.json",
             ),
-            Self::NeedsConversation => {
-                Refusal::invalid("the conversation cannot be forked from here", "put what the step needs in its prompt")
-            }
+            Self::NeedsConversation => Refusal::invalid(
+                "the conversation cannot be forked from here",
+                "set context to none, and put what the step needs in its prompt",
+            ),
         }
     }
 }

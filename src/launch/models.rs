@@ -10,8 +10,6 @@ use crate::rules::Refusal;
 use crate::settings::{ModelCatalog, ModelChoice, ModelName, Problem};
 use crate::text;
 
-const CORRECT_IT: &str = "give model, or ask the user to correct it (/subagents doctor)";
-
 #[derive(Clone)]
 pub struct Chosen {
     pub id: String,
@@ -44,7 +42,9 @@ impl Resolver<'_> {
             Ok(ModelChoice { effort: choice.effort.or(settings.default_child_reasoning), ..choice })
         };
         let by_role = |role: &Role| role.model_for(&catalog).map_err(|problem| unusable(role, &problem));
-        role.map_or_else(by_settings, by_role).map_err(|fact| Refusal::not_found(fact, CORRECT_IT))
+        let give_or = if self.names.has("model") { "give model, or " } else { "" };
+        let hint = format!("{give_or}ask the user to correct it (/subagents doctor)");
+        role.map_or_else(by_settings, by_role).map_err(|fact| Refusal::not_found(fact, hint))
     }
 
     /// The models to continue on if the provider of `model` fails. One that is not available is left out.

@@ -32,8 +32,13 @@ pub fn directory(path: &str, host: &Host) -> Result<PathBuf, Refusal> {
     })
 }
 
+/// For a conversation that belongs to a directory which is gone.
+pub fn hint_to_restore(dir: &Path) -> String {
+    format!("make the directory {} again, or start a new subagent", dir.display())
+}
+
 /// The text of a task file, which is looked for in `workspace` and may not lead out of it.
-pub fn task_file(name: &str, workspace: &Path) -> Result<String, Refusal> {
+pub fn task_file(name: &str, workspace: &Path, prompt_field: &str) -> Result<String, Refusal> {
     let read = || {
         let file = workspace.join(name).canonicalize()?;
         let inside = file.strip_prefix(workspace).map_err(|_| io::Error::other("it is outside the workspace"))?;
@@ -60,7 +65,7 @@ pub fn task_file(name: &str, workspace: &Path) -> Result<String, Refusal> {
     read().map_err(|error| {
         Refusal::invalid(
             format!("cannot use {} as taskFile: {error}", text::one_line(name, 300)),
-            format!("name a text file under {}, or give prompt instead", workspace.display()),
+            format!("name a text file under {}, or give {prompt_field} instead", workspace.display()),
         )
     })
 }

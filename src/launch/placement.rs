@@ -35,7 +35,7 @@ pub struct Site {
     conditions: Conditions,
 }
 
-fn may_write(tool: &str) -> bool {
+pub(super) fn may_write(tool: &str) -> bool {
     !READ_ONLY_TOOLS.contains(&tool)
 }
 
@@ -134,7 +134,10 @@ impl Resolver<'_> {
                 }
                 Err(why) if isolation == Isolation::Auto => site.declined = Some(why.to_string()),
                 Err(why) => {
-                    let hint = "put that right, or use isolation \"shared\" to work in the directory itself";
+                    let hint = match self.names.has("isolation") {
+                        true => "put that right, or use isolation \"shared\" to work in the directory itself",
+                        false => "put that right, or use a role that does not work in a worktree",
+                    };
                     return Err(Refusal::conflict(format!("cannot make a worktree: {why}"), hint));
                 }
             }

@@ -52,7 +52,11 @@ pub fn check(file: &Path, cwd: Option<&Path>, parent_session: Option<&str>) -> R
     let original = header_cwd(&file).map_err(unreadable)?;
     if let Some(cwd) = cwd.filter(|cwd| !original.canonicalize().is_ok_and(|original| original == *cwd)) {
         let fact = format!("it belongs to the workspace {}, not {}", original.display(), cwd.display());
-        return Err(cannot(&fact, "set cwd to its original workspace"));
+        let hint = match original.is_dir() {
+            true => format!("set cwd to its original workspace, {}", original.display()),
+            false => super::paths::hint_to_restore(&original),
+        };
+        return Err(cannot(&fact, &hint));
     }
     Ok(file)
 }

@@ -1,7 +1,7 @@
 //! One task, from its request to the `Launch` and `LaunchSpec` that are stored.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -12,6 +12,7 @@ use super::{ResolvedTask, Resolver, Unresolved, briefing, paths, result_schema, 
 use crate::base::Refusal;
 use crate::events::*;
 use crate::protocol::{LaunchRequest, ResultSchema, Task};
+use crate::report::Contents;
 use crate::roles::Role;
 use crate::text;
 
@@ -54,11 +55,11 @@ impl Resolver<'_> {
         let role = self.role(&request, names_role)?;
         let mut tools = tools::grant(request.tools.as_deref(), role, host, &mut notes)?;
         let model = self.model(&request, role)?;
-        let cwd = paths::directory(request.cwd.as_ref().unwrap_or(&host.cwd), host)?;
+        let cwd = self.cwd(&request)?;
         self.check_delegation(&request, role, &model, &cwd)?;
         let prompt = match &mut request.task {
             Task::Prompt(prompt) => std::mem::take(prompt),
-            Task::File(name) => paths::task_file(name, &paths::directory(&host.cwd, host)?)?,
+            Task::File(name) => paths::task_file(name, &paths::directory(&host.cwd, host)?, self.names.of("prompt"))?,
         };
         let result_schema = match request.result_schema.take() {
             Some(ResultSchema::Given(schema)) => Some(result_schema::check(schema)?),
@@ -103,12 +104,23 @@ impl Resolver<'_> {
         })
     }
 
+    fn cwd(&self, request: &LaunchRequest) -> Result<PathBuf, Refusal> {
+        let given = request.cwd.as_ref().unwrap_or(&self.host.cwd);
+        // A resume keeps its directory, so neither another one nor none would help.
+        let is_kept = self.earlier.is_some_and(|earlier| self.contents.text(&earlier.launch.cwd) == *given);
+        let reword = |refusal: Refusal| Refusal::not_found(refusal.fact, paths::hint_to_restore(Path::new(given)));
+        paths::directory(given, self.host).map_err(|refusal| if is_kept { reword(refusal) } else { refusal })
+    }
+
     /// `is_named` is false if the role comes from the child that is resumed.
     fn role(&self, request: &LaunchRequest, is_named: bool) -> Result<Option<&Role>, Refusal> {
         let field = self.names.of("agent");
         let or_none = if is_named && self.lead.is_none() { format!(", or leave {field} out") } else { String::new() };
-        let unknown =
-            |fact| Refusal::not_found(fact, format!("set {field} to another role{or_none}")).about_field("agent");
+        let hint = match self.names.has("agent") {
+            true => format!("set {field} to another role{or_none}"),
+            false => "start a new subagent in another role".to_owned(),
+        };
+        let unknown = |fact| Refusal::not_found(fact, hint).about_field("agent");
         let role = request.agent.as_ref().map(|name| self.config.roles.find(name)).transpose().map_err(unknown)?;
         self.lead_grant().map_or(Ok(()), |grant| grant.check_role(role.map(|role| role.name.as_str())))?;
         Ok(role)
@@ -122,7 +134,8 @@ impl Resolver<'_> {
         let can_detach = start.file.is_some() && self.host.session_file.is_some();
         if request.detach == Some(true) && !can_detach {
             let fact = "detach needs both this session and the subagent's to be saved";
-            let hint = "leave detach out, or use neither persist: false nor --no-session";
+            let could_save = request.persist == Some(false) && self.host.session_file.is_some();
+            let hint = if could_save { "leave detach out, or leave persist out" } else { "leave detach out" };
             return Err(Refusal::conflict(fact, hint).about_field("detach"));
         }
         let own = request.detach.unwrap_or(self.config.settings.detach) && can_detach;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::receipt::{self, CleanupStatus};
-use crate::base::{REPAIR_COMMAND, Refusal};
+use crate::base::{ASK_FOR_REPAIR, Refusal};
 use crate::events::{ProcessId, RunId};
 use crate::files;
 use crate::journal::Layout;
@@ -68,7 +68,8 @@ pub fn check(path: &Path) -> Result<Option<RunId>, Refusal> {
         State::Garbage => Err(Refusal::conflict(
             format!("the session is locked by {shown}, which is not a lock this package wrote"),
             format!(
-                "make sure that nothing is using the session, then run `pi-sub-inspect audit --repair --force {shown}`"
+                "make sure that nothing is using the session, then run `rm {}`",
+                crate::text::shell_word(&shown.to_string())
             ),
         )),
         State::Held(holder) => match holder.cleanup_status() {
@@ -82,7 +83,7 @@ pub fn check(path: &Path) -> Result<Option<RunId>, Refusal> {
                     "the session is locked by a subagent whose cleanup is unconfirmed ({}): {shown}",
                     holder.run_id
                 ),
-                format!("run {REPAIR_COMMAND}"),
+                ASK_FOR_REPAIR,
             )),
         },
     }

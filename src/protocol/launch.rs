@@ -81,11 +81,15 @@ pub enum ContextMode {
 }
 
 /// A toolset's own names for the fields of the `subagent` tool, so that a hint names what the caller can really send.
-/// The name of the toolset's tool stands under `command`.
+/// The name of the toolset's tool stands under `command`. A tool other than `subagent` lists every field that it has.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, TS)]
 pub struct FieldNames(#[ts(type = "Record<string, string>")] pub BTreeMap<String, String>);
 
 impl FieldNames {
+    pub fn has(&self, field: &str) -> bool {
+        self.0.contains_key(field) || self.0.get("command").is_none_or(|tool| tool == "subagent")
+    }
+
     pub fn of<'a>(&'a self, field: &'a str) -> &'a str {
         self.0.get(field).map_or(field, String::as_str)
     }

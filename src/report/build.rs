@@ -17,6 +17,7 @@ pub struct Facts {
     pub spend: Spend,
     pub unread: bool,
     pub generation: usize,
+    pub how_to_continue: Option<String>,
 }
 
 impl Facts {
@@ -26,6 +27,7 @@ impl Facts {
             spend: view.spending.of(child.handle),
             unread: view.is_unread(child),
             generation: rules::generation(view, child),
+            how_to_continue: rules::how_to_continue(view, child),
         }
     }
 }
@@ -88,7 +90,7 @@ pub fn report_parts(child: &Child) -> Vec<Said> {
 
 /// The report, with at most `max_output` bytes of output.
 pub(super) fn build(facts: &Facts, contents: &dyn Contents, max_output: usize) -> ChildReport {
-    let Facts { child, spend, unread, generation } = facts;
+    let Facts { child, spend, unread, generation, how_to_continue } = facts;
     let launch = &child.launch;
     let spec = contents.spec(launch);
     let resolved = match &spec {
@@ -110,7 +112,7 @@ pub(super) fn build(facts: &Facts, contents: &dyn Contents, max_output: usize) -
         handle: child.handle.to_string(),
         name: launch.name.clone(),
         generation: (launch.toolset == events::Toolset::Delegate).then_some(*generation),
-        how_to_continue: rules::how_to_continue(child),
+        how_to_continue: how_to_continue.clone(),
         has_native_tool: launch.toolset == events::Toolset::Native,
         agent: launch.role.clone(),
         description: launch.description.clone(),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::{Contents, SEPARATOR, phrases, report_parts};
-use crate::events::{ChildMessage, ParentMessage, Party, TaskLimits, Text, Timestamp};
+use crate::events::{ChildMessage, ParentMessage, Party, TaskLimits, Text, Timestamp, Toolset};
 use crate::projections::{Child, View};
 use crate::{rules, text};
 
@@ -75,10 +75,13 @@ pub fn handed(message: &ChildMessage, launcher: Party, text: &str) -> String {
     to_child(message, launcher, &if is_bare { quoted(text) } else { text.to_owned() })
 }
 
-pub fn to_root(letter: &ParentMessage, contents: &dyn Contents) -> String {
+pub fn to_root(letter: &ParentMessage, toolset: Toolset, contents: &dyn Contents) -> String {
     let text = contents.text(&Text::Spilled(letter.body));
     match letter.from {
-        Party::Child(sender) => from_peer(&sender.to_string(), &text, letter.asks.then_some("steer it")),
+        Party::Child(sender) => {
+            let how = format!("write to it with {}", rules::how_to_steer(toolset));
+            from_peer(&sender.to_string(), &text, letter.asks.then_some(&how))
+        }
         Party::User | Party::Root => format!("Message from the user:\n{text}"),
     }
 }

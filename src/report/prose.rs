@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::events::{Said, Timestamp};
-use crate::rules::REPAIR_COMMAND;
+use crate::rules::ASK_FOR_REPAIR;
 use crate::text;
 
 const MAX_STDERR_BYTES: usize = 2000;
@@ -113,7 +113,7 @@ fn warnings(report: &ChildReport) -> Vec<String> {
     }
     lines.extend(cleanup.leftovers.iter().map(|names| format!("Ended leftover processes: {}", text::list(names))));
     if cleanup.status == CleanupStatus::Unconfirmed {
-        lines.push(format!("Cleanup is unconfirmed, so its slot and session stay reserved: run {REPAIR_COMMAND}"));
+        lines.push(format!("Cleanup is unconfirmed, so its slot and session stay reserved: {ASK_FOR_REPAIR}"));
     } else if report.interruption.is_some() && report.session_file.is_some() {
         lines.extend(report.how_to_continue.iter().map(|how| format!("To continue it, use {how}")));
     }

@@ -6,7 +6,7 @@ use ts_rs::TS;
 use super::{CheckStatus, ChildReport, Contents, Outcome};
 use crate::events::{CheckResult, CommitOutcome, Extras, Fate, KeptFor, Paths, RequiredBy, WorkspaceEvent};
 use crate::projections::{Child, Parting, Standing, Work};
-use crate::rules::REPAIR_COMMAND;
+use crate::rules::ASK_FOR_REPAIR;
 use crate::text;
 
 const MAX_IN_PROSE: usize = 12;
@@ -164,7 +164,8 @@ pub(super) fn prose(report: &ChildReport) -> Vec<String> {
             ways.push(format!("{commands} id {handle}"));
         }
         let who = if workspace.model_may_apply { "the user" } else { "only the user" };
-        ways.push(format!("{who} can run /subagents {}|discard {handle}", if can_apply { "apply" } else { "resolve" }));
+        let verb = if can_apply { "apply" } else { "resolve" };
+        ways.push(format!("{who} can run /subagents {verb} {handle} or /subagents discard {handle}"));
         lines.push(ways.join("; "));
     }
     lines
@@ -266,7 +267,7 @@ pub(super) fn kept_for(reason: &KeptFor, contents: &dyn Contents) -> String {
         KeptFor::Conflict(paths) => format!("it conflicts with the checkout in {}", named(paths, contents)),
         KeptFor::Unfinished => "it did not complete".into(),
         KeptFor::Crash => "a crash came in between".into(),
-        KeptFor::Doubt => format!("something of it may still be writing; run {REPAIR_COMMAND}"),
+        KeptFor::Doubt => format!("something of it may still be writing; {ASK_FOR_REPAIR}"),
         KeptFor::Repositories(paths) => {
             format!("changes to a submodule or nested repository must be moved by hand: {}", named(paths, contents))
         }

@@ -1,9 +1,9 @@
 //! Decides which launches are admitted and get a handle, and which queued children get a slot.
 
 use super::workspace::{self, Leases};
-use super::{Placement, REPAIR_COMMAND, Refusal, allowance, naming, owners, settlement, workflow};
+use super::{ASK_FOR_REPAIR, Placement, Refusal, advice, allowance, naming, owners, settlement, workflow};
 use crate::events::*;
-use crate::projections::{Child, View};
+use crate::projections::{Child, Parting, View, Work};
 
 /// One launch or a batch, admitted whole or not at all.
 #[derive(Clone, Debug)]
@@ -79,14 +79,23 @@ fn check_task(view: &View, launch: &Launch, ahead: &[&Launch], rejects_duplicate
     if ahead.iter().any(|other| other.fingerprint == launch.fingerprint) {
         return Err(Refusal::invalid("it is a duplicate of an earlier task", "give each task once"));
     }
-    let stands = |child: &&Child| child.ended.as_ref().is_none_or(|ended| ended.ending == Ending::Completed);
+    // A task whose changes are gone has to be done again.
+    let is_gone = |work: &Work| work.fate == Some(Fate::Lost) || work.parting == Some(Parting::Discarded);
+    let stands = |child: &&Child| {
+        child.ended.as_ref().is_none_or(|ended| ended.ending == Ending::Completed)
+            && !child.workspace.work.as_ref().is_some_and(is_gone)
+    };
     match view.handles.all().rev().filter(stands).find(|child| child.launch.fingerprint == launch.fingerprint) {
-        Some(Child { handle, ended, .. }) => Err(Refusal::conflict(
+        Some(Child { handle, ended: None, launch, .. }) => Err(Refusal::conflict(
+            format!("this is a duplicate of {handle}, which is running"),
             format!(
-                "this is a duplicate of {handle}, which {}",
-                if ended.is_some() { "has completed" } else { "is running" }
+                "its report will come; until then you can write to {handle} with {}",
+                advice::how_to_steer(launch.toolset)
             ),
-            format!("use the report of {handle}, or resume it with a further step"),
+        )),
+        Some(child) => Err(Refusal::conflict(
+            format!("this is a duplicate of {}, which has completed", child.handle),
+            advice::hint_for_ended(view, child),
         )),
         None => Ok(()),
     }
@@ -103,7 +112,7 @@ pub fn check_resumable(child: &Child) -> Result<(), Refusal> {
     } else if !child.is_proven_gone() {
         Err(Refusal::conflict(
             format!("cannot resume: the cleanup of {handle} is unconfirmed, so its session stays locked"),
-            format!("run {REPAIR_COMMAND}"),
+            ASK_FOR_REPAIR,
         ))
     } else {
         Ok(())
@@ -113,9 +122,12 @@ pub fn check_resumable(child: &Child) -> Result<(), Refusal> {
 /// Refuses a launch that would wait for ever, since every slot that it could have is held until a repair.
 fn check_unconfirmed(view: &View, limits: &Limits, launches: &[&Launch]) -> Result<(), Refusal> {
     let held: Vec<_> = view.handles.open().filter(|it| it.is_terminal()).map(|it| provider(it.model())).collect();
-    let (max_running, repair) = (limits.max_running, format!("run {REPAIR_COMMAND} to free them"));
+    let max_running = limits.max_running;
     if held.len() >= max_running as usize {
-        return Err(Refusal::conflict(format!("all {max_running} slots are held by unconfirmed cleanups"), repair));
+        return Err(Refusal::conflict(
+            format!("all {max_running} slots are held by unconfirmed cleanups"),
+            ASK_FOR_REPAIR,
+        ));
     }
     let is_held = |name: &&str| {
         limits
@@ -123,7 +135,10 @@ fn check_unconfirmed(view: &View, limits: &Limits, launches: &[&Launch]) -> Resu
             .is_some_and(|most| held.iter().filter(|it| *it == name).count() >= most as usize)
     };
     launches.iter().map(|launch| provider(&launch.model)).find(is_held).map_or(Ok(()), |name| {
-        Err(Refusal::conflict(format!("all slots for the provider {name} are held by unconfirmed cleanups"), repair))
+        Err(Refusal::conflict(
+            format!("all slots for the provider {name} are held by unconfirmed cleanups"),
+            ASK_FOR_REPAIR,
+        ))
     })
 }
 
@@ -132,13 +147,24 @@ fn check_room(view: &View, limits: &Limits, launches: &[&Launch]) -> Result<(), 
     let (&Limits { max_running, max_queued, .. }, wanted) = (limits, launches.len());
     let room = ((max_running + max_queued) as usize).saturating_sub(view.handles.open().count());
     let unconfirmed = view.handles.open().filter(|it| it.is_terminal()).count();
-    let repair = format!("run {REPAIR_COMMAND} to free the slots held by unconfirmed cleanups");
+
     if wanted > room {
         let state = if room == 0 { "is full".to_owned() } else { format!("has room for {room}, not {wanted}") };
+        let fact = format!("the queue {state}: {max_running} may run and {max_queued} may wait");
+        let most = max_running + max_queued;
+        if wanted > most as usize {
+            let hint =
+                format!("split it into batches of at most {most}, and launch each when the one before has ended");
+            return Err(Refusal::invalid(fact, hint));
+        }
         let advice = "wait for a subagent or stop one, then try again";
         return Err(Refusal::busy(
-            format!("the queue {state}: {max_running} may run and {max_queued} may wait"),
-            if unconfirmed > 0 { format!("{advice}; or {repair}") } else { advice.to_owned() },
+            fact,
+            if unconfirmed > 0 {
+                format!("{advice}; or, for the slots held by unconfirmed cleanups, {ASK_FOR_REPAIR}")
+            } else {
+                advice.to_owned()
+            },
         ));
     }
     Ok(())
@@ -149,9 +175,11 @@ fn check_free_slots(view: &View, limits: &Limits, launches: &[&Launch]) -> Resul
     if launches.iter().all(|launch| slots.take(launch)) {
         return Ok(());
     }
+    let lead = launches.first().and_then(|launch| launch.lead());
+    let has_own = view.handles.unfinished().any(|child| child.launch.lead() == lead);
     Err(Refusal::busy(
         "there are not enough free slots, and a subagent's own subagents are never queued",
-        "do the work yourself, or wait for one of yours to end",
+        if has_own { "do the work yourself, or wait for one of yours to end" } else { "do the work yourself" },
     ))
 }
 

@@ -1,6 +1,6 @@
 //! Decides what a child may still spend, under its own limits, its leads' limits and the session's budget.
 
-use super::Refusal;
+use super::{Refusal, advice};
 use crate::events::*;
 use crate::projections::{BudgetState, Child, View, reaches};
 
@@ -81,6 +81,29 @@ pub(super) fn needs_warning(view: &View, child: &Child) -> bool {
     (is_near && !child.knows_limit_is_near) || left.requests == Some(1)
 }
 
+/// The limits that a resume of `child` must set to get any further, each at twice what has been used. `None` if one of
+/// them cannot be raised.
+pub(super) fn limits_to_continue(view: &View, child: &Child) -> Option<Vec<(&'static str, f64)>> {
+    let (own, most, used) = (child.launch.limits, child.launch.role_limits, used(view, child));
+    let ending = child.ended.as_ref().map(|ended| &ended.ending);
+    if view.budget_state.exhausted().is_some() || ending == Some(&Ending::Exhausted(Resource::LeadsCost)) {
+        return None;
+    }
+    let count = |limit: Option<u32>| limit.map(f64::from);
+    let counters = [
+        ("requests", used.requests as f64, count(own.requests), count(most.requests)),
+        ("toolCalls", used.tool_calls as f64, count(own.tool_calls), count(most.tool_calls)),
+        ("costUsd", used.cost_usd, own.cost_usd, most.cost_usd),
+    ];
+    let spent = counters.into_iter().filter(|(_, used, own, _)| own.is_some_and(|own| reaches(*used, own)));
+    spent
+        .map(|(name, used, _, most)| {
+            let raised = ((2.0 * used * 1e4).ceil() / 1e4).min(most.unwrap_or(f64::MAX));
+            (!reaches(used, raised)).then_some((name, raised))
+        })
+        .collect()
+}
+
 pub(super) fn check_carried(view: &View, launch: &Launch) -> Result<(), Refusal> {
     let Some(earlier) = launch.counts_from().and_then(|handle| view.handles.get(handle)) else { return Ok(()) };
     let used = used(view, earlier);
@@ -91,9 +114,9 @@ pub(super) fn check_carried(view: &View, launch: &Launch) -> Result<(), Refusal>
         }
         Some(_) => (format!("cost ${:.4}", used.cost_usd), "costUsd", format!("{:.4}", used.cost_usd + 0.0001)),
     };
-    let hint = match used.forbids_request(&launch.role_limits) {
-        Some(_) => "its role sets that limit, so start a new subagent and tell it what this one found".to_owned(),
-        None => format!("limits count from the first run; set limits.{limit} above {enough}, or start a new subagent"),
+    let hint = match used.forbids_request(&launch.role_limits).is_none() && advice::can_raise_limits(launch.toolset) {
+        true => format!("limits count from the first run; set limits.{limit} above {enough}, or start a new subagent"),
+        false => "its limit cannot be raised here, so start a new subagent and tell it what this one found".to_owned(),
     };
     let fact = format!("cannot resume {}: it has {spent}, which uses up limits.{limit}", earlier.handle);
     Err(Refusal::exhausted(fact, hint).about_field("limits"))

@@ -5,6 +5,7 @@
 //! passes ends the child.
 
 mod admission;
+mod advice;
 mod allowance;
 mod checkpoint;
 mod clients;
@@ -33,6 +34,7 @@ pub mod workflow;
 mod workspace;
 
 pub use admission::{Admission, check_resumable};
+pub use advice::{how_to_continue, how_to_steer};
 pub use allowance::{Remaining, remaining};
 pub use checkpoint::Checkpoint;
 pub use clients::Arrival;
@@ -42,7 +44,7 @@ pub use leads::{Delegation, LeadGrant, no_nesting};
 pub use ledger::Ledger;
 pub use lookup::find;
 pub use messaging::{Talk, check_length, correspondents, recipient};
-pub use naming::{agents, generation, how_to_continue, path, task_name};
+pub use naming::{agents, generation, path, task_name};
 pub use notices::{Changed, Reader, Tell, WhenIdle};
 pub use owners::Caller;
 pub use settlement::Observation;
@@ -52,7 +54,7 @@ use team::has_drained;
 pub use waits::{Interrupter, Join, JoinEnd, Moment, Until};
 pub use workspace::{CHECK_RETRIES, Disposal, Placement, why_only_the_user_applies};
 
-pub use crate::base::{REPAIR_COMMAND, Refusal};
+pub use crate::base::{ASK_FOR_REPAIR, Refusal};
 use crate::events::*;
 use crate::projections::{ProcessEvent, Subject, View};
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Refusal;
-use crate::events::{Ending, Handle, Launch, Limits, Origin, Phase, Resource, Toolset};
+use crate::events::{Ending, Handle, Launch, Limits, Origin, Phase};
 use crate::projections::{Child, View};
 use crate::text;
 
@@ -89,34 +89,11 @@ pub(super) fn check_agents(view: &View, limits: &Limits, launches: &[&Launch]) -
     match limits.max_agents {
         Some(most) if !new.is_empty() && existing() + new.len() > most as usize => Err(Refusal::exhausted(
             format!("this session may have {} (maxLogicalAgents), and has {}", text::count(most, "agent"), existing()),
-            "give the work to one of them with followup_task",
+            match (most as usize).saturating_sub(existing()) {
+                0 => format!("give the work to one of them with {}", super::advice::how_to_resume(new[0].toolset)),
+                room => format!("launch at most {room}"),
+            },
         )),
         _ => Ok(()),
-    }
-}
-
-/// What the child's caller would use to go on with it. `None` if it has used up a limit that the caller cannot raise.
-pub fn how_to_continue(child: &Child) -> Option<String> {
-    let (own, most) = (child.launch.limits, child.launch.role_limits);
-    let higher = |name: &str, own: Option<f64>, most: Option<f64>| {
-        let raised = (2.0 * own?).min(most.unwrap_or(f64::MAX));
-        (Some(raised) > own).then(|| format!(" with limits: {{\"{name}\": {raised}}}"))
-    };
-    let count = |limit: Option<u32>| limit.map(f64::from);
-    let limits = match child.ended.as_ref().map(|ended| &ended.ending) {
-        Some(Ending::Exhausted(Resource::Requests)) => higher("requests", count(own.requests), count(most.requests))?,
-        Some(Ending::Exhausted(Resource::ToolCalls)) => {
-            higher("toolCalls", count(own.tool_calls), count(most.tool_calls))?
-        }
-        Some(Ending::Exhausted(Resource::Cost)) => higher("costUsd", own.cost_usd, most.cost_usd)?,
-        Some(Ending::Exhausted(_)) => return None,
-        _ => String::new(),
-    };
-    match child.launch.toolset {
-        Toolset::Native => Some(format!("resume: \"{}\"{limits}", child.handle)),
-        Toolset::Delegate => Some(format!("delegate_coordinate's resume action{limits}")),
-        Toolset::Roles | Toolset::Codex if !limits.is_empty() => None,
-        Toolset::Roles => Some("subagent_message".into()),
-        Toolset::Codex => Some("followup_task".into()),
     }
 }

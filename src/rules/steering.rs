@@ -1,6 +1,6 @@
 //! Decides on steering messages. A message's status never claims more than was seen.
 
-use super::{Refusal, about};
+use super::{Refusal, about, advice};
 use crate::events::*;
 use crate::projections::{Child, Steer, View};
 use crate::text;
@@ -19,9 +19,12 @@ pub(super) fn request(
     let verb = if is_peer { "write to" } else { "steer" };
     if let Some(ended) = &child.ended {
         let fact = format!("cannot {verb} {handle}: it finished {} ago", text::duration(now.since(ended.at)));
-        let or_continue = super::how_to_continue(child).map(|how| format!(", or continue it with {how}"));
-        let resume = format!("wait for its report{}", or_continue.unwrap_or_default());
-        return Err(Refusal::conflict(fact, if is_peer { "go on without it".to_owned() } else { resume }));
+        let hint = match message.from {
+            Party::User => format!("/subagents show {handle} has its report"),
+            _ if is_peer => "go on without it".to_owned(),
+            _ => advice::hint_for_ended(view, child),
+        };
+        return Err(Refusal::conflict(fact, hint));
     }
     if message.delivery == Delivery::Inbox && !child.launch.messaging {
         let fact = format!("{handle} has no inbox, since its role has no messaging");

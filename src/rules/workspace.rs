@@ -1,6 +1,6 @@
 //! What becomes of the work in a worktree, and who may write in a shared checkout.
 
-use super::{REPAIR_COMMAND, Refusal, about};
+use super::{ASK_FOR_REPAIR, Refusal, about};
 use crate::events::WorkspaceEvent::*;
 use crate::events::*;
 use crate::projections::{Child, Parting, Standing, View, Work, WorkRequest};
@@ -216,7 +216,7 @@ fn at_rest<'a>(view: &View, child: &'a Child, verb: &str) -> Result<&'a Work, Re
         (Some(Fate::Lost), _) => cannot("its worktree was deleted", "nothing of it is left; run the task again"),
         _ if work.request.is_some() => cannot("it is being applied or listed just now", "try again in a moment"),
         _ if !view.handles.subtree(child).iter().all(|it| it.is_proven_gone()) => {
-            cannot("its cleanup is unconfirmed, so something may still be writing", &format!("run {REPAIR_COMMAND}"))
+            cannot("its cleanup is unconfirmed, so something may still be writing", ASK_FOR_REPAIR)
         }
         _ => Ok(work),
     }

@@ -110,7 +110,9 @@ impl<'a> Fields<'a> {
         let known = unused.iter().find(|(name, value)| !self.is_filled && could_be_limit(name, value));
         let unknown = self.unknown.iter().find(|name| restricts(name) || is_misspelt(name));
         if let Some(name) = known.map(|(name, _)| **name).or(unknown.map(String::as_str)) {
-            let usable = self.taken.iter().map(|name| self.names.of(name));
+            // An item of `tasks` has been read as its batch was, so the refused field can be among those taken.
+            let is_usable = |taken: &&&str| ![name, "command"].contains(taken);
+            let usable = self.taken.iter().filter(is_usable).map(|name| self.names.of(name));
             let hint = format!("it takes {}", text::nearest(name, usable, self.taken.len()));
             return Err(Refusal::invalid(format!("{who} does not take {}", quoted(name)), hint));
         }

@@ -53,11 +53,12 @@ const LIMITS: &[Field] = &[
 /// Returns the launches, and the names of the fields that were ignored. With `tasks`, the other fields are the
 /// defaults of its items.
 pub fn parse(who: &str, mut fields: Fields) -> Result<(Vec<LaunchRequest>, Vec<String>), Refusal> {
+    let hint = format!("give a list of objects, each with its {}", fields.names.of("prompt"));
     let mut items = match fields.take("tasks").map(from_json_text) {
         None => Vec::new(),
         Some(Value::Array(items)) => items,
         Some(single @ Value::Object(_)) => vec![single],
-        Some(other) => return Err(fields.cannot_be("tasks", &other, "give a list of objects, each with a prompt")),
+        Some(other) => return Err(fields.cannot_be("tasks", &other, &hint)),
     };
     items.retain(|item| !(fields.is_filled && is_empty(item)));
     let count = items.len();
@@ -72,7 +73,7 @@ pub fn parse(who: &str, mut fields: Fields) -> Result<(Vec<LaunchRequest>, Vec<S
         let item = match from_json_text(item) {
             Value::String(prompt) => json!({ "prompt": prompt }),
             item @ Value::Object(_) => item,
-            other => return Err(fields.cannot_be("tasks", &other, "give a list of objects, each with a prompt")),
+            other => return Err(fields.cannot_be("tasks", &other, &hint)),
         };
         let (own, mut defaults) = (Fields::read(item, &super::all_fields(), fields.names)?, fields.clone());
         if own.has("prompt") || own.has("taskFile") {
@@ -158,25 +159,29 @@ fn result_schema(value: Value) -> ResultSchema {
 
 fn check_conversation(request: &LaunchRequest) -> Result<(), Refusal> {
     let (resumes, is_unsaved) = (request.resume.is_some(), request.persist == Some(false));
-    let (field, fact, hint) = match request.context {
-        _ if resumes && is_unsaved => {
-            ("persist", "persist: false and resume conflict", "leave persist out: a resumed session is always saved")
+    let refuse = |field, fact: &str, hint: &str| Err(Refusal::invalid(fact, hint).about_field(field));
+    match request.context {
+        _ if resumes && is_unsaved => refuse(
+            "persist",
+            "persist: false and resume conflict",
+            "leave persist out: a resumed session is always saved",
+        ),
+        Some(ContextMode::Fork) if resumes => refuse("context", "context fork and resume conflict", "give one of them"),
+        Some(ContextMode::Fresh) if resumes => {
+            refuse("context", "context fresh and resume conflict", "give one of them")
         }
-        Some(ContextMode::Fork) if resumes => ("context", "context fork and resume conflict", "give one of them"),
-        Some(ContextMode::Fresh) if resumes => ("context", "context fresh and resume conflict", "give one of them"),
-        Some(ContextMode::Fork) if is_unsaved => (
+        Some(ContextMode::Fork) if is_unsaved => refuse(
             "persist",
             "context fork and persist: false conflict",
             "leave persist out: a fork starts from a saved copy",
         ),
-        Some(ContextMode::Session | ContextMode::Summary) if !resumes => (
+        Some(ContextMode::Session | ContextMode::Summary) if !resumes => refuse(
             "context",
             "that context needs resume",
             "set resume to a handle, or use context fork for this conversation",
         ),
-        _ => return Ok(()),
-    };
-    Err(Refusal::invalid(fact, hint).about_field(field))
+        _ => Ok(()),
+    }
 }
 
 fn limits(fields: &mut Fields) -> Result<TaskLimits, Refusal> {

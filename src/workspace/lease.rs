@@ -4,7 +4,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::base::{REPAIR_COMMAND, Refusal};
+use crate::base::{ASK_FOR_REPAIR, Refusal};
 use crate::events::{Hash, RunId};
 use crate::process::lock::{self, Holder, State};
 use crate::process::receipt::CleanupStatus;
@@ -31,15 +31,12 @@ fn writer(file: &Path) -> Result<Option<RunId>, Refusal> {
             CleanupStatus::Supervised => Ok(Some(holder.run_id)),
             CleanupStatus::Unproven => Err(Refusal::conflict(
                 format!("the writer lease is held by a subagent whose cleanup is unconfirmed ({})", holder.run_id),
-                format!("run {REPAIR_COMMAND}"),
+                ASK_FOR_REPAIR,
             )),
         },
         Ok(State::Garbage) | Err(_) => Err(Refusal::failed(
             format!("the writer lease {shown} cannot be read"),
-            format!(
-                "if no subagent is writing, run `pi-sub-inspect audit --repair --force {}`",
-                text::shell_word(&shown)
-            ),
+            format!("if no subagent is writing, run `rm {}`", text::shell_word(&shown)),
         )),
     }
 }

@@ -47,11 +47,13 @@ inTerminal(
     assert.doesNotMatch(await terminal.sees(/Trust this project for a subagent\?/, /other/), /Thread +Details/);
     await terminal.press("Down", "Enter");
     const refused = await box.model.next("parent");
-    assert.match(refused.news.join(), /the user does not trust/);
+    assert.match(refused.news.join(), /the user does not trust.*\nhint: launch it without trustProject/);
     assert.deepEqual(box.model.of("guest"), []);
     await terminal.sees(/Thread +Details/);
     await terminal.escape(/Thread +Details/);
-    refused.call("subagent", launch);
+    refused.call("subagent", { ...launch, prompt: "[[untrusting]]", trustProject: undefined });
+    await box.model.next("untrusting");
+    (await box.model.next("parent")).call("subagent", launch);
     await terminal.sees(/Trust this project for a subagent\?/);
     await terminal.press("Enter");
     await box.model.next("guest");

@@ -95,7 +95,7 @@ inSandbox("when another extension owns the name subagent, Pi starts and the user
   const rival = box.write("rival.js", RIVAL);
   const parent = await Parent.start(box, ["-e", rival]);
   const warning = await parent.until("the warning", () => parent.notifications[0]);
-  assert.match(warning, /another extension already owns subagent.*pi remove/s);
+  assert.match(warning, /another extension already owns subagent.*start Pi without/s);
   assert.ok(warning.includes(rival), warning);
   assert.equal((await parent.subagent({})).text, "from the rival");
 

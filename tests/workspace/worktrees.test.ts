@@ -58,10 +58,7 @@ onBench(
       assert.deepEqual([ended.workspace?.status, isError], word === "a" ? ["integrated", false] : ["conflict", true]);
     }
     const { child, text } = await bench.wait(b);
-    assert.match(
-      text,
-      /NOT applied, and kept: it conflicts with the checkout in lines.*\/subagents apply\|discard sa-2/s,
-    );
+    assert.match(text, /NOT applied, and kept: it conflicts with the checkout in lines.*\/subagents resolve sa-2/s);
     assert.match(readFileSync(String(child.workspace?.patch), "utf8"), /^-1\n\+b$/m);
     assert.equal(repository.sh("ls; head -1 lines"), "a\nlines\na\n");
     await bench.record(a, b, c, d);

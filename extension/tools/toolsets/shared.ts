@@ -52,12 +52,19 @@ export function tool({ pi, session }: ToolsetContext, spec: Spec): Tool {
     },
     ...cardOf(name),
     async execute(_id, args, signal, onUpdate, ctx) {
-      const fieldNames = { command: name, ...spec.fieldNames };
+      const fieldNames = fieldNamesOf(spec);
       const result = await spec.run(restore(args), { pi, session, signal, ctx, onUpdate, fieldNames });
       const mark: ToolsetDetails = { subagentToolset: session.toolset.name };
       return { ...result, details: { ...result.details, ...mark } };
     },
   };
+}
+
+/** Names every native field that the tool has, so that no hint offers another. */
+function fieldNamesOf({ name, fields = {}, fieldNames }: Spec): FieldNames {
+  const names = { ...Object.fromEntries(Object.keys(fields).map((field) => [field, field])), ...fieldNames };
+  const own = Object.entries(names).filter(([, path]) => Object.hasOwn(fields, path.replace(/\..*/, "")));
+  return { ...Object.fromEntries(own), command: name };
 }
 
 /** `subagent`, advertising its form without a command. */

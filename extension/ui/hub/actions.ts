@@ -125,7 +125,9 @@ export async function resume(
 ) {
   const { description } = (await status(session, handle)).child;
   const args = { command: "spawn", resume: handle, context: "auto", prompt, description };
-  const { child } = await result(session, { type: "call", args, host: describeHost(pi, ctx) });
+  // The user can give no other field, so no hint may offer one.
+  const fieldNames = { command: "resume" };
+  const { child } = await result(session, { type: "call", args, host: describeHost(pi, ctx), fieldNames });
   return { remark: `${child.handle} continues ${handle}.`, select: child.handle };
 }
 

@@ -2,9 +2,11 @@
 
 use crate::events::{ChildEvent, Event, Isolation, ModelChoice, Origin, TaskLimits, Timestamp};
 use crate::inspect::budget::Budget;
+use crate::inspect::locate;
 use crate::inspect::output::{BAD, PLAIN, Span, WARNING, outcome_style};
 use crate::inspect::table::cell;
 use crate::inspect::{family, moment};
+use crate::journal::Layout;
 use crate::journal::Record;
 use crate::projections::{Child, View};
 use crate::report::describe;
@@ -57,10 +59,11 @@ fn limits(TaskLimits { requests, tool_calls, cost_usd }: TaskLimits, timeout_ms:
     Some(text::list(all.flatten())).filter(|list| !list.is_empty())
 }
 
-pub fn ending(view: &View, child: &Child, report: &ChildReport, has_daemon: bool) -> Vec<Fact> {
+pub fn ending(view: &View, child: &Child, report: &ChildReport, layout: &Layout) -> Vec<Fact> {
     let (Some(ended), Some(cleanup), true) = (&child.ended, &child.cleanup, child.is_terminal()) else {
-        let lost = "its daemon died; reopening the session, or `pi-sub-inspect audit --repair`, records its end";
-        return if has_daemon { Vec::new() } else { vec![("why", cell(WARNING, lost))] };
+        let lost =
+            format!("its daemon died; reopening the session records its end, or {} does", locate::repair_of(layout));
+        return if layout.is_live() { Vec::new() } else { vec![("why", cell(WARNING, lost))] };
     };
     let why = report.error_message.as_deref().unwrap_or("it answered");
     let spend = view.spending.of(child.handle);

@@ -55,7 +55,7 @@ pub fn run(layout: &Layout, name: &str, out: &Output) -> Done {
         heading(out, "Messages");
         messages::print(&messages, "  ", out);
     }
-    list(out, "Ending", facts::ending(&view, child, &report, layout.is_live()));
+    list(out, "Ending", facts::ending(&view, child, &report, layout));
     list(out, "Delivery", facts::delivery(&view, child, &records));
     let is_whole = report.state.outcome == Some(Outcome::Completed);
     passage(out, if is_whole { "Report" } else { "Partial output" }, &report.output);

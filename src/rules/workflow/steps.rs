@@ -3,7 +3,7 @@
 use super::about;
 use crate::events::*;
 use crate::projections::{Child, Parting, Step, View, Workflow};
-use crate::rules::{REPAIR_COMMAND, settlement};
+use crate::rules::{ASK_FOR_REPAIR, settlement};
 
 /// A workflow has this many children waiting for a slot, so that a free slot is filled at once. The rest of its
 /// steps wait in its backlog, where they hold up no other launch.
@@ -199,7 +199,7 @@ fn next_launch(view: &View, workflow: &Workflow) -> Option<NextAction> {
 }
 
 pub fn needs_repair(child: Handle) -> String {
-    format!("{child} may still be running, since its cleanup is unconfirmed\nhint: run {REPAIR_COMMAND}")
+    format!("{child} may still be running, since its cleanup is unconfirmed\nhint: {ASK_FOR_REPAIR}")
 }
 
 pub fn divergence(id: WorkflowId, number: u32) -> String {
