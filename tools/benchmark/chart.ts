@@ -20,7 +20,7 @@ function panel({ row, figures }: Result, contenders: Contender[]): string[] {
   const most = Math.max(...Object.values(figures).map(({ median }) => median));
   const bars = contenders.flatMap(({ name }, index) => {
     const [figure, y] = [figures[name], PANEL.title + index * PANEL.bar];
-    if (!figure) return [box(0, y, 2, name), text(8, y + 11, "starts no process", 'fill="#59636e"')];
+    if (!figure) return [box(0, y, 2, name), text(8, y + 11, "not measured", 'fill="#59636e"')];
     const width = Math.max(2, (figure.median / most) * PANEL.longest);
     const label = `${whole(figure.median)} ${row.unit}${name === "bare" ? "" : `, ${scoreText(row, figure.score)}`}`;
     return [

@@ -14,6 +14,9 @@ export interface Product {
   dir(peers: string): string;
   foreground(task: string): ToolCall;
   background(task: string): ToolCall;
+  /** Runs the tasks one after another. This and `isolated` are measured only for this package. */
+  workflow?(tasks: string[]): ToolCall;
+  isolated?(task: string): ToolCall;
   /** How it starts a process of its own for a child, from nothing. Absent if it never does. */
   cold?: { call(task: string): ToolCall; files: Record<string, object> };
 }
@@ -54,6 +57,11 @@ export const CONTENDERS: Contender[] = [
       dir: () => REPOSITORY,
       foreground: ours("run"),
       background: ours("spawn"),
+      workflow: (args) => [
+        "subagent",
+        { command: "workflow", script: "for (const task of args) await agent(task)", args },
+      ],
+      isolated: (prompt) => ["subagent", { command: "spawn", prompt, tools, isolation: "worktree" }],
       cold: { call: ours("spawn"), files: { "agent/subagents.json": { warmStart: false } } },
     },
   },

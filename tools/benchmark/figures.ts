@@ -18,15 +18,17 @@ const ratio = (measure: Measure, title: string, must: number, aim: number, unit:
 };
 
 export const ROWS: Row[] = [
-  ratio("first", "Call complete → child's first request, first child", 0.2, 0.08),
-  ratio("later", "The same, later children", 0.15, 0.035),
+  ratio("first", "Call complete → child's first request, first child", 0.08, 0.04),
+  ratio("later", "The same, later children", 0.05, 0.03),
   ratio("cold", "The same, a process started cold", 1.15, 1.05),
-  ratio("eight", "Eight calls complete → all have asked", 0.15, 0.05),
+  ratio("eight", "Eight calls complete → all have asked", 0.08, 0.05),
+  ratio("step", "A workflow step's answer → the next step's request", 0.1, 0.05),
+  ratio("worktree", "Call complete → first request, in a new worktree", 0.3, 0.1),
   ratio("memory", "Memory with eight children", 1.05, 0.85, "MiB"),
-  ratio("return", "Child's answer → parent's next request", 3, 1.5),
-  ratio("startup", "Pi's start-up with the package installed", 1.15, 1.03),
+  ratio("return", "Child's answer → parent's next request", 1.3, 0.6),
+  ratio("startup", "Pi's start-up with the package installed", 1.07, 1.02),
   { measure: "resident", title: "Added to the parent's memory", unit: "MiB", against: "added", must: 15, aim: 5 },
-  { measure: "request", title: "Added to each model request", unit: "B", against: "added", must: 4000, aim: 3000 },
+  { measure: "request", title: "Added to each model request", unit: "B", against: "added", must: 3000, aim: 1500 },
 ];
 
 export interface Figure {

@@ -5,10 +5,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ModelRequest, ToolCall } from "../rig/model.ts";
 import { Parent } from "../rig/parent.ts";
 import { Pi } from "../rig/pi.ts";
+import { Repository } from "../rig/repository.ts";
 import type { Sandbox } from "../rig/sandbox.ts";
 import type { Product } from "./contenders.ts";
 
-export type Measure = "first" | "later" | "cold" | "eight" | "memory" | "return" | "startup" | "resident" | "request";
+export type Measure =
+  "first" | "later" | "cold" | "eight" | "step" | "worktree" | "memory" | "return" | "startup" | "resident" | "request";
 export type Samples = Partial<Record<Measure, number[]>>;
 /** Without a product it plays bare Pi. */
 type Play = (box: Sandbox, product?: Product) => Promise<Samples>;
@@ -139,6 +141,33 @@ const cold: Play = async (box, product) => {
   return { cold: starts };
 };
 
+/** Each step takes long enough for the next one's spare to start. */
+const steps: Play = async (box, product) => {
+  if (!product) return { step: [(await bareTrip(box, "child")).startMs] };
+  if (!product.workflow) return {};
+  const [names, parent] = [children(CHILDREN_IN_TURN + 1), await Parent.start(box)];
+  await parent.callAll([product.workflow(names.map(task))]);
+  const gaps: number[] = [];
+  let answered: number | undefined;
+  for (const name of names) {
+    const request = await box.model.next(name);
+    if (answered) gaps.push(request.at - answered);
+    await sleep(BRIEF_MS);
+    answered = performance.now();
+    request.say(`Report of ${name}.`);
+  }
+  return { step: gaps };
+};
+
+/** The repository has one file, so making the worktree costs as little as it can. */
+const inWorktree: Play = async (box, product) => {
+  if (!product) return { worktree: [(await bareTrip(box, "child")).startMs] };
+  if (!product.isolated) return {};
+  new Repository(box);
+  const called = await write(await (await Parent.start(box)).turn(), [product.isolated(task("child"))]);
+  return { worktree: [(await box.model.next("child")).at - called] };
+};
+
 /** Every child is held in its first request. */
 const atOnce: Play = async (box, product) => {
   const [names, parent] = [children(CHILDREN_AT_ONCE), await Parent.start(box)];
@@ -179,5 +208,7 @@ export const SCENARIOS: Scenario[] = [
   { name: "children in turn", play: inTurn, measures: ["first", "later", "return", "resident", "request"], repeats: 1 },
   // One start varies by about as much as we add to it, so a few samples would decide the verdict by chance.
   { name: "cold children", play: cold, measures: ["cold"], repeats: 5 },
+  { name: "workflow steps", play: steps, measures: ["step"], repeats: 1 },
+  { name: "a child in a worktree", play: inWorktree, measures: ["worktree"], repeats: 1 },
   { name: "children at once", play: atOnce, measures: ["eight", "memory"], repeats: 1 },
 ];
