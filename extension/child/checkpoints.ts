@@ -17,11 +17,11 @@ export function registerCheckpoints(
   channel: ChildChannel,
   setup: () => ChildSetup | undefined,
 ): void {
-  // The daemon clears the first request when it sends the task.
+  // The first request needs no checkpoint, since the daemon checked the limits before it sent the task.
   let isCleared = true;
   let lastAnswer: AssistantMessage | undefined;
 
-  /** `undefined` if the child has been ended. */
+  /** Returns the daemon's directions, or `undefined` if the child has been ended. */
   async function pass(ctx: ExtensionContext, at: Checkpoint): Promise<Directions | undefined> {
     const reply = await channel.ask(ctx, { type: "checkpoint", at });
     if (reply.type === "proceed") return reply.directions;
@@ -42,7 +42,7 @@ export function registerCheckpoints(
 
   async function beforeFinishing(ctx: ExtensionContext): Promise<Directions | undefined> {
     if (setup()?.spawn.length) {
-      // Its children would end with it, so it hears from them first.
+      // A lead's children end with it, so it waits for them before it settles.
       await channel.ask(ctx, { type: "drain" });
       const directions = await pass(ctx, "beforeSettling");
       if (directions?.notes.length !== 0) return directions;

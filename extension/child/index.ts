@@ -1,4 +1,5 @@
-// The child half: the probe that the daemon runs before it sends the task, and the allowlist.
+// This extension runs in every child. It enforces the tool allowlist, and answers the probe, which is the command that
+// the daemon runs before it sends the task.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionUIContext } from "@earendil-works/pi-coding-agent";
@@ -16,7 +17,7 @@ const PROBE = "pi-subagents-probe";
 export default async function child(pi: ExtensionAPI): Promise<void> {
   logSpawnedProcesses();
   const likelyModel = process.env.PI_SUBAGENT_SPARE;
-  // Its commands must see the environment that a cold child's would.
+  // The child's shell commands must see the same environment whether or not it was a spare.
   delete process.env.PI_SUBAGENT_SPARE;
   const adopt = likelyModel === undefined ? undefined : (await import("./spare.ts")).waitAsSpare(pi, likelyModel);
   let setup: ChildSetup | undefined;
@@ -67,7 +68,7 @@ export default async function child(pi: ExtensionAPI): Promise<void> {
         pi.setThinkingLevel(own ?? settings.defaultThinkingLevel ?? "medium");
       }
       adopt?.(tools);
-      // Tools that stay active keep their order, which would then depend on how this Pi was started.
+      // Tools that stay active keep their order. Clearing them first gives a warm and a cold child the same order.
       pi.setActiveTools([]);
       pi.setActiveTools(tools);
       pi.appendEntry(PROBE, { active: pi.getActiveTools() });
@@ -108,7 +109,7 @@ function shutDownInOrderWhileStarting(pi: ExtensionAPI): () => void {
   return () => void process.off("SIGTERM", shutDown);
 }
 
-/** The tools that come from the same extension as the probe. */
+/** Returns the names of the tools that this extension has registered. */
 function ownTools(pi: ExtensionAPI): string[] {
   const own = pi.getCommands().find(({ name }) => name === PROBE)?.sourceInfo.path;
   return pi.getAllTools().flatMap(({ name, sourceInfo }) => (sourceInfo.path === own ? [name] : []));

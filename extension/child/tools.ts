@@ -15,7 +15,7 @@ import type { ChildChannel } from "./channel.ts";
 
 export type ChildTool = ToolDefinition<TUnsafe<Fields>, Details | undefined>;
 
-/** A lead's children end with it and are never woken for. */
+/** A lead cannot use these fields, since its children end with it and never wake it. */
 const SESSION_ONLY = ["wake", "detach", "trustProject"];
 
 export function registerTools(pi: ExtensionAPI, channel: ChildChannel, setup: ChildSetup): void {
@@ -31,7 +31,8 @@ function submitResult(channel: ChildChannel, schema: Fields): ChildTool {
     label: "Submit result",
     description: `Hand in the task's result. The task fails without it. value must fit this JSON Schema: ${JSON.stringify(schema)}`,
     promptSnippet: "Hand in the task's result; required before you finish",
-    // The schema is not the parameter's own: providers differ in what they accept there, and Pi would coerce values.
+    // The schema goes in the description, because providers differ in what they accept in a parameter, and Pi would
+    // coerce values.
     parameters: object({ value: { description: "The result", ...kindOf(schema) } }, ["value"]),
     exposure: "model-only",
     async execute(_id, { value }, signal, _onUpdate, ctx) {
@@ -58,7 +59,7 @@ function subagent(channel: ChildChannel, setup: ChildSetup): ChildTool {
     ),
     exposure: "model-only",
     prepareArguments(given) {
-      // Its defaults are those that it was launched under.
+      // A lead keeps the defaults of the toolset that launched it, whatever form its call has.
       const { defaultsOf: _, ...args } = prepareCall(given, true);
       return args;
     },

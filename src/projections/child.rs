@@ -12,14 +12,14 @@ pub struct Child {
     pub client: ClientId,
     pub launch: Launch,
     pub stage: Stage,
-    /// When it got its slot; until then, when it was admitted.
+    /// When the child got its slot. Until it has one, this is when it was admitted.
     pub started_at: Timestamp,
     pub supervisor: Option<ProcessId>,
     pub process: Option<ProcessId>,
     pub effort: Option<Effort>,
     pub awaited_tools: Option<Text>,
     pub deadline: Option<Deadline>,
-    /// Frozen when execution ends, which makes it the record of what was interrupted.
+    /// This stops changing when execution ends, so it records what was interrupted.
     pub activity: Option<Activity>,
     pub last_activity_at: Option<Timestamp>,
     pub messages: Vec<Message>,
@@ -37,13 +37,13 @@ pub struct Child {
     pub ended: Option<Ended>,
     pub cleanup: Option<Cleanup>,
     pub workspace: Workspace,
-    /// If its daemon died while it was unfinished: when that daemon last wrote.
+    /// If the child's daemon died while it was unfinished, this is when that daemon last wrote.
     pub orphaned_at: Option<Timestamp>,
-    /// Records were lost while it was unfinished, so a missing event proves nothing.
+    /// Whether records were lost while the child was unfinished, in which case a missing event proves nothing.
     pub has_gaps: bool,
 }
 
-/// How far the launch got. Ending a child does not move it.
+/// Says how far the launch got. Ending a child does not change its stage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     Queued,
@@ -93,7 +93,7 @@ pub struct Ended {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cleanup {
     pub at: Timestamp,
-    /// Set if the child became terminal without proof. A late proof does not change its outcome.
+    /// This is set if the child became terminal without proof of cleanup. A late proof does not change its outcome.
     pub doubt: Option<Doubt>,
     pub proof: Option<Proof>,
     pub leftovers: Leftovers,
@@ -146,7 +146,7 @@ impl Child {
         }
     }
 
-    /// Its processes are accounted for. What it did to files may not be yet.
+    /// Whether the child has ended and its cleanup has been reported. Its changes to files may still be unsettled.
     pub fn is_over(&self) -> bool {
         self.ended.is_some() && self.cleanup.is_some()
     }
@@ -156,7 +156,7 @@ impl Child {
         self.is_over() && !self.workspace.is_unsettled()
     }
 
-    /// Whether nothing of it can still be running.
+    /// Whether the child is terminal, with proof that none of its processes is running.
     pub fn is_proven_gone(&self) -> bool {
         self.is_terminal() && self.cleanup.as_ref().is_some_and(|cleanup| cleanup.proof.is_some())
     }
@@ -186,13 +186,13 @@ impl Child {
         self.is_queued() && self.orphaned_at.is_some()
     }
 
-    /// The steer that is with the child now. They go one at a time, to keep their order.
+    /// Returns the steer that has been sent and not yet answered. Steers are sent one at a time, to keep their order.
     pub fn steer_in_flight(&self) -> Option<&Steer> {
         let is_unanswered = |steer: &&Steer| steer.receipt.is_none() && steer.route == Route::Pushed;
         self.mailbox.steers.iter().find(is_unanswered).filter(|_| self.stage == Stage::Working)
     }
 
-    /// Who launched it.
+    /// Returns who launched the child.
     pub fn launcher(&self) -> Party {
         self.launch.lead().map_or(Party::Root, Party::Child)
     }
@@ -208,7 +208,7 @@ impl Child {
         self.launch.models_for(reason).iter().position(|it| it.id != *self.model() && !tried.contains(&&it.id))
     }
 
-    /// The model it is on now.
+    /// Returns the model that the child uses now.
     pub fn model(&self) -> &Text {
         self.switched_to().map_or(&self.launch.model, |model| &model.id)
     }
@@ -262,7 +262,8 @@ impl Child {
             ChildEvent::Reminded(Reminder::Budget) => self.knows_budget_is_low = true,
             ChildEvent::Reminded(Reminder::Time) => self.told_time_at = Some(at),
             ChildEvent::ExecutionEnded(ending) => {
-                // It was held at a checkpoint, although Pi reports a tool call as started before it asks.
+                // The child was stopped at a checkpoint, so no tool ran, although Pi reports a call as started before
+                // it asks.
                 if let (Ending::Exhausted(_), Some(activity)) = (ending, &mut self.activity) {
                     *activity = Activity::default();
                 }

@@ -1,4 +1,4 @@
-//! A running child stops to ask before it spends, and is told whether and how to go on.
+//! A running child pauses at a checkpoint before it spends more, and is told whether and how to go on.
 
 use super::{allowance, settlement};
 use crate::events::*;
@@ -8,7 +8,7 @@ use crate::projections::{Child, Route, View};
 pub enum Checkpoint {
     BeforeRequest,
     BeforeTools,
-    /// Another request is certain, so whatever the child is told here costs no extra one.
+    /// Another model request is certain to follow, so telling the child something here costs no extra request.
     AfterTools,
     /// Pi has given up on the provider.
     ProviderFailed {
@@ -31,7 +31,8 @@ pub(super) fn pass(view: &View, child: &Child, checkpoint: Checkpoint, now: Time
             Some(resource) => stop(resource),
             None => [own(confirm_handed(child)), own(guidance(view, child, now)), news_of_team(view, child)].concat(),
         },
-        // With nothing left to spend, the provider's failure is the truer reason.
+        // The child has nothing left for a retry. It is left to fail, since the provider's error says more than the
+        // limit would.
         Checkpoint::ProviderFailed { .. } if allowance::forbids_request(view, child).is_some() => Vec::new(),
         Checkpoint::ProviderFailed { is_transient } if is_transient && child.retries < child.launch.policy.retries => {
             own(vec![ChildEvent::Retried])
@@ -59,7 +60,8 @@ fn switch(child: &Child, reason: SwitchReason) -> Option<ChildEvent> {
     child.next_switch(reason).map(|_| ChildEvent::ModelSwitched(reason))
 }
 
-/// The turn's tool results are in its conversation now, with the messages that they carried.
+/// Marks the messages that the `message` tool returned as delivered, since the turn's tool results are in the
+/// conversation now.
 fn confirm_handed(child: &Child) -> Vec<ChildEvent> {
     let handed =
         child.mailbox.steers.iter().filter(|steer| matches!(steer.route, Route::Handed(_)) && steer.is_unread());

@@ -30,7 +30,7 @@ fn admit(world: &mut World, client: ClientId, lead: Option<&Child>) {
     let (limits, budget) = (world.limits.clone(), world.budget);
     let is_worktree = |event: &WorkspaceEvent| matches!(event, WorkspaceEvent::WorktreeAssigned(_));
     let mut admission = Admission { request, client, tasks, placements, limits, budget, rejects_duplicates };
-    // No spare was started in a worktree.
+    // A spare is never started in a worktree.
     if admission.placements.iter().all(|it| it.heir_of.is_none() && !it.events.iter().any(is_worktree)) {
         super::spares::offer(world, &mut admission);
     }
@@ -45,7 +45,7 @@ fn admit(world: &mut World, client: ClientId, lead: Option<&Child>) {
     }
 }
 
-/// Every text is as long as it can be, to try the limit on an event's size.
+/// Makes a task whose every text is as long as it can be, to test the limit on an event's size.
 fn task(world: &mut World, lead: Option<&Child>) -> (RunId, Launch) {
     let (run, from) = (RunId(world.uuid()), some_child(world));
     let earlier = from.and_then(|handle| world.view.handles.get(handle)?.launch.conversation.file().cloned());

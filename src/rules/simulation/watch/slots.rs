@@ -14,7 +14,7 @@ pub struct Slots {
     parked: BTreeSet<Handle>,
     taken: BTreeSet<Handle>,
     unconfirmed: BTreeSet<Handle>,
-    /// Of each child that is queued or has a slot.
+    /// Each child that is queued or has a slot has a seat.
     seats: BTreeMap<Handle, Seat>,
 }
 
@@ -27,9 +27,9 @@ struct Seat {
     /// The models that it has been on, the present one last.
     models: Vec<Text>,
     needs_lease: bool,
-    /// Whether there is proof, once there is word of its cleanup.
+    /// Once the child's cleanup is reported, this says whether there was proof.
     cleanup: Option<bool>,
-    /// Until both are settled, it keeps its slot.
+    /// The child keeps its slot until its work and its commit are settled.
     has_open_work: bool,
     has_open_commit: bool,
 }
