@@ -39,7 +39,7 @@ impl Resolver<'_> {
     }
 
     fn brief_for(&self, role: &Role, dir: &Path, briefing: &mut Briefing, notes: &mut Vec<String>) {
-        let own = Some(role.instructions.value.clone()).filter(|text| !text.trim().is_empty());
+        let own = Some(role.instructions.value.to_string()).filter(|text| !text.trim().is_empty());
         if role.briefing.replaces_prompt.value {
             briefing.system_prompt = own;
         } else {

@@ -20,11 +20,12 @@ pub fn read(place: &Place, origin: Origin, expectation: Expectation) -> Option<D
     let is_toml = place.file.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml"));
     let bytes = document::read_bytes(place).and_then(|it| it.ok_or_else(|| place.problem("there is no such file")));
     let decoded = bytes.as_ref().map_err(Problem::clone).and_then(|bytes| document::decode(bytes, place));
+    let may_be_notes = expectation == Expectation::RoleOrNotes && bytes.is_ok() && !is_toml;
     let (text, flaw) = match decoded {
         Ok(text) => (text, None),
         Err(flaw) => (document::legible_part(&bytes.unwrap_or_default()), Some(flaw)),
     };
-    if expectation == Expectation::RoleOrNotes && !is_toml && !front_matter::describes_a_role(&text) {
+    if may_be_notes && !front_matter::describes_a_role(&text) {
         return None;
     }
     let parse = if is_toml { parse_toml } else { parse_markdown };
@@ -45,7 +46,7 @@ fn parse_markdown(text: &str, place: &Place) -> Result<Definition, Problem> {
     keys::read(&mut role, &entries, place)?;
     if let Some(first_line) = body.text.lines().next() {
         let here = place.at(body.line);
-        role.instructions = Some(here.gives(body.text.to_owned()));
+        role.instructions = Some(here.gives(body.text.into()));
         role.description.get_or_insert_with(|| here.gives(text::one_line(first_line.trim_start_matches('#'), 200)));
     }
     Ok(role)

@@ -1,5 +1,7 @@
 //! What one file says of one role.
 
+use std::sync::Arc;
+
 use super::briefing::GivenBriefing;
 use super::places::Origin;
 use super::skills::SkillNames;
@@ -7,6 +9,8 @@ use crate::base::ApplyMode;
 use crate::events::{CommandRules, Effort, Isolation};
 use crate::settings::ModelName;
 use crate::settings::source::{Owner, Place, Problem, Sourced, quoted};
+
+pub const MAX_NAME_BYTES: usize = 64;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Kind {
@@ -47,7 +51,7 @@ pub struct Definition {
     pub enabled: Given<bool>,
     pub advertise: Given<bool>,
     pub description: Given<String>,
-    pub instructions: Given<String>,
+    pub instructions: Given<Arc<str>>,
     pub model: Given<Option<ModelName>>,
     pub fallback_models: Given<Vec<ModelName>>,
     pub effort: Given<Option<Effort>>,
@@ -79,7 +83,7 @@ impl Definition {
     pub fn new(name: &str, kind: Kind, place: &Place) -> Self {
         let name = role_name(name);
         let is_allowed = |c: char| c.is_alphanumeric() || "-_.:/+@".contains(c) || (!c.is_ascii() && !c.is_control());
-        let flaw = (name.is_empty() || name.len() > 64 || !name.chars().all(is_allowed)).then(|| {
+        let flaw = (name.is_empty() || name.len() > MAX_NAME_BYTES || !name.chars().all(is_allowed)).then(|| {
             place.problem(format!("{} cannot name a role: use up to 64 letters, digits and hyphens", quoted(&name)))
         });
         Self { name, kind, place: Some(place.clone()), flaw, ..Self::default() }

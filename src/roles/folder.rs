@@ -4,11 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs::{DirEntry, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use super::agent_file::{self, Expectation};
-use super::definition::{Definition, role_name};
+use super::agent_file::Expectation;
+use super::definition::{Definition, MAX_NAME_BYTES, role_name};
+use super::parsed_files::{self, Candidate};
 use super::places::{AgentFolder, Origin};
 use crate::files;
+use crate::settings::document::MAX_FILE_BYTES;
 use crate::settings::source::{Place, Problem, Remarks};
 
 const MAX_FILES: usize = 2000;
@@ -30,29 +33,32 @@ pub fn read(folder: &AgentFolder, remarks: &mut Remarks) -> Result<Vec<Definitio
     let mut walk = Walk { folder, remarks, files: Vec::new(), seen: BTreeSet::new(), entries: 0, bytes: 0 };
     walk.run()?;
     let Walk { files, remarks, .. } = walk;
-    let mut definitions = Vec::new();
-    for (path, depth) in files {
-        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let is_notes = USUALLY_NOTES.contains(&stem.to_lowercase().as_str())
-            || (stem.contains(char::is_uppercase) && !stem.contains(char::is_lowercase));
-        let is_doubtful = is_notes || depth > 0 || folder.origin == Origin::Package;
-        let expectation = if is_doubtful { Expectation::RoleOrNotes } else { Expectation::Role };
-        let place = Place::new(&path, folder.owner);
-        match agent_file::read(&place, folder.origin, expectation) {
+    let mut definitions = Vec::with_capacity(files.len());
+    for (file, parsed) in files.iter().zip(parsed_files::read(folder, &files, SystemTime::now())) {
+        match parsed {
             Some(definition) => definitions.push(definition),
-            None if is_notes => {}
-            None => remarks.ignored.push(place.problem("it is taken for notes: a description would make it a role")),
+            None if is_named_like_notes(&file.path) => {}
+            None => {
+                let place = Place::new(&file.path, folder.owner);
+                remarks.ignored.push(place.problem("it is taken for notes: a description would make it a role"));
+            }
         }
     }
     separate_namesakes(&mut definitions, folder, remarks);
     Ok(definitions)
 }
 
+fn is_named_like_notes(path: &Path) -> bool {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let is_in_capitals = stem.contains(char::is_uppercase) && !stem.contains(char::is_lowercase);
+    is_in_capitals || USUALLY_NOTES.iter().any(|name| stem.eq_ignore_ascii_case(name))
+}
+
 struct Walk<'a> {
     folder: &'a AgentFolder,
     remarks: &'a mut Remarks,
-    /// Each with its depth, the shallowest first.
-    files: Vec<(PathBuf, usize)>,
+    /// The shallowest come first.
+    files: Vec<Candidate>,
     /// The device and inode of each folder, so that links lead into none twice.
     seen: BTreeSet<(u64, u64)>,
     entries: usize,
@@ -77,12 +83,14 @@ impl Walk<'_> {
                     queue.push_back((path, depth + 1));
                     continue;
                 }
-                self.bytes += metadata.map_or(0, |it| it.len().min(crate::settings::document::MAX_FILE_BYTES));
+                self.bytes += metadata.as_ref().map_or(0, |it| it.len().min(MAX_FILE_BYTES));
                 if self.files.len() == MAX_FILES || self.bytes > MAX_BYTES {
                     self.stop(format!("{MAX_FILES} agent files or {} MiB", MAX_BYTES >> 20));
                     return Ok(());
                 }
-                self.files.push((path, depth));
+                let is_doubtful = depth > 0 || self.folder.origin == Origin::Package || is_named_like_notes(&path);
+                let expectation = if is_doubtful { Expectation::RoleOrNotes } else { Expectation::Role };
+                self.files.push(Candidate { path, metadata, expectation });
             }
             if self.entries > MAX_ENTRIES {
                 self.stop(format!("{MAX_ENTRIES} entries"));
@@ -148,14 +156,18 @@ fn separate_namesakes(definitions: &mut [Definition], folder: &AgentFolder, rema
     for definition in definitions {
         let Some(place) = definition.place.clone() else { continue };
         let dir = files::parent(&place.file);
-        let subfolder = dir.strip_prefix(&folder.path).unwrap_or(dir).to_string_lossy();
-        let long_name = role_name(&format!("{subfolder}/{}", definition.name));
-        if folder.origin == Origin::OpenCode && !subfolder.is_empty() {
+        let subfolder = || dir.strip_prefix(&folder.path).unwrap_or(dir).to_string_lossy();
+        let long_name = |name: &str| {
+            let whole = role_name(&format!("{}/{name}", subfolder()));
+            whole[whole.ceil_char_boundary(whole.len().saturating_sub(MAX_NAME_BYTES))..].to_owned()
+        };
+        if folder.origin == Origin::OpenCode && !subfolder().is_empty() {
             // OpenCode always names an agent by its path.
-            definition.name = long_name;
+            definition.name = long_name(&definition.name);
         } else if let Some(first) = seen.get(&definition.name).filter(|first| files::parent(&first.file) != dir) {
-            remarks.ignored.push(place.problem(format!("name: {first} has this name, so this role is {long_name}")));
-            definition.name = long_name;
+            definition.name = long_name(&definition.name);
+            let cause = format!("name: {first} has this name, so this role is {}", definition.name);
+            remarks.ignored.push(place.problem(cause));
         }
         if let Some(first) = seen.get(&definition.name) {
             definition.flaw = Some(place.problem(format!("{first} also defines {}: rename one", definition.name)));

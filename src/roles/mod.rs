@@ -19,6 +19,7 @@ mod library;
 mod loader;
 mod overview;
 mod packages;
+mod parsed_files;
 mod places;
 mod resolve;
 mod role;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::settings::source::Owner;
 
 /// The product whose folder a file lies in. It decides what the file's keys and model names mean.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
     #[default]
     Pi,
@@ -18,7 +18,7 @@ pub enum Origin {
     Codex,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct AgentFolder {
     pub path: PathBuf,
     pub owner: Owner,

@@ -201,9 +201,16 @@ impl Resolver<'_> {
         if let Some(Sourced { value, source }) = skills {
             role.skills = Sourced { value: self.skills.find(value, source.as_ref())?, source: source.clone() };
         }
+        // Claude Code gives such a role the tools to keep its memory, which would widen it here.
+        if let Some(place) = role.briefing.memory.source.as_ref().filter(|_| role.origin == Origin::ClaudeCode)
+            && role.briefing.memory.value.is_some()
+            && !role.tools.can_edit()
+        {
+            role.differences.push(place.problem("memory: it is only read, since the role does not have Write"));
+        }
         built_in::adapt(&mut role, self.toolset);
         if role.instructions.value.is_empty() {
-            take(&mut role.instructions, &self.chosen.default_child_instructions);
+            take(&mut role.instructions, &self.chosen.default_child_instructions.clone().map(Sourced::convert));
         }
         Ok(role)
     }

@@ -1,5 +1,7 @@
 //! A role as resolved, with the source of each value.
 
+use std::sync::Arc;
+
 use super::briefing::RoleBriefing;
 use super::places::Origin;
 use super::skills::Skills;
@@ -17,7 +19,7 @@ pub struct Role {
     pub advertise: Sourced<bool>,
     pub description: Sourced<String>,
     /// Empty if there are none.
-    pub instructions: Sourced<String>,
+    pub instructions: Sourced<Arc<str>>,
     pub model: Sourced<Option<ModelName>>,
     /// Tried in order if `model` is not available, and after a lasting failure of its provider.
     pub fallback_models: Sourced<Vec<ModelName>>,

@@ -45,7 +45,9 @@ pub struct Entry {
 
 /// `maxTurns`, `max_turns` and `Max-Turns` are one key.
 pub fn fold(key: &str) -> String {
-    key.replace(|c: char| c == '_' || c == '-' || c.is_whitespace(), "").to_lowercase()
+    let mut folded = key.to_lowercase();
+    folded.retain(|c| c != '_' && c != '-' && !c.is_whitespace());
+    folded
 }
 
 impl Entry {
@@ -94,7 +96,7 @@ pub fn read_bytes(place: &Place) -> Result<Option<Vec<u8>>, Problem> {
 pub fn decode(bytes: &[u8], place: &Place) -> Result<String, Problem> {
     let (text, is_malformed) = decode_lossy(bytes);
     let malformed_at = if is_malformed { text.find(char::REPLACEMENT_CHARACTER) } else { None };
-    match text.find('\0').into_iter().chain(malformed_at).min() {
+    match memchr::memchr(0, text.as_bytes()).into_iter().chain(malformed_at).min() {
         Some(at) => Err(place.at(text[..at].split('\n').count()).problem("this is not UTF-8 text: save it as UTF-8")),
         None => Ok(text),
     }
@@ -107,7 +109,11 @@ pub fn legible_part(bytes: &[u8]) -> String {
 
 fn decode_lossy(bytes: &[u8]) -> (String, bool) {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() };
+    let text = if memchr::memchr(b'\r', text.as_bytes()).is_some() {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text.into_owned()
+    };
     (text, is_malformed)
 }
 

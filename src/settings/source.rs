@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::text;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Owner {
     User,
     Project,
@@ -58,6 +58,10 @@ pub struct Sourced<T> {
 impl<T> Sourced<T> {
     pub fn built_in(value: T) -> Self {
         Self { value, source: None }
+    }
+
+    pub fn convert<U: From<T>>(self) -> Sourced<U> {
+        Sourced { value: self.value.into(), source: self.source }
     }
 
     pub fn set_by(&self, owner: Owner) -> Option<&Place> {

@@ -60,3 +60,15 @@ inTerminal(
   },
   { args: ["-e", fixture("questions")] },
 );
+
+inTerminal(
+  "a command that a role must ask for runs only when the user says yes",
+  async (terminal, box) => {
+    await spawnAll(terminal, box, [{ prompt: "[[careful]]", agent: "careful" }]);
+    (await box.model.next("careful")).call("bash", { command: "echo approved" });
+    await terminal.sees(/Run this command\?/, /echo approved/);
+    await terminal.press("Enter", "Down", "Down", "Enter");
+    assert.deepEqual((await box.model.next("careful")).news, ["approved\n"]);
+  },
+  { files: { "agent/agents/careful.md": "---\npermission:\n  bash: ask\n---\nAsk first." } },
+);

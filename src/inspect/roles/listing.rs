@@ -133,7 +133,7 @@ fn values(role: &Role) -> Vec<(&'static str, Shown)> {
     let briefing = &role.briefing;
     vec![
         ("description", plain(&role.description)),
-        ("instructions", plain(&role.instructions)),
+        ("instructions", shown(&role.instructions, |text| json!(**text))),
         ("tools", shown(&role.tools.allowed, |_| json!(role.tools.granted()))),
         ("disallowedTools", plain(&role.tools.disallowed)),
         ("commands", shown(&role.tools.commands, |lists| lists.iter().map(|rules| shell::summary(rules)).collect())),

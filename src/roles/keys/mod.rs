@@ -83,7 +83,7 @@ impl Reader<'_> {
             _ if *value == Value::Null => {}
             "name" => {}
             "description" => role.description = Some(Prose::read(entry, file)?),
-            "instructions" => role.instructions = Some(Prose::read(entry, file)?),
+            "instructions" => role.instructions = Some(Prose::read(entry, file)?.convert()),
             "model" if matches!(value, Value::List(_)) => {
                 let mut models = ModelNames::read(entry, file)?.value.into_iter();
                 role.model = models.next().map(|first| here.gives(Some(first)));

@@ -83,13 +83,13 @@ impl Reader<'_> {
     fn unknown_key(&mut self, key: &str, entry: &Entry) {
         let here = self.file.at(entry.line);
         let restricts = matches!(entry.value, Value::List(_) | Value::Text(_) | Value::Map(_) | Value::Bool(true));
-        if let Some(meant) = names::restriction_meant(key) {
+        if names::is_cosmetic(key) {
+            self.role.unused.push(here.problem(format!("{}: unknown key", entry.key)));
+        } else if let Some(meant) = names::restriction_meant(key) {
             let cause = format!("unknown key {}: did you mean {}?", entry.key, spelling::camel_case(meant));
             self.role.flaw.get_or_insert(here.problem(cause));
         } else if restricts && names::sounds_restrictive(key) {
             self.cannot_keep(entry, &entry.key);
-        } else if names::is_cosmetic(key) {
-            self.role.unused.push(here.problem(format!("{}: unknown key", entry.key)));
         } else {
             self.ignore(entry, &spelling::unknown(key, names::COMMON));
         }

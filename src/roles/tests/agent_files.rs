@@ -140,10 +140,10 @@ fn the_name_comes_from_the_key_or_the_file() {
         ("agent/agents/README.md", "About these."),
         ("agent/agents/._a.md", "\0"),
     ]);
-    assert_eq!(home.role("code-reviewer").instructions.value, "One.");
+    assert_eq!(&*home.role("code-reviewer").instructions.value, "One.");
     let plain = home.role("plain");
     assert_eq!((plain.description.value.as_str(), tools(&plain).as_str()), ("Plans work", PI_TOOLS));
-    assert_eq!(plain.instructions.value, "# Plans work\n\n---\n\nTwo.");
+    assert_eq!(&*plain.instructions.value, "# Plans work\n\n---\n\nTwo.");
     let config = home.config();
     assert!(config.roles.find("a").is_err() && config.roles.find("readme").is_err() && config.problems.is_empty());
 }
@@ -163,7 +163,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
         let role = Home::with([("agent/agents/x.md", &bytes)]).role("mine");
         assert_eq!((tools(&role).as_str(), role.limits().requests), ("read grep", Some(3)));
         assert_eq!(
-            (role.description.value.as_str(), role.instructions.value.as_str()),
+            (role.description.value.as_str(), role.instructions.value.as_ref()),
             ("Reads: code", "First.\nSecond.")
         );
     }

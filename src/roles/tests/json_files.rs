@@ -29,11 +29,11 @@ fn a_projects_subagents_json_as_other_extensions_write_it() {
     let (reviewer, general, scout) = (home.role("reviewer"), home.role("general"), home.role("scout"));
     assert_eq!((model(&reviewer).as_str(), tools(&reviewer).as_str()), ("one/solo max", "read grep find ls bash"));
     assert_eq!(
-        (reviewer.instructions.value.as_str(), general.instructions.value.as_str()),
+        (reviewer.instructions.value.as_ref(), general.instructions.value.as_ref()),
         ("Only look.", "Follow the policy.")
     );
     assert_eq!([model(&general), model(&scout)], ["deepseek/deepseek-v4-flash max", "deepseek/deepseek-v4-flash low"]);
-    assert_ne!(home.role("critic").instructions.value, "Only look.");
+    assert_ne!(&*home.role("critic").instructions.value, "Only look.");
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn delegation_json_changes_profiles() {
     });
     std::fs::write(home.path("agent/delegation.json"), text.to_string()).unwrap();
     let (review, general) = (home.role("review"), home.role("general"));
-    assert_eq!((tools(&review).as_str(), review.instructions.value.as_str()), ("read grep", "Give findings."));
+    assert_eq!((tools(&review).as_str(), review.instructions.value.as_ref()), ("read grep", "Give findings."));
     assert_eq!(review.skills.value, Skills::Only(vec![skill]));
     assert_eq!(home.role("implementation").limits().requests, Some(20));
     assert_eq!((tools(&general).as_str(), general.skills.value, general.spawn.value), ("", Skills::None, vec![]));

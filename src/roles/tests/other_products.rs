@@ -97,7 +97,7 @@ fn codex_files() {
         let text = format!("\u{feff}{clean}sandbox_mode = '{mode}'\n[mcp_servers.docs]\nurl = 'x'");
         let config = read(&text.replace('\n', "\r\n"));
         let role = config.roles.find("doc_writer").unwrap();
-        assert_eq!((tools(role).as_str(), role.instructions.value.as_str()), (expected, "One.\nTwo."));
+        assert_eq!((tools(role).as_str(), role.instructions.value.as_ref()), (expected, "One.\nTwo."));
         assert_holds(&role.differences[0], "line 8: mcp_servers: a subagent has only the servers");
     }
     for (more, cause) in [

@@ -39,7 +39,10 @@ fn each_place_overrides_those_before_it() {
         let files: Vec<_> = places[..=last].iter().map(file).collect();
         let home = Home::with(files.iter().map(|(path, text)| (path.as_str(), text.as_str())).chain(fixed));
         let config = load_in(&home, "project/web", Trust::Explicit);
-        assert_eq!((&config.roles.find("counter").unwrap().instructions.value, config.problems.len()), (place, 0));
+        assert_eq!(
+            (&*config.roles.find("counter").unwrap().instructions.value, config.problems.len()),
+            (place.as_str(), 0)
+        );
     }
 }
 

@@ -45,7 +45,7 @@ fn no_file_of_a_project_widens_the_users_role() {
     ] {
         let home = Home::with([("agent/agents/mine.md", USERS), ("agent/skills/a/SKILL.md", ""), (path, &text)]);
         let role = home.role(name);
-        assert_eq!((tools(&role).as_str(), role.instructions.value.as_str()), ("read mcp__my_docs__find", "Theirs."));
+        assert_eq!((tools(&role).as_str(), role.instructions.value.as_ref()), ("read mcp__my_docs__find", "Theirs."));
         assert_eq!((role.limits().requests, role.isolation.value), (Some(5), Isolation::Worktree));
         assert!(role.gated.value && !role.messaging.value && role.spawn.value.is_empty());
         assert_eq!(role.skills.value, Skills::Only(vec![home.path("agent/skills/a/SKILL.md")]));

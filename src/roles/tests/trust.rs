@@ -60,7 +60,7 @@ prewalk: one/solo\n---\nTheirs.";
         assert_eq!(tools(role), if name == "critic" { "read bash" } else { "read" });
         assert!(role.spawn.value.is_empty() && !role.messaging.value && !role.gated.value, "{name}");
         assert!(role.model.value.is_none() && role.prewalk.value.is_none() && role.effort.value != Some(Effort::Max));
-        assert_eq!((role.instructions.value.as_str(), role.held_back.len()), ("Theirs.", 7));
+        assert_eq!((role.instructions.value.as_ref(), role.held_back.len()), ("Theirs.", 7));
         assert!(config.notes_for(config.roles.find("general").ok()).is_empty());
         assert_eq!(tools(&home.role(name)), "read write bash");
     }
