@@ -1,5 +1,6 @@
 // `tools/bench-roles [ROUNDS]`: the cost of a library of agent files, with real Pis that take turns.
 
+import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Parent } from "../rig/parent.ts";
 import { Pi } from "../rig/pi.ts";
@@ -45,13 +46,19 @@ async function launchMs(box: Sandbox, parent: Parent, tag: string): Promise<numb
   return request.at - began;
 }
 
+/** The processor time that the daemon has used, which a busy machine inflates far less than it does the clock. */
+function daemonMs(box: Sandbox): number {
+  const fields = readFileSync(`/proc/${box.daemons()[0]?.pid}/stat`, "utf8").split(") ")[1]?.split(" ") ?? [];
+  return (Number(fields[11]) + Number(fields[12])) * 10;
+}
+
 const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
 
 const libraries = await Promise.all(
   COUNTS.map(async (count) => {
     const box = await Sandbox.create({ warmStart: true });
     for (let n = 0; n < count; n++) box.write(`home/.claude/agents/group-${n % 10}/role-${n}.md`, agentFile(n));
-    return { count, box, startups: [] as number[], launches: [] as number[] };
+    return { count, box, startups: [] as number[], launches: [] as number[], used: [] as number[] };
   }),
 );
 try {
@@ -66,14 +73,22 @@ try {
     }),
   );
   for (let round = 0; round <= ROUNDS; round++) {
-    for (const { box, parent, launches } of sessions) launches.push(await launchMs(box, parent, `child-${round}`));
+    for (const { box, parent, launches, used } of sessions) {
+      launches.push(await launchMs(box, parent, `child-${round}`));
+      used.push(daemonMs(box));
+    }
   }
-  const rows = sessions.map(({ count, startups, launches, bytes }) => {
-    return { count, startup: median(startups.slice(1)), launch: median(launches.slice(1)), bytes };
+  const rows = sessions.map(({ count, startups, launches, used, bytes }) => {
+    const daemon = ((used.at(-1) ?? 0) - (used[0] ?? 0)) / ROUNDS;
+    return { count, startup: median(startups.slice(1)), launch: median(launches.slice(1)), daemon, bytes };
   });
-  console.log("| Agent files | Pi's start-up | A warm launch | The parent's request |\n|---|---|---|---|");
-  for (const { count, startup, launch, bytes } of rows) {
-    console.log(`| ${count} | ${startup.toFixed(0)} ms | ${launch.toFixed(0)} ms | ${bytes} B |`);
+  console.log(
+    "| Agent files | Pi's start-up | A warm launch | The daemon's processor time for it | The parent's request |\n|---|---|---|---|---|",
+  );
+  for (const { count, startup, launch, daemon, bytes } of rows) {
+    console.log(
+      `| ${count} | ${startup.toFixed(0)} ms | ${launch.toFixed(0)} ms | ${daemon.toFixed(0)} ms | ${bytes} B |`,
+    );
   }
   const [none, some, many] = rows;
   if (!none || !some || !many) throw new Error("a library is missing");
