@@ -66,13 +66,13 @@ impl Moment<'_> {
             && self.view.handles.led_by(handle).all(|child| self.has_ended(child.handle))
     }
 
-    /// Whether the child's lock or lease is about to be released, or its work is being listed.
+    /// Whether the child's lock or lease is about to be released, or its work is being listed or put in order.
     fn is_releasing(&self, child: &Child) -> bool {
         let can_release = !self.stuck.contains(&child.handle);
         (can_release && child.is_proven_gone() && self.view.locks.is_held_by(child.handle))
             || child.workspace_intents().any(|intent| match intent {
                 WorkspaceIntent::ReleaseLease => can_release,
-                other => matches!(other, WorkspaceIntent::KeepWork(_)),
+                other => matches!(other, WorkspaceIntent::KeepWork(_) | WorkspaceIntent::ConcludeUndo(_)),
             })
     }
 

@@ -1,6 +1,6 @@
 //! Operations on whole folders. None follows a symbolic link.
 
-use std::fs::{self, Metadata};
+use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -56,6 +56,19 @@ pub(super) fn link_tree(from: &Path, to: &Path) -> io::Result<()> {
         }
         // An object folder's `info` says where that folder borrows from, which does not hold for `to`.
         Ok(path != Path::new("info"))
+    })
+}
+
+/// Syncs several files at a time, so that the file system can commit them together. Links need no sync.
+pub(super) fn sync_files(files: &[PathBuf]) -> io::Result<()> {
+    const THREADS: usize = 16;
+    let sync = |files: &[PathBuf]| {
+        files.iter().filter(|file| !file.is_symlink()).try_for_each(|it| File::open(it)?.sync_all())
+    };
+    std::thread::scope(|scope| {
+        let shares = files.chunks(files.len().div_ceil(THREADS).max(1));
+        let workers: Vec<_> = shares.map(|share| scope.spawn(move || sync(share))).collect();
+        workers.into_iter().try_for_each(|worker| worker.join().map_err(|_| io::Error::other("syncing failed"))?)
     })
 }
 

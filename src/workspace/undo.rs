@@ -1,14 +1,15 @@
 //! Takes an integration back, and leaves its work in a new worktree, ready to be applied again.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use super::integration::Integration;
 use super::staging::StagedFiles;
 use super::transaction::{copy_image, inspect};
-use super::tree::remove_tree;
+use super::tree::{remove_tree, sync_files};
 use super::worktree::Worktree;
 use crate::files;
 
@@ -36,17 +37,26 @@ impl UndoRecord {
 
     pub(super) fn save(&self, staged: &StagedFiles) -> io::Result<()> {
         remove_tree(&self.0)?;
+        let mut copies = Vec::new();
         for (from, to) in [staged.root, &staged.new].into_iter().zip(self.sides()) {
             files::create_private_dir(&to)?;
             for path in staged.changes.iter().map(|change| &change.path) {
-                let Some(found) = inspect(from, path)? else { continue };
+                if inspect(from, path)?.is_none() {
+                    continue;
+                }
                 files::create_private_dir(files::parent(&to.join(path)))?;
                 copy_image(&from.join(path), &to.join(path))?;
-                if found.is_file() {
-                    File::open(to.join(path))?.sync_all()?;
-                }
+                copies.push(to.join(path));
             }
         }
+        // A copy that a power cut lost would pass for a file that did not exist, so the folders are synced too.
+        let folders: BTreeSet<_> = copies
+            .iter()
+            .flat_map(|copy| copy.ancestors().skip(1).take_while(|it| *it != self.0))
+            .map(PathBuf::from)
+            .collect();
+        copies.extend(folders);
+        sync_files(&copies)?;
         let paths: Vec<_> = staged.changes.iter().map(|change| change.path.as_os_str()).collect();
         files::write_durably(&self.list(), &serde_json::to_vec(&paths)?)
     }

@@ -35,6 +35,8 @@ inTerminal(
     await terminal.press("Tab");
     await terminal.sees(/task_accepted|Pi has the task/, /in tool bash/);
     await terminal.press("Tab");
+    await terminal.sees(/sa-1 has no worktree/);
+    await terminal.press("Tab");
 
     // The selection moves on while the steer is being written.
     await terminal.press("s");
@@ -159,16 +161,16 @@ inTerminal(
     await terminal.sees(/sa-1 running/, /sa-2 running/);
     assert.ok(open.every(({ isOpen }) => isOpen));
     await terminal.press("Escape");
-    await terminal.sees(/sa-1 .*changes not applied/, /sa-2 .*changes not applied/, /2 stopped/);
+    await terminal.sees(/sa-1 .* not applied · /, /sa-2 .* not applied · /, /2 not applied/);
 
     await terminal.submit("/subagents show sa-2");
     await terminal.sees(HUB, /a apply +d discard/);
     await terminal.press("d", "y");
     await terminal.sees(/discarded/i);
-    await terminal.press("Up", "Tab");
+    await terminal.press("Up", "Tab", "Tab");
     await terminal.sees(/Changed +1 file: wanted\.txt/);
     await terminal.press("a", "y");
-    await terminal.sees(/Worktree +integrated/);
+    await terminal.sees(/as they were applied/);
     assert.deepEqual(readdirSync(box.cwd).sort(), [".git", "wanted.txt"]);
   },
   { files: { "agent/subagents.json": { haltOnEscape: true } } },

@@ -65,7 +65,8 @@ fn undo(world: &mut World) {
     if let Some(handle) = world.rng.choice(spent.map(|child| child.handle).collect::<Vec<_>>()) {
         let request = RequestId(uuid::Uuid::from_u128(world.rng.u128(..)));
         let is_accepted = world.submit(Input::Dispose(handle, Disposal::Undo, request)).is_ok();
-        if is_accepted && world.one_in(4) {
+        if is_accepted && world.one_in(3) {
+            world.sync();
             actions::crash(world);
         }
     }

@@ -23,6 +23,7 @@ pub fn may_hold_paths(file: &Path) -> bool {
         || folder.ends_with(".bin")
         || name == "pyvenv.cfg"
         || name == "direct_url.json"
+        || name.to_string_lossy().starts_with(".pnpm-workspace-state")
         || is_path_file(file)
 }
 

@@ -117,6 +117,8 @@ fn a_rename_of_letter_case_arrives() {
     let child = bench.launch("mv readme t; mv t README; git mv notes Notes; echo more >> Notes; mv dir t; mv t Dir");
     assert_eq!(bench.integrate(&child), APPLIED);
     assert_eq!(bench.sh("LC_ALL=C ls; cat Notes Dir/x"), "Dir\nNotes\nREADME\nlines\nn\nmore\nx\n");
+    assert_eq!(bench.launch("").worktree.undo(&bench.record(), &bench.root).unwrap(), APPLIED);
+    assert_eq!(bench.sh("ls; cat notes dir/x"), "dir\nlines\nnotes\nreadme\nn\nx\n");
 }
 
 #[test]

@@ -8,6 +8,11 @@ const SUBMODULE: &str = "git init -q ../lib; (cd ../lib; echo 1 > file; git add 
 fn round_trip(bench: &Bench) {
     bench.sh("echo uncommitted > new");
     let child = bench.launch("echo child >> new");
+    let seen = bench.sh_in(
+        &child.dir,
+        "git rev-parse --show-toplevel; git status --short; git stash -qu; git stash pop -q >/dev/null; git fsck --no-dangling",
+    );
+    assert_eq!(seen, format!("{}\n?? new\n", child.dir.display()));
     assert_eq!(bench.integrate(&child), APPLIED);
     assert_eq!(bench.read("new"), "uncommitted\nchild\n");
     child.worktree.remove().unwrap();
@@ -32,6 +37,7 @@ fn other_repository_formats_work() {
         ("git clone -q --bare . ../bare; git -C ../bare worktree add -q ../other", "other"),
         ("git clone -q --separate-git-dir ../apart . ../other", "other"),
         ("git checkout -q --detach", "project"),
+        ("git config extensions.worktreeConfig true; git config --worktree core.worktree $PWD", "project"),
         (SUBMODULE, "project/vendor"),
     ] {
         let mut bench = Bench::new("");

@@ -106,7 +106,9 @@ impl Bench {
         assert_eq!(self.git_state(), before);
         // File times move in ticks, and a real child never starts within the tick in which its worktree was made.
         let made = worktree.state("start.json").metadata().unwrap().modified().unwrap();
-        while tempfile::tempfile_in(&self.home).unwrap().metadata().unwrap().modified().unwrap() <= made {}
+        while tempfile::NamedTempFile::new_in(&self.home).unwrap().as_file().metadata().unwrap().modified().unwrap()
+            <= made
+        {}
         self.sh_in(&dir, script);
         Child { worktree, prepared, dir }
     }

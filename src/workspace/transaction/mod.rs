@@ -109,17 +109,11 @@ impl Transaction<'_> {
     /// Takes the before-image of `path`, which is to be replaced by the scratch file `new`, or removed.
     pub fn add(&mut self, path: &Path, new: Option<&Path>) -> io::Result<()> {
         let (plan, number) = (&self.plan, self.plan.steps.len());
-        let secure = |file: PathBuf| {
-            if !file.is_symlink() {
-                File::open(&file)?.sync_all()?;
-            }
-            Image::of(&file)
-        };
         let images = || {
             let keep = |_| image::copy(&plan.root.join(path), &plan.before(number));
-            let before = inspect(&plan.root, path)?.map(keep).transpose()?.map(|()| secure(plan.before(number)));
+            let before = inspect(&plan.root, path)?.map(keep).transpose()?.map(|()| Image::of(&plan.before(number)));
             let after = new.map(|new| fs::rename(new, plan.after(number))).transpose()?;
-            Ok((before.transpose()?, after.map(|()| secure(plan.after(number))).transpose()?))
+            Ok((before.transpose()?, after.map(|()| Image::of(&plan.after(number))).transpose()?))
         };
         let (before, after) = images().map_err(|error| plan::about(path, "change", &error))?;
         let absent = path.ancestors().skip(1).take_while(|dir| !self.plan.root.join(dir).is_dir());
@@ -134,6 +128,10 @@ impl Transaction<'_> {
     }
 
     pub(super) fn apply_first(&self, steps: usize) -> io::Result<()> {
+        let images = self.plan.steps.iter().enumerate().flat_map(|(number, step)| {
+            [step.before.map(|_| self.plan.before(number)), step.after.map(|_| self.plan.after(number))]
+        });
+        super::tree::sync_files(&images.flatten().collect::<Vec<_>>())?;
         files::sync_dir(&self.plan.staging)?;
         files::write_durably(&self.checkout_lock.dir.join(PLAN), &serde_json::to_vec(&self.plan)?)?;
         self.plan.order().into_iter().take(steps).try_for_each(|step| self.plan.take_step(step))?;
