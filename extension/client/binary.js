@@ -11,6 +11,8 @@ import { fileURLToPath } from "node:url";
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 // The tests run the debug build, which compiles in a fraction of the time and checks for overflow.
 export const BUILT = join(ROOT, "target", process.env.PI_SUBAGENT_DEBUG_BUILD ? "debug" : "release");
+/** @type {Program[]} */
+export const PROGRAMS = ["pi-subd", "pi-sub", "pi-sub-inspect"];
 export const BUILD_SCRIPT = join(ROOT, "tools/build");
 export const PLATFORM_PACKAGE = `pi-subagents-journal-${process.platform}-${process.arch}`;
 

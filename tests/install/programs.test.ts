@@ -3,14 +3,14 @@
 import assert from "node:assert/strict";
 import { chmodSync, cpSync, readFileSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
-import { BUILT, PLATFORM_PACKAGE } from "../../extension/client/binary.js";
+import { BUILT, PLATFORM_PACKAGE, PROGRAMS } from "../../extension/client/binary.js";
+import { stageMain } from "../../tools/rig/packages.ts";
 import { Parent } from "../../tools/rig/parent.ts";
 import { REPOSITORY, type Sandbox } from "../../tools/rig/sandbox.ts";
 import { inSandbox } from "../support/scenario.ts";
 import { run } from "../support/steps.ts";
 
 const LAUNCH = { command: "run", prompt: "[[child]] Work." };
-const PROGRAMS = ["pi-subd", "pi-sub-inspect"];
 const TARGET = `target/${basename(BUILT)}`;
 /** Stands in for cargo, and links to the programs that the tests have built already. */
 const CARGO = `#!/bin/sh
@@ -20,7 +20,7 @@ mkdir -p ${TARGET} && ln -s ${PROGRAMS.map((name) => join(BUILT, name)).join(" "
 const settings = { packages: ["../node_modules/copy"] };
 
 function install(box: Sandbox, ...extra: string[]): void {
-  for (const part of ["package.json", "extension", ...extra]) {
+  for (const part of ["package.json", "index.ts", "extension", ...extra]) {
     cpSync(join(REPOSITORY, part), join(box.root, "node_modules/copy", part), { recursive: true });
   }
   box.env.PATH = `${box.root}/bin:${box.env.PATH}`;
@@ -68,7 +68,7 @@ inSandbox(
 inSandbox(
   "the npm package names a missing platform package, and quotes the loader when a program cannot start",
   async (box) => {
-    install(box);
+    await stageMain(join(box.root, "node_modules/copy"));
     const parent = await Parent.start(box);
     assert.match((await parent.subagent(LAUNCH)).text, /^the package pi-subagents-journal-\S+ is not installed\nhint/);
 
@@ -84,6 +84,7 @@ inSandbox(
       cpSync(join(BUILT, name), path);
     }
     await run(parent, box, "child");
+    assert.match(await parent.command("/subagents list"), /sa-1/);
   },
   { settings },
 );

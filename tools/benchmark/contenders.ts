@@ -1,10 +1,11 @@
 // Who is measured, and how each spells a launch.
 
 import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { PLATFORM_PACKAGE } from "../../extension/client/binary.js";
 import type { ToolCall } from "../rig/model.ts";
-import { REPOSITORY } from "../rig/sandbox.ts";
+import { stageMain, stagePlatform } from "../rig/packages.ts";
 
 export const NAMES = ["bare", "ours", "nicobailon", "tintinweb"] as const;
 export type Name = (typeof NAMES)[number];
@@ -54,7 +55,7 @@ export const CONTENDERS: Contender[] = [
     name: "ours",
     label: "This package",
     product: {
-      dir: () => REPOSITORY,
+      dir: (peers) => join(peers, "ours/node_modules/pi-subagents-journal"),
       foreground: ours("run"),
       background: ours("spawn"),
       workflow: (args) => [
@@ -85,6 +86,13 @@ export const CONTENDERS: Contender[] = [
     },
   },
 ];
+
+/** This package is measured as its npm packages hold it, like the peers. */
+export async function installOurs(dir: string): Promise<void> {
+  rmSync(join(dir, "ours"), { recursive: true, force: true });
+  await stageMain(join(dir, "ours/node_modules/pi-subagents-journal"));
+  await stagePlatform(join(dir, "ours/node_modules", PLATFORM_PACKAGE));
+}
 
 /** With the flag that `pi install` uses. Outside this checkout, a peer cannot borrow its `node_modules`. */
 export function installPeers(contenders: Contender[], dir: string): void {

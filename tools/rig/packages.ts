@@ -3,8 +3,9 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { BUILT, PLATFORM_PACKAGE, ROOT } from "../../extension/client/binary.js";
+import { dirname, join, relative } from "node:path";
+import { build, type Plugin } from "esbuild";
+import { BUILT, PLATFORM_PACKAGE, PROGRAMS, ROOT } from "../../extension/client/binary.js";
 
 const PLATFORMS = ["darwin-arm64", "darwin-x64", "linux-arm64", "linux-x64"];
 
@@ -25,38 +26,60 @@ const {
   ...own
 } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
 
+/** Pi spends over a millisecond on each module that it loads, so the package has one file for each kind of Pi. */
+const BUNDLES = ["extension/parent.ts", "extension/child/index.ts"];
+
 /**
- * Only the published manifest names the platform packages. In the repository's, they would give an installation from
- * git the programs of some release instead of its own commit's.
+ * Writes the main package into `dir`. Only its manifest names the platform packages. In the repository's, they would
+ * give an installation from git the programs of some release instead of its own commit's.
  */
-export function packMain(destination: string): Packed {
+export async function stageMain(dir: string): Promise<Manifest> {
   const optionalDependencies = Object.fromEntries(
     PLATFORMS.map((platform) => [`${own.name}-${platform}`, own.version]),
   );
-  const files = ["README.md", ...own.files.map((pattern: string) => pattern.split("/")[0])];
-  return pack(
-    { ...own, optionalDependencies },
-    files.map((file) => [join(ROOT, file), file]),
-    destination,
-  );
+  const files: string[] = ["README.md", ...own.files.map((pattern: string) => pattern.split("/")[0])];
+  for (const file of files) cpSync(join(ROOT, file), join(dir, file), { recursive: true });
+  for (const entry of BUNDLES) await bundle(join(ROOT, entry), join(dir, entry));
+  return describe(dir, { ...own, optionalDependencies });
 }
 
-export function packPlatform(destination: string): Packed {
+export async function stagePlatform(dir: string): Promise<Manifest> {
   const { platform, arch } = process;
+  for (const name of PROGRAMS) cpSync(join(BUILT, name), join(dir, "bin", name));
   const description = `The programs of ${own.name} for ${platform} on ${arch}.`;
   const manifest = { name: PLATFORM_PACKAGE, version: own.version, description, license: own.license };
-  const programs = ["pi-subd", "pi-sub-inspect"].map((name): Copy => [join(BUILT, name), `bin/${name}`]);
-  return pack({ ...manifest, os: [platform], cpu: [arch], preferUnplugged: true }, programs, destination);
+  return describe(dir, { ...manifest, os: [platform], cpu: [arch], preferUnplugged: true });
 }
 
-type Copy = [from: string, to: string];
+/** Returns the platform package and then the main one. */
+export async function packAll(destination: string): Promise<Packed[]> {
+  return [await pack(stagePlatform, destination), await pack(stageMain, destination)];
+}
 
-function pack(manifest: Manifest, copies: Copy[], destination: string): Packed {
+function describe(dir: string, manifest: Manifest): Manifest {
+  cpSync(join(ROOT, "LICENSE"), join(dir, "LICENSE"));
+  writeFileSync(join(dir, "package.json"), `${JSON.stringify(manifest, null, 2)}\n`);
+  return manifest;
+}
+
+async function bundle(entry: string, outfile: string): Promise<void> {
+  // A module finds files by its own URL, so in the bundle it keeps the URL that it would have had.
+  const keepUrls: Plugin = {
+    name: "keep-urls",
+    setup: ({ onLoad }) =>
+      onLoad({ filter: /\.[jt]s$/ }, ({ path }) => {
+        const url = `new URL(${JSON.stringify(relative(dirname(entry), path))}, import.meta.url).href`;
+        return { contents: readFileSync(path, "utf8").replaceAll("import.meta.url", url), loader: "ts" };
+      }),
+  };
+  const format = { platform: "node", format: "esm", packages: "external" } as const;
+  await build({ entryPoints: [entry], outfile, bundle: true, plugins: [keepUrls], absWorkingDir: ROOT, ...format });
+}
+
+async function pack(stage: (dir: string) => Promise<Manifest>, destination: string): Promise<Packed> {
   const staging = mkdtempSync(join(tmpdir(), "pi-pack-"));
   try {
-    const license: Copy = [join(ROOT, "LICENSE"), "LICENSE"];
-    for (const [from, to] of [license, ...copies]) cpSync(from, join(staging, to), { recursive: true });
-    writeFileSync(join(staging, "package.json"), `${JSON.stringify(manifest, null, 2)}\n`);
+    const manifest = await stage(staging);
     const args = ["pack", "--silent", "--pack-destination", destination];
     return {
       manifest,

@@ -6,7 +6,7 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { packMain, packPlatform } from "../rig/packages.ts";
+import { packAll } from "../rig/packages.ts";
 import { Parent } from "../rig/parent.ts";
 import { startRegistry } from "../rig/registry.ts";
 import { REPOSITORY, Sandbox } from "../rig/sandbox.ts";
@@ -19,8 +19,8 @@ const scratch = mkdtempSync(join(tmpdir(), "pi-install-"));
 execFileSync("npm", ["install", "--silent", "--prefix", scratch, "pnpm@12"], { stdio: "inherit" });
 const NPM = execFileSync("sh", ["-c", "command -v npm"], { encoding: "utf8" }).trim();
 const PNPM = join(scratch, "node_modules/.bin/pnpm");
-const [platform, main] = [packPlatform(scratch), packMain(scratch)];
-const registry = await startRegistry([platform, main]);
+const packages = await packAll(scratch);
+const registry = await startRegistry(packages);
 
 /** The sandbox's PATH has no Rust, and its package manager runs no scripts. */
 async function install(box: Sandbox, source: string, env: Record<string, string> = {}): Promise<void> {
@@ -65,12 +65,14 @@ try {
   for (const [name, manager] of Object.entries({ npm: NPM, pnpm: PNPM })) {
     await check(`with ${name}`, manager, async (box) => {
       await install(box, `npm:${NAME}`);
-      const linked = await box.exec(join(box.agentDir, "npm/node_modules/.bin/pi-sub-inspect"), ["--version"]);
-      assert.equal(linked.code, 0, linked.stderr);
+      for (const command of ["pi-sub", "pi-sub-inspect"]) {
+        const linked = await box.exec(join(box.agentDir, "npm/node_modules/.bin", command), ["--version"]);
+        assert.equal(linked.code, 0, linked.stderr);
+      }
     });
   }
   await check("from the two tarballs", NPM, async (box) => {
-    for (const { manifest, tarball } of [platform, main]) await install(box, `npm:${manifest.name}@file:${tarball}`);
+    for (const { manifest, tarball } of packages) await install(box, `npm:${manifest.name}@file:${tarball}`);
   });
   if (!process.argv.includes("--no-git")) {
     await check("from git, built on first use,", NPM, async (box) => {

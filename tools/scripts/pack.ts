@@ -1,4 +1,4 @@
-import { packMain, packPlatform } from "../rig/packages.ts";
+import { packAll } from "../rig/packages.ts";
 
 const [destination = "."] = process.argv.slice(2);
-for (const pack of [packPlatform, packMain]) console.log(pack(destination).tarball);
+for (const { tarball } of await packAll(destination)) console.log(tarball);
