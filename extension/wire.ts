@@ -38,7 +38,7 @@ export type FieldNames = Record<string, string>;
 
 export type Query = { "of": "agents" } | { "of": "totals" } | { "of": "report", name: string, offset: number, };
 
-export type ChildRequest = { "type": "call", args: unknown, conversation?: string, } | { "type": "message", args: unknown, } | { "type": "gate", tool: GateTool, args: unknown, } | { "type": "submitResult", value: unknown, } | { "type": "cancel", call: string, } | { "type": "yield" } | { "type": "collect", ids: Array<string>, } | { "type": "drain" } | { "type": "check" } | { "type": "checkpoint", at: Checkpoint, };
+export type ChildRequest = { "type": "call", args: unknown, conversation?: string, } | { "type": "message", args: unknown, } | { "type": "gate", tool: GateTool, args: unknown, } | { "type": "submitResult", value: unknown, } | { "type": "cancel", call: string, } | { "type": "yield" } | { "type": "collect", ids: Array<string>, } | { "type": "drain" } | { "type": "check" } | { "type": "usageLimit", resetsAt: number | null, } | { "type": "checkpoint", at: Checkpoint, };
 
 export type Checkpoint = "beforeRequest" | "beforeTools" | "afterTools" | "transientFailure" | "lastingFailure" | "switchFailed" | "beforeSettling";
 
@@ -302,7 +302,11 @@ resultFile?: string, errorMessage?: string, errorKind?: ErrorKind, timeoutPhase?
 /**
  * The model it began on, if `model` is another.
  */
-initialModel?: string, detached?: boolean, deadline?: Deadline, lastActivityAt?: number, activity?: Activity, currentTool?: string, interruption?: Interruption, cleanup?: Cleanup, cleanupMs?: number, workspace?: Workspace, check?: CheckReport, notes?: Array<string>, omittedFields?: Array<OmittedField>, };
+initialModel?: string, detached?: boolean, deadline?: Deadline, 
+/**
+ * It is waiting for its provider's usage limit, which resets at this time.
+ */
+waitingUntil?: number, lastActivityAt?: number, activity?: Activity, currentTool?: string, interruption?: Interruption, cleanup?: Cleanup, cleanupMs?: number, workspace?: Workspace, check?: CheckReport, notes?: Array<string>, omittedFields?: Array<OmittedField>, };
 
 export type State = { status: Status, outcome?: Outcome, cause?: Cause, stopReason?: string, finishedAt?: number, };
 
@@ -450,7 +454,7 @@ hasKeptWork: boolean,
  */
 work?: WorkspaceStatus, check?: CheckStatus, };
 
-export type RowStatus = "queued" | "starting" | "running" | "ending" | "completed" | "incomplete" | "failed" | "cancelled" | "timed_out";
+export type RowStatus = "queued" | "starting" | "running" | "ending" | "completed" | "incomplete" | "failed" | "cancelled" | "timed_out" | "paused";
 
 export type JournalLine = { seq: number, at: number, kind: string, text: string, tone: Tone, };
 
@@ -500,7 +504,7 @@ inbox: Array<string>,
 /**
  * The handles whose usage is not yet in the parent's totals.
  */
-uncharged: Array<string>, locks: Array<HeldLock>, intents: Array<PendingIntent>, };
+uncharged: Array<string>, locks: Array<HeldLock>, intents: Array<PendingIntent>, workflows?: Array<WorkflowReport>, };
 
 export type WorkflowControl = { "action": "reopen", host: Host, } | { "action": "continue", ids: Array<string>, host: Host, } | { "action": "pause", id: string, };
 

@@ -5,6 +5,7 @@ import { type AssistantMessage, isRetryableAssistantError } from "@earendil-work
 import type { BoundaryResult, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Checkpoint, ChildSetup, Directions } from "../wire.ts";
 import type { ChildChannel } from "./channel.ts";
+import { type UsageLimit, watchUsageLimits } from "./usage-limit.ts";
 
 const NOTE = "subagent-note";
 const BACKOFF = "pi-subagents-backoff";
@@ -20,10 +21,14 @@ export function registerCheckpoints(
   // The first request needs no checkpoint, since the daemon checked the limits before it sent the task.
   let isCleared = true;
   let lastAnswer: AssistantMessage | undefined;
+  const usageLimitOf = watchUsageLimits(pi);
 
   /** Returns the daemon's directions, or `undefined` if the child has been ended. */
-  async function pass(ctx: ExtensionContext, at: Checkpoint): Promise<Directions | undefined> {
-    const reply = await channel.ask(ctx, { type: "checkpoint", at });
+  async function pass(ctx: ExtensionContext, at: Checkpoint | UsageLimit): Promise<Directions | undefined> {
+    const reply = await channel.ask(
+      ctx,
+      typeof at === "string" ? { type: "checkpoint", at } : { type: "usageLimit", ...at },
+    );
     if (reply.type === "proceed") return reply.directions;
     ctx.abort();
     return undefined;
@@ -74,9 +79,14 @@ export function registerCheckpoints(
   pi.on("agent_before_settle", async (event, ctx) => {
     let directions: Directions | undefined;
     if (setup() && event.outcome === "error" && lastAnswer) {
-      directions = await pass(ctx, isRetryableAssistantError(lastAnswer) ? "transientFailure" : "lastingFailure");
+      const limit = usageLimitOf(lastAnswer.errorMessage);
+      directions = await pass(
+        ctx,
+        limit ?? (isRetryableAssistantError(lastAnswer) ? "transientFailure" : "lastingFailure"),
+      );
       // A fallback model that cannot be selected gives way to the next.
-      while (directions && !(await switchModel(ctx, directions))) directions = await pass(ctx, "lastingFailure");
+      while (directions && !(await switchModel(ctx, directions)))
+        directions = await pass(ctx, limit ?? "lastingFailure");
     } else if (event.outcome === "completed" && !ctx.hasPendingMessages()) {
       directions = await beforeFinishing(ctx);
     }

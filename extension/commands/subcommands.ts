@@ -134,6 +134,10 @@ export function subcommandsOf(pi: ExtensionAPI, session: ParentSession, ui: Ui) 
 
 /** Without a terminal, the same facts as text. */
 export async function open(session: ParentSession, ui: Ui, name: string): Promise<string> {
+  if (/^wf-/i.test(name)) {
+    const text = await (await import("./workflow.ts")).describeWorkflow(session, name);
+    return (await (await ui.live())?.openHub(name.toLowerCase()).then(() => "")) ?? text;
+  }
   const status = name ? await (await import("../ui/hub/actions.ts")).status(session, name) : undefined;
   const live = await ui.live();
   if (!live) return status?.text ?? list(session);
@@ -169,7 +173,12 @@ async function stop(session: ParentSession, name: string): Promise<string> {
 async function list(session: ParentSession): Promise<string> {
   const reply = session.hasJournal ? await session.request({ type: "snapshot" }) : undefined;
   const children = reply?.type === "snapshot" ? reply.snapshot.children : [];
-  return children.map((child) => describeChild(child)).join("\n") || "No subagents.";
+  const workflows = (reply?.type === "snapshot" && reply.snapshot.workflows) || [];
+  const runs = workflows.map(
+    ({ handle, name, state, steps }) =>
+      `${handle} ${state.outcome ?? state.status} · ${name} · ${steps.completed}/${steps.total} steps`,
+  );
+  return [...runs, ...children.map((child) => describeChild(child))].join("\n") || "No subagents.";
 }
 
 async function clear(session: ParentSession): Promise<string> {

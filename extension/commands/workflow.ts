@@ -64,7 +64,7 @@ export async function continueWork(pi: ExtensionAPI, session: ParentSession, ctx
   const { text: said, details } = resultOf(await session.request({ type: "workflow", control }));
   const children = details.results.map(({ handle, resumedFrom }) => `${resumedFrom} as ${handle}`);
   const going = [...(details.workflows ?? []).map(({ handle }) => handle), ...children];
-  const skipped = said.split("\n\n").filter((paragraph) => /^sa-\d+ was not continued/.test(paragraph));
+  const skipped = said.split("\n\n").filter((paragraph) => /^sa-\d+ was not continued|^Trying /.test(paragraph));
   return going.length > 0 ? [`Continuing ${going.join(", ")}.`, ...skipped].join("\n") : said;
 }
 
@@ -74,6 +74,17 @@ export async function pauseWorkflow(session: ParentSession, id: string): Promise
     resultOf(await session.request({ type: "workflow", control: { action: "pause", id } })).details.workflows ?? [];
   if (workflow?.state.status !== "paused") return `${workflow?.handle} has already ended.`;
   return `${workflow.handle} is paused: its running steps finish, and no others start. /subagents continue ${workflow.handle} goes on.`;
+}
+
+export async function stopWorkflow(session: ParentSession, id: string): Promise<string> {
+  if (!session.hasJournal) throw new Error("This session has started no workflow yet.");
+  const { details } = resultOf(await session.request({ type: "call", args: { command: "stop", id }, host: null }));
+  return details.workflows?.[0]?.state.outcome === "cancelled" ? `Stopped ${id}.` : `${id} had already ended.`;
+}
+
+export async function describeWorkflow(session: ParentSession, id: string): Promise<string> {
+  if (!session.hasJournal) throw new Error("This session has started no workflow yet.");
+  return resultOf(await session.request({ type: "call", args: { command: "status", id }, host: null })).text;
 }
 
 function resultOf(reply: Reply): { text: string; details: Details } {

@@ -3,18 +3,17 @@
 import { FIELDS } from "./fields.ts";
 
 export const DESCRIPTION = `Delegate a task to a subagent: a separate Pi with its own context, which returns only its report.
-Worth it for broad searches, independent work in parallel, or a second opinion; not for a quick lookup or small edit. The subagent sees none of this conversation, so brief it fully: goal, paths, what is known, what it may change, checks to run, and the report you want. Give parallel writers separate files.
-Commands:
-run: start and wait for the report; past joinTimeoutMs it keeps running and you get its handle.
-spawn: start and return a handle at once. You are told when it ends, so do not poll.
-wait: collect reports once any of ids has ended (default: all running and unread).
-status: look at id, or list all; collects nothing.
-steer: send message to running id; it is read after the current turn.
+Use it for broad searches, parallel work or a second opinion, not for a quick lookup or small edit. It sees none of this conversation, so brief it fully: goal, paths, what it may change, checks to run, the report you want. Give parallel writers separate files. By default 8 run and 32 queue.
+run: start and wait for the report; past joinTimeoutMs you get its handle.
+spawn: start and get a handle. You are told when it ends, so do not poll.
+wait: collect reports once any of ids has ended (default: all).
+status: look at id, or list all.
+steer: send message to running id.
 stop: cancel id.
-diff, apply, discard: id's changes that were not applied.
-workflow: run a script of many subagents, for jobs past 16 tasks or with stages; it survives crashes. Read help first.
-continue: carry on what a crash, quit or limit cut short.
-help: the script guide, saved workflows and rare fields.`;
+diff, apply, discard: id's unapplied changes.
+workflow: run a script of up to 1000 subagents, for big or staged jobs. Read help first.
+continue: carry on after a crash, quit or limit.
+help: script guide and more fields.`;
 
 export const text = (description: string) => ({ type: "string", description });
 export const flag = (description: string) => ({ type: "boolean", description });

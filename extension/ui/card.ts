@@ -14,13 +14,14 @@ import type { ChildReport, Command, Details } from "../wire.ts";
 import { counted, figures, hasKeptWork, lookOf, reason, stateOf, tokens, workLook } from "./rows.ts";
 import { cut, fitted, joined, oneLine, plain, spread, wrap } from "./text.ts";
 import { shorten, type Title, titles } from "./titles.ts";
+import { drawWorkflow } from "./workflow-card.ts";
 
 const PREVIEW_LINES = 4;
 const PREVIEW_CHARACTERS = 2000;
 const MAX_EXPANDED_CHARACTERS = 100_000;
 const HEADINGS = /^(?:\s*(?:#{1,6} .*|\*\*[^*\n]{1,40}\*\*:?|.*\n[=-]{3,})(?:\n|$))+/;
 const DIFF_PREVIEW_LINES = 12;
-const BRIEF_FIELDS = ["prompt", "task", "assignment", "taskFile", "message", "text"];
+const BRIEF_FIELDS = ["prompt", "task", "assignment", "taskFile", "message", "text", "script"];
 const TARGET_FIELDS = [
   "command",
   "action",
@@ -30,6 +31,8 @@ const TARGET_FIELDS = [
   "agent_type",
   "id",
   "ids",
+  "name",
+  "scriptPath",
   "target",
   "resume",
 ];
@@ -81,6 +84,15 @@ export function renderResult(
   const { details } = result;
   const joining = isPartial && details?.joining;
   if (joining) return { render: (width) => drawProgress(joining, width), invalidate() {} };
+  if (Array.isArray(details?.workflows) && details.workflows[0]?.steps) {
+    const { workflows, ...rest } = details;
+    const children =
+      rest.results?.length > 0 && renderResult({ ...result, details: rest }, { expanded, isPartial }, theme);
+    return fitted((width) => [
+      ...workflows.flatMap((workflow) => drawWorkflow(workflow, rest.command, expanded, width, theme)),
+      ...(children ? children.render(width) : []),
+    ]);
+  }
   if (!Array.isArray(details?.results) || !details.results[0]?.state) {
     const text = result.content.map((part) => (part.type === "text" ? part.text : "")).join("\n");
     if (details?.command === "diff") return fitted((width) => diffText(text, expanded, width, theme));
@@ -120,10 +132,10 @@ export function renderNotice(
 ): Component | undefined {
   if (typeof content !== "string") return undefined;
   const bar = theme.fg("customMessageLabel", "┃");
-  const { command = "wait", results = [], letters = [] } = details ?? {};
+  const { command = "wait", results = [], workflows, letters = [] } = details ?? {};
   // Some toolsets' notices carry the reports. A letter has no place but the text.
-  const result = { content: [], details: { command, results } };
-  const hasReports = results.length > 0 && letters.length === 0;
+  const result = { content: [], details: { command, results, workflows } };
+  const hasReports = (results.length > 0 || workflows !== undefined) && letters.length === 0;
   const text = content.replace(/ Use [^.]* to read the reports\./, "");
   return fitted((width) => {
     const lines = hasReports

@@ -168,6 +168,7 @@ export function urgentFirst(members: Member[]): Member[] {
 
 const TALLY_ORDER = [
   "running",
+  "paused",
   "failed",
   "timed out",
   "incomplete",

@@ -16,6 +16,10 @@ const FAILED: RowStatus[] = ["failed", "timed_out", "incomplete"];
 
 export const isWorking = ({ standing }: Row) => WORKING.includes(standing);
 export const isUnfinished = (row: Row) => row.standing === "queued" || isWorking(row);
+export const isWorkflow = ({ handle }: Row) => handle.startsWith("wf-");
+/** A workflow's row already holds the cost of its steps. */
+export const totalCost = (members: Member[]) =>
+  members.reduce((sum, { row }) => sum + (isWorkflow(row) ? 0 : row.cost), 0);
 export const hasFailed = ({ standing }: Row) => FAILED.includes(standing);
 
 export class Roster {

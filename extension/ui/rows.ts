@@ -12,6 +12,7 @@ export interface Look {
 
 export const LOOKS: Record<RowStatus, Look> = {
   queued: { mark: "╌", color: "dim", word: "queued" },
+  paused: { mark: "‖", color: "warning", word: "paused" },
   starting: { mark: "●", color: "muted", word: "starting" },
   running: { mark: "●", color: "accent", word: "running" },
   ending: { mark: "●", color: "muted", word: "ending" },

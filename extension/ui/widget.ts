@@ -3,7 +3,7 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import type { Component } from "@earendil-works/pi-tui";
 import { Board, type Columns, columnsFor, tally, urgentFirst } from "./child-table.ts";
-import { hasFailed, isUnfinished, type Member, type Roster } from "./roster.ts";
+import { hasFailed, isUnfinished, isWorkflow, type Member, type Roster, totalCost } from "./roster.ts";
 import { dollars, workLook } from "./rows.ts";
 import { cut, oneLine, spread } from "./text.ts";
 
@@ -14,13 +14,21 @@ const NARROW = 98;
 /** Work in hand, results that nobody has read, and failures until the next launch. Failures come first. */
 export function noteworthy({ members }: Roster): Member[] {
   const lastLaunch = Math.max(0, ...members.filter(({ lead }) => !lead).map(({ row }) => row.startedAt));
+  const holdingWork = new Set(members.flatMap(({ row }) => (row.hasKeptWork ? [row.parent] : [])));
   const chosen = members.filter(({ row, lead }) => {
+    // One row stands for a whole workflow.
+    if (isStep(lead)) return false;
+    if (row.standing === "paused" || (isWorkflow(row) && holdingWork.has(row.handle))) return true;
     if (isUnfinished(row) || row.hasKeptWork) return true;
     if (lead) return hasFailed(row) && isUnfinished(lead.row);
     const isProblem = hasFailed(row) || workLook(row) !== undefined;
     return row.unread || (isProblem && row.listed && (row.finishedAt ?? 0) >= lastLaunch);
   });
   return urgentFirst(chosen);
+}
+
+function isStep(lead: Member | undefined): boolean {
+  return lead !== undefined && (isWorkflow(lead.row) || isStep(lead.lead));
 }
 
 interface Layout {
@@ -66,7 +74,7 @@ export class Widget implements Component {
     const [theme, { members, problem }, now] = [this.#theme, this.#roster, Date.now()];
     const layout = this.#layOut(width - 2);
     const { shown, columns, isRoomy, summary, overflow } = layout;
-    const cost = dollars(members.reduce((sum, { row }) => sum + row.cost, 0));
+    const cost = dollars(totalCost(members));
     if (layout.head?.key !== `${cost} ${problem}`) {
       const state = problem ? theme.fg("error", oneLine(problem)) : summary + theme.fg("dim", cost && ` · ${cost}`);
       const name = theme.fg("accent", theme.bold("Subagents"));

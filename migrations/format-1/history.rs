@@ -60,6 +60,7 @@ impl<K: FnMut(&str) -> Body> History<K> {
         self.workflows();
         self.reviewed_work();
         self.events.push(Event::ClockJumped { by_ms: -3_600_000 });
+        self.usage_limit();
         self.events
     }
 

@@ -1,8 +1,17 @@
-//! The sample's workflows.
+//! The sample's workflows, and a wait for a usage limit.
 
 use super::*;
 
 impl<K: FnMut(&str) -> Body> History<K> {
+    pub(super) fn usage_limit(&mut self) {
+        let until = time_of(10_000);
+        self.admit(|_| {});
+        self.start();
+        self.events.push(Event::ProviderHeld { provider: "scripted".into(), until });
+        self.add([UsageLimitHit { until }, Suspended { proof: Proof::Receipt, leftovers: Leftovers::default() }]);
+        self.events.push(Event::ProviderReleased { provider: "scripted".into() });
+    }
+
     /// One workflow for each way of ending, each of which resumes the one before it.
     pub(super) fn workflows(&mut self) {
         use WorkflowEvent::{

@@ -200,7 +200,7 @@ impl Engine {
     fn open_channel(&mut self, handle: Handle) {
         let Some(answer) = self.executor.answerer(handle) else { return };
         let ((ask, requests), (outbox, outgoing)) = (mpsc::channel(BATCH), mpsc::unbounded_channel());
-        let (id, host) = (ConnectionId::next(), self.hosts.remove(&handle));
+        let (id, host) = (ConnectionId::next(), self.hosts.get(&handle).cloned());
         self.new_channels.send(ChildChannel { id, handle, host, requests, outgoing, answer: Box::new(answer) }).ok();
         self.connections.insert(id, Connection { outbox, inbox: None, child: Some(handle) });
         self.child_requests.insert(handle, (id, ask));
@@ -300,7 +300,9 @@ impl Engine {
         self.executor.catch_up(&self.view);
         let is_unfinished = |handle: &Handle| self.view.handles.get(*handle).is_some_and(|child| !child.is_terminal());
         self.hosts.retain(|handle, _| is_unfinished(handle));
-        self.child_requests.retain(|handle, _| is_unfinished(handle));
+        // A child that is back in the queue gets a new channel with its next Pi.
+        let is_queued = |handle: &Handle| self.view.handles.get(*handle).is_some_and(|child| child.is_queued());
+        self.child_requests.retain(|handle, _| is_unfinished(handle) && !is_queued(handle));
         let state = State { view: &self.view, executor: &self.executor, now };
         let (contents, affected) = (self.shared.contents(), std::mem::take(&mut self.changed).affected(&self.view));
         for Connection { outbox, inbox, .. } in self.connections.values_mut() {

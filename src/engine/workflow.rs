@@ -81,6 +81,9 @@ impl Engine {
                 if let Some(prepared) = children.filter(|_| self.view.handles.launched_by(request).is_none()) {
                     self.admit(request, client, *prepared, now)?;
                 }
+                if is_users {
+                    self.submit(Input::LiftHolds, now)?;
+                }
                 let is_approved = is_users || !host.can_ask_user();
                 self.run_workflows(WorkflowInput::Continue { ids: ids.clone(), client, is_approved }, &host, now)?;
                 Ok(show(Command::Continue, ids, remarks))

@@ -117,6 +117,15 @@ pub enum ChildEvent {
     },
     /// It was queued when its daemon died, and its client has supplied the environment again.
     Requeued,
+    /// Its provider's usage limit is reached. Unless it has ended, this asks for its process tree to be ended.
+    UsageLimitHit {
+        until: Timestamp,
+    },
+    /// Its processes are gone, and it is back in the queue. Its next Pi goes on in the same conversation.
+    Suspended {
+        proof: Proof,
+        leftovers: Leftovers,
+    },
 }
 
 /// What either kind of admission says.
@@ -346,6 +355,8 @@ impl ChildEvent {
             }
             Self::LaunchStarted
             | Self::Requeued
+            | Self::UsageLimitHit { .. }
+            | Self::Suspended { .. }
             | Self::SupervisorStarted(_)
             | Self::LockAcquired
             | Self::ProcessSpawned(_)

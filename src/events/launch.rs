@@ -66,6 +66,8 @@ pub struct Launch {
     pub detach: bool,
     pub startup_timeout_ms: u64,
     pub execution_timeout_ms: Option<u64>,
+    /// How long it may wait for usage limits in all.
+    pub max_usage_wait_ms: u64,
 }
 
 /// Who launched a child. The owner decides how long it lives, whether it may be queued, and who collects its report.

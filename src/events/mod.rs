@@ -85,6 +85,14 @@ pub enum Event {
     ClockJumped {
         by_ms: i64,
     },
+    /// No queued child is started on this provider until its usage limit resets.
+    ProviderHeld {
+        provider: String,
+        until: Timestamp,
+    },
+    ProviderReleased {
+        provider: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -148,6 +156,8 @@ impl Event {
             | Self::JournalRebuilt { .. }
             | Self::LossReported
             | Self::ClockJumped { .. }
+            | Self::ProviderHeld { .. }
+            | Self::ProviderReleased { .. }
             | Self::BodyLost(_) => Vec::new(),
         }
     }

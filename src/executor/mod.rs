@@ -26,7 +26,7 @@ use tokio::sync::{Semaphore, mpsc};
 use workspace::WorkspaceRunner;
 
 pub use crate::base::off_thread;
-use crate::events::{Ending, Handle, Origin, Timestamp};
+use crate::events::{Ending, Handle, Keeping, Origin, Timestamp};
 use crate::journal::{Bodies, Layout};
 use crate::projections::{Child, Intent, ProcessIntent, View, WorkspaceIntent, intents};
 use crate::report::guidance;
@@ -94,7 +94,8 @@ impl Executor {
     pub fn catch_up(&mut self, view: &View) {
         let is_unfinished = |handle: &Handle| view.handles.get(*handle).is_some_and(|child| !child.is_terminal());
         self.plans.retain(|handle, _| is_unfinished(handle));
-        self.drivers.retain(|handle, _| is_unfinished(handle));
+        self.drivers
+            .retain(|handle, _| is_unfinished(handle) && !view.handles.get(*handle).is_some_and(Child::is_queued));
         self.workspaces.catch_up(view);
         for (run, process) in self.spares.catch_up(&self.context, view) {
             if let Some(child) = view.handles.by_run(run) {
@@ -111,7 +112,11 @@ impl Executor {
     }
 
     fn start_driver(&mut self, view: &View, child: &Child, spare: Option<SpareProcess>) {
-        if let Some(mut plan) = self.plans.remove(&child.handle) {
+        // The plan is kept, since a child that waits for a usage limit is started again.
+        if let Some(mut plan) = self.plans.get(&child.handle).cloned() {
+            if child.usage_waits.suspensions > 0 {
+                plan.go_on(child, &self.context.bodies);
+            }
             workspace::adapt_to_worktree(&mut plan, view, child, &self.context.bodies);
             plan.setup.briefing.instructions.extend(guidance::roster(view, child));
             self.drivers.insert(child.handle, Driver::start(plan, spare, Observer::new(self.context.clone(), child)));
@@ -124,6 +129,12 @@ impl Executor {
         match (intent, driver) {
             (Intent::Process(ProcessIntent::Supervise), _) => self.start_driver(view, child, None),
             (Intent::Process(ProcessIntent::Spawn), Some(driver)) => driver.send(DriverCommand::Spawn),
+            (Intent::Submit, Some(driver))
+                if child.usage_waits.suspensions > 0 && child.launch.conversation.file().is_some() =>
+            {
+                let note = self.context.bodies.put(guidance::AFTER_USAGE_LIMIT, Keeping::InMemory);
+                driver.send(DriverCommand::Submit { prompt: note.unwrap_or_default(), recap: None });
+            }
             (Intent::Submit, Some(driver)) => {
                 driver.send(DriverCommand::Submit {
                     prompt: child.launch.prompt,
@@ -141,7 +152,11 @@ impl Executor {
                     ending,
                     Some(Ending::Completed | Ending::Incomplete(_) | Ending::ProviderFailed(_) | Ending::ResultMissing)
                 );
-                driver.send(if settled { DriverCommand::Dismiss } else { DriverCommand::Stop });
+                driver.send(if settled || child.is_suspending() {
+                    DriverCommand::Dismiss
+                } else {
+                    DriverCommand::Stop
+                });
             }
             (Intent::Process(ProcessIntent::Terminate), None) => {
                 drop(tokio::spawn(observer().processes().confirm_cleanup(child.supervisor.clone())))

@@ -67,7 +67,7 @@ enum Command {
         #[arg(long, value_name = "SEQ|TIME")]
         at: Option<Moment>,
     },
-    /// Tell one subagent's story
+    /// Tell one subagent's story, or list a workflow's steps
     #[command(after_help = "Example:\n  pi-sub-inspect show sa-3")]
     Show {
         /// Its handle or full id
@@ -135,7 +135,10 @@ fn run(Cli { command, json, agent_dir }: Cli) -> Done {
         Command::List => list::run(&agent_dir()?, out),
         Command::Log { which, filter, follow } => log::run(&journal(which)?, &filter, follow, out),
         Command::Replay { which, at } => replay::run(&journal(which)?, at, out),
-        Command::Show { handle, which } => show::run(&journal(which)?, &handle, out),
+        Command::Show { handle, which } => match handle.parse() {
+            Ok(id) => super::workflow::run(&journal(which)?, id, out),
+            Err(_) => show::run(&journal(which)?, &handle, out),
+        },
         Command::Timeline { which, html } => timeline::run(&journal(which)?, html.as_deref(), out),
         Command::Stats(which) => stats::run(&journal(which)?, out),
         Command::Verify(which) => verify::run(&journal(which)?, out),

@@ -36,6 +36,7 @@ pub fn batch(view: &View, child: &Child) -> Option<Vec<String>> {
 pub fn label(view: &View, child: &Child) -> String {
     let batch = view.handles.launched_by(child.request).filter(|handles| handles.len() > 1);
     let place = batch.map(|all| format!("[{}/{}] ", all.partition_point(|it| *it <= child.handle), all.len()));
+    let place = child.launch.step().map(|step| format!("[{} step {}] ", step.workflow, step.number)).or(place);
     let role = child.launch.role.as_ref().map(|role| format!("{role}: "));
     format!("{}{}{}", place.unwrap_or_default(), role.unwrap_or_default(), child.launch.title)
 }

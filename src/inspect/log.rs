@@ -23,7 +23,7 @@ const POLL: Duration = Duration::from_millis(100);
 
 #[derive(Args)]
 pub struct Filter {
-    /// Only this subagent's events and the messages that it sent, by handle or full id
+    /// Only this subagent's events and the messages that it sent, by handle or full id; or a workflow's
     #[arg(long, value_name = "HANDLE")]
     child: Option<String>,
     /// Only events of these kinds, separated by commas
@@ -43,13 +43,22 @@ struct Printer<'a> {
     follow: bool,
     last: Cell<Seq>,
     child: Cell<Option<Handle>>,
+    has_seen_workflow: Cell<bool>,
     day: Cell<String>,
 }
 
 pub fn run(layout: &Layout, filter: &Filter, follow: bool, out: &Output) -> Done {
     let contents = source::contents(layout);
-    let printer =
-        Printer { filter, out, contents, follow, last: Cell::new(0), child: Cell::new(None), day: Cell::default() };
+    let printer = Printer {
+        filter,
+        out,
+        contents,
+        follow,
+        last: Cell::new(0),
+        child: Cell::new(None),
+        has_seen_workflow: Cell::new(false),
+        day: Cell::default(),
+    };
     loop {
         let seen = anchor(layout);
         let history = source::read(layout, || &printer).map_err(|error| source::unreadable(layout, &error))?;
@@ -57,7 +66,8 @@ pub fn run(layout: &Layout, filter: &Filter, follow: bool, out: &Output) -> Done
         let verdict = source::judge(layout, history.damage.as_ref());
         if follow {
             stream_until_changed(layout, seen, &printer);
-        } else if let (Some(name), None) = (&filter.child, printer.child.get()) {
+        } else if let (Some(name), None, false) = (&filter.child, printer.child.get(), printer.has_seen_workflow.get())
+        {
             return Err(Refusal::not_found(
                 format!("unknown subagent {name:?}"),
                 format!(
@@ -109,7 +119,10 @@ impl Printer<'_> {
         {
             self.child.set(Some(*handle));
         }
-        (child.is_none() || self.child.get().is_some_and(|handle| concerns(record, handle)))
+        let is_workflows =
+            matches!((child, &record.event), (Some(name), Event::Workflow(id, _)) if name.parse() == Ok(*id));
+        self.has_seen_workflow.set(self.has_seen_workflow.get() || is_workflows);
+        (child.is_none() || is_workflows || self.child.get().is_some_and(|handle| concerns(record, handle)))
             && (kind.is_empty() || kind.iter().any(|kind| kind.eq_ignore_ascii_case(record.event.kind())))
             && since.is_none_or(|since| since.place(record).is_ge())
     }

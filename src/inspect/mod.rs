@@ -20,6 +20,7 @@ mod stats;
 pub mod table;
 mod timeline;
 mod verify;
+mod workflow;
 
 pub use cli::main;
 

@@ -49,6 +49,10 @@ pub fn run(layout: &Layout, at: Option<Moment>, out: &Output) -> Done {
     out.blank();
     let is_live = at.is_none() && layout.is_live();
     let has_daemon = is_past || layout.is_live();
+    if let Some(workflows) = &snapshot.workflows {
+        workflows.iter().for_each(|report| out.text(PLAIN, crate::report::workflow::headline(report, view.at)));
+        out.blank();
+    }
     print_children(&snapshot.children, if is_live { clock::now() } else { view.at }, has_daemon, out);
     out.blank();
     let locks = snapshot.locks.iter().map(|lock| lock.handle.clone()).collect();

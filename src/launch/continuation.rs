@@ -3,7 +3,7 @@
 use super::session_file;
 use crate::base::Refusal;
 use crate::events::Conversation;
-use crate::projections::{Child, Stage};
+use crate::projections::Child;
 use crate::protocol::{ContextMode, LaunchRequest, Task};
 use crate::report::stored::Stored;
 use crate::report::{Contents, guidance};
@@ -20,7 +20,7 @@ pub fn request(child: &Child, contents: &Stored) -> Result<LaunchRequest, Refusa
         let entries = saved.as_ref().and_then(|file| session_file::entries(file).ok()).unwrap_or_default();
         entries.contains(serde_json::Value::from(prompt.trim()).to_string().trim_matches('"'))
     };
-    let has_task = child.stage >= Stage::Submitted && (child.stop_reason.is_some() || is_in_file());
+    let has_task = child.was_given_task() && (child.stop_reason.is_some() || is_in_file());
     let has_history = matches!(launch.conversation, Conversation::Resumed { .. }) && saved.is_some();
     Ok(LaunchRequest {
         task: Task::Prompt(if has_task { guidance::INTERRUPTED.into() } else { prompt.to_string() }),
@@ -28,6 +28,7 @@ pub fn request(child: &Child, contents: &Stored) -> Result<LaunchRequest, Refusa
         context: Some(ContextMode::Auto),
         restarts: !has_task && !has_history,
         persist: Some(launch.conversation.file().is_some()),
+        description: launch.description.clone(),
         wake: Some(launch.wake),
         startup_timeout_ms: Some(launch.startup_timeout_ms),
         detach: launch.detach.then_some(true),

@@ -139,6 +139,13 @@ pub fn precheck(request: &LaunchRequest, host: &Host, config: &Config) -> Result
             .choose(&config.catalog(&models::session_facts(host)), &config.settings.fallback_models);
         chosen.map_err(|fact| Refusal::not_found(fact, "give one of those as model, or leave model out"))?;
     }
+    let is_trusted =
+        |name: &&String| config.settings.trusted_commands.keys().any(|it| it.eq_ignore_ascii_case(name.trim()));
+    if let Some(name) = request.check.as_ref().filter(|name| !is_trusted(name)) {
+        let known = crate::text::nearest(name, config.settings.trusted_commands.keys().map(String::as_str), 24);
+        let hint = format!("a check is the name of one of the user's trustedCommands, which has {known}");
+        return Err(Refusal::not_found(format!("unknown check {}", crate::text::quoted(name)), hint));
+    }
     match &request.result_schema {
         Some(ResultSchema::Given(schema)) => result_schema::check(schema.clone()).map(drop),
         Some(ResultSchema::None) | None => Ok(()),

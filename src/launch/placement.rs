@@ -146,6 +146,10 @@ impl Resolver<'_> {
         if let Some((place, checkout)) = &site.worktree {
             site.dir = place.path().iter().chain(cwd.strip_prefix(&checkout.root).unwrap_or(Path::new(""))).collect();
             site.gate_folder = is_gated.then(|| CheckoutLock::of_worktree(place).0);
+            // A script's parallel steps would otherwise all land at once. One that goes on keeps what it had.
+            if request.step.is_some() && request.apply.is_none() && self.earlier.is_none() {
+                site.conditions.review.get_or_insert(RequiredBy::Caller);
+            }
             // A gate and a lease would have to be arranged now.
             site.may_share =
                 isolation == Isolation::Auto && !is_gated && !needs_lease && site.conditions.review.is_none();

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::events::Conversation;
 use crate::journal::Bodies;
 use crate::process::lock;
-use crate::projections::{Child, Stage};
+use crate::projections::Child;
 use crate::rules::Refusal;
 use crate::text;
 
@@ -21,7 +21,7 @@ pub fn of(child: &Child, bodies: &Bodies) -> Result<PathBuf, Refusal> {
     let file = child.launch.conversation.file().ok_or_else(|| cannot("it ran with persist: false".into()))?;
     // Pi writes a header at startup, so the file alone would pass for a conversation.
     let is_new = matches!(child.launch.conversation, Conversation::New { .. });
-    if is_new && child.stage < Stage::Submitted && !child.has_gaps {
+    if is_new && !child.was_given_task() && !child.has_gaps {
         return Err(cannot("it ended before it got its task, so no conversation was saved".into()));
     }
     Ok(bodies.get_text(file).map_err(|fault| cannot(format!("the record of its paths is {fault}")))?.into())

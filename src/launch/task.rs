@@ -218,6 +218,7 @@ impl Resolver<'_> {
             detach: draft.detach,
             startup_timeout_ms: self.startup_timeout_ms(request),
             execution_timeout_ms: draft.execution_timeout_ms,
+            max_usage_wait_ms: u64::from(settings.usage_limit_wait_hours) * 3_600_000,
         })
     }
 }

@@ -91,7 +91,9 @@ pub fn check(path: &Path) -> Result<Option<RunId>, Refusal> {
 
 pub fn acquire(path: &Path, holder: &Holder) -> Result<(), Refusal> {
     loop {
-        let earlier = check(path)?;
+        // A run that waited for a usage limit still holds its lock, under its earlier supervisor.
+        let is_own = matches!(read(path), Ok(State::Held(held)) if held.run_id == holder.run_id);
+        let earlier = if is_own { Some(holder.run_id) } else { check(path)? };
         let create = || {
             earlier.map(|run| release(path, run)).transpose()?;
             Ok::<_, io::Error>(files::stage(path, &serde_json::to_vec(holder)?)?.persist_noclobber(path)?)

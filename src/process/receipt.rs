@@ -88,6 +88,11 @@ pub fn write(dir: &Path, receipt: &Receipt) -> io::Result<()> {
     files::if_present(std::fs::remove_file(liveness_lock_path(dir, receipt.run))).map(drop)
 }
 
+/// A run that waited for a usage limit has a receipt from its earlier supervisor, which says nothing of the next.
+pub fn revoke(dir: &Path, run: RunId) -> io::Result<()> {
+    files::if_present(std::fs::remove_file(receipt_path(dir, run))).map(drop)
+}
+
 /// Whether a supervisor of the run ever started here.
 pub fn has_trace(dir: &Path, run: RunId) -> bool {
     liveness_lock_path(dir, run).exists() || receipt_path(dir, run).exists() || stand_in(dir, run).is_some()

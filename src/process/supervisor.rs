@@ -68,6 +68,7 @@ pub fn supervise(receipts: &Path, run: RunId) -> io::Result<()> {
     unistd::setsid()?;
     let _liveness_lock = receipt::hold_liveness_lock(receipts, run)?;
     let _tree_lock = receipt::hold_tree_lock(receipts, run)?;
+    receipt::revoke(receipts, run)?;
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let (from_daemon, mut daemon) = UnixStream::from_std(lifeline)?.into_split();
         let (proof, leftovers) = watch(LineReader::new(from_daemon, MAX_GO_BYTES), &mut daemon, receipts, run).await?;

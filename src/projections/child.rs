@@ -41,6 +41,7 @@ pub struct Child {
     pub orphaned_at: Option<Timestamp>,
     /// Whether records were lost while the child was unfinished, in which case a missing event proves nothing.
     pub has_gaps: bool,
+    pub usage_waits: super::UsageWaits,
 }
 
 /// Says how far the launch got. Ending a child does not change its stage.
@@ -143,6 +144,7 @@ impl Child {
             workspace: Workspace::default(),
             orphaned_at: None,
             has_gaps: false,
+            usage_waits: Default::default(),
         }
     }
 
@@ -166,6 +168,7 @@ impl Child {
             subject: Subject::Child(self.handle),
             run: self.run,
             phase: match (&self.ended, &self.cleanup) {
+                (None, _) if self.is_suspending() => ProcessPhase::Ending,
                 (None, _) => ProcessPhase::Wanted,
                 (Some(_), None) => ProcessPhase::Ending,
                 (Some(_), Some(Cleanup { proof: None, .. })) => ProcessPhase::Unconfirmed,
@@ -175,6 +178,21 @@ impl Child {
             process: self.process.as_ref(),
             has_gaps: self.has_gaps,
         }
+    }
+
+    pub fn is_suspending(&self) -> bool {
+        self.usage_waits.is_suspending && self.ended.is_none()
+    }
+
+    /// Whether its task has been sent, to this Pi or to one that it has since given up.
+    pub fn was_given_task(&self) -> bool {
+        self.stage >= Stage::Submitted || self.usage_waits.suspensions > 0
+    }
+
+    /// Whether a usage limit ended it, because the wait would have been too long.
+    pub fn was_ended_by_usage_limit(&self) -> bool {
+        self.usage_waits.is_limited
+            && self.ended.as_ref().is_some_and(|it| matches!(it.ending, Ending::ProviderFailed(_)))
     }
 
     pub fn is_queued(&self) -> bool {
@@ -189,7 +207,11 @@ impl Child {
     /// Returns the steer that has been sent and not yet answered. Steers are sent one at a time, to keep their order.
     pub fn steer_in_flight(&self) -> Option<&Steer> {
         let is_unanswered = |steer: &&Steer| steer.receipt.is_none() && steer.route == Route::Pushed;
-        self.mailbox.steers.iter().find(is_unanswered).filter(|_| self.stage == Stage::Working)
+        self.mailbox
+            .steers
+            .iter()
+            .find(is_unanswered)
+            .filter(|_| self.stage == Stage::Working && !self.usage_waits.is_suspending)
     }
 
     /// Returns who launched the child.
@@ -221,6 +243,20 @@ impl Child {
         self.mailbox.apply(event);
         self.workspace.apply(at, event);
         match event {
+            ChildEvent::UsageLimitHit { until } => {
+                let waits = &mut self.usage_waits;
+                (waits.is_limited, waits.is_suspending) = (true, self.ended.is_none());
+                waits.total_ms = waits.total_ms.saturating_add(until.since(at));
+                waits.time_left_ms = self.deadline.take().map(|deadline| deadline.expires_at.since(at));
+            }
+            ChildEvent::Suspended { .. } => {
+                (self.usage_waits.is_suspending, self.usage_waits.suspensions) =
+                    (false, self.usage_waits.suspensions + 1);
+                (self.stage, self.supervisor, self.process, self.activity) = (Stage::Queued, None, None, None);
+            }
+            ChildEvent::LaunchStarted if self.usage_waits.suspensions > 0 => {
+                (self.stage, self.usage_waits.is_limited) = (Stage::Launching, false);
+            }
             ChildEvent::LaunchStarted => (self.stage, self.started_at) = (Stage::Launching, at),
             ChildEvent::SupervisorStarted(id) => (self.stage, self.supervisor) = (Stage::Supervised, Some(id.clone())),
             ChildEvent::ProcessSpawned(id) => (self.stage, self.process) = (Stage::Starting, Some(id.clone())),

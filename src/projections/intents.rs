@@ -31,7 +31,7 @@ pub fn intents(view: &View) -> BTreeSet<(Handle, Intent)> {
 fn next_step(child: &Child) -> Option<Intent> {
     let process = child.lifecycle().intent().map(Intent::Process);
     match child.stage {
-        _ if child.ended.is_some() => process,
+        _ if child.ended.is_some() || child.is_suspending() => process,
         Stage::Queued | Stage::Starting => None,
         Stage::Launching if child.workspace.awaits_worktree() => None,
         Stage::Supervised if child.workspace.awaits_lease() => None,

@@ -17,6 +17,7 @@ mod mailbox;
 mod parent_messages;
 mod spares;
 mod usage;
+mod usage_limits;
 mod workflow;
 mod workspace;
 
@@ -34,6 +35,7 @@ pub use mailbox::{Mailbox, Route, Steer, Wait};
 pub use parent_messages::ParentMessages;
 pub use spares::{Spare, SpareState, Spares};
 pub use usage::{Spend, Spending};
+pub use usage_limits::{ProviderHolds, UsageWaits, provider};
 pub use workflow::{Step, Workflow, WorkflowState, Workflows};
 pub use workspace::*;
 
@@ -55,6 +57,7 @@ pub struct View {
     pub losses: Losses,
     pub spares: Spares,
     pub workflows: Workflows,
+    pub provider_holds: ProviderHolds,
     listing: Listing,
     pending_workspaces: PendingWorkspaces,
     /// This is like `at`, but a rebuild does not move it, since a rebuild happens between one daemon and the next.
@@ -109,6 +112,8 @@ impl View {
                 self.handles.unfinished().for_each(|child| self.locks.claim(child));
             }
             Event::JournalRebuilt { damage, kept_in } => self.losses.add_rebuild(at, damage, kept_in),
+            Event::ProviderHeld { provider, until } => drop(self.provider_holds.0.insert(provider.clone(), *until)),
+            Event::ProviderReleased { provider } => drop(self.provider_holds.0.remove(provider)),
             Event::LossReported => self.losses.mark_reported(),
             Event::ClockJumped { by_ms } => {
                 self.handles.shift_deadlines(*by_ms);
@@ -116,6 +121,11 @@ impl View {
             }
             Event::BodyLost(hash) => drop(self.losses.bodies.insert(*hash)),
         }
+    }
+
+    /// When the usage limit that the child is waiting for resets.
+    pub fn held_until(&self, child: &Child) -> Option<Timestamp> {
+        self.provider_holds.of(child.model()).filter(|_| child.is_queued() || child.is_suspending())
     }
 
     /// When a daemon last wrote to the journal.

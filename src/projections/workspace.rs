@@ -232,6 +232,8 @@ impl Workspace {
     pub(super) fn apply(&mut self, at: Timestamp, event: &ChildEvent) {
         match (event, &mut self.lease) {
             (ChildEvent::SupervisorStarted(_), Some(lease)) => lease.may_be_held = true,
+            // Its lease may be taken over while it waits, so its next Pi asks for it again.
+            (ChildEvent::Suspended { .. }, Some(lease)) => lease.is_acquired = false,
             (ChildEvent::Workspace(event), _) => self.fold(at, event),
             _ => {}
         }

@@ -44,6 +44,10 @@ pub enum ChildRequest {
     Drain,
     /// It is about to finish. Answered when its check has run, with what it is to be told.
     Check,
+    /// Its provider has refused it until this Unix time in milliseconds. This is a checkpoint too.
+    UsageLimit {
+        resets_at: Option<i64>,
+    },
     Checkpoint {
         at: Checkpoint,
     },

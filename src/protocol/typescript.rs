@@ -95,7 +95,7 @@ fn the_typescript_types_are_current() {
         report::Snapshot,
         WorkflowControl,
         Approval,
-        crate::workflow::library::SavedWorkflow,
+        SavedWorkflow,
         report::workflow::WorkflowReport,
         report::workflow::WorkflowStanding,
         report::workflow::WorkflowStatus,

@@ -49,7 +49,7 @@ pub enum ViewUpdate {
 }
 
 #[serde_with::skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 #[ts(optional_fields)]
 pub struct Row {
@@ -86,9 +86,10 @@ pub struct Row {
     pub check: Option<CheckStatus>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum RowStatus {
+    #[default]
     Queued,
     Starting,
     Running,
@@ -99,6 +100,8 @@ pub enum RowStatus {
     Failed,
     Cancelled,
     TimedOut,
+    /// Only a workflow can be.
+    Paused,
 }
 
 #[derive(Debug, Serialize, TS)]

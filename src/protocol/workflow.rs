@@ -49,3 +49,9 @@ pub struct Approval {
     pub handle: String,
     pub question: String,
 }
+
+#[derive(Debug, Serialize, TS)]
+pub struct SavedWorkflow {
+    pub name: String,
+    pub description: String,
+}

@@ -18,6 +18,7 @@ pub struct Facts {
     pub unread: bool,
     pub generation: usize,
     pub how_to_continue: Option<String>,
+    pub held_until: Option<events::Timestamp>,
 }
 
 impl Facts {
@@ -28,6 +29,7 @@ impl Facts {
             unread: view.is_unread(child),
             generation: rules::generation(view, child),
             how_to_continue: rules::how_to_continue(view, child),
+            held_until: view.held_until(child),
         }
     }
 }
@@ -90,7 +92,7 @@ pub fn report_parts(child: &Child) -> Vec<Said> {
 
 /// The report, with at most `max_output` bytes of output.
 pub(super) fn build(facts: &Facts, contents: &dyn Contents, max_output: usize) -> ChildReport {
-    let Facts { child, spend, unread, generation, how_to_continue } = facts;
+    let Facts { child, spend, unread, generation, how_to_continue, held_until } = facts;
     let launch = &child.launch;
     let spec = contents.spec(launch);
     let resolved = match &spec {
@@ -155,6 +157,7 @@ pub(super) fn build(facts: &Facts, contents: &dyn Contents, max_output: usize) -
             started_at: deadline.started_at.0,
             expires_at: deadline.expires_at.0,
         }),
+        waiting_until: held_until.map(|until| until.0),
         last_activity_at: child.last_activity_at.map(|at| at.0),
         activity: current.map(|activity| activity.kind.into()),
         current_tool: current.and_then(|activity| activity.tool.clone()),

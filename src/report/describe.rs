@@ -86,7 +86,7 @@ fn describe(at: Timestamp, event: &Event, contents: &dyn Contents) -> String {
     match event {
         Event::Child(_, event) => describe_child(at, event, contents),
         Event::Spare(run, event) => format!("spare {}: {}", short(run), describe_spare(event)),
-        Event::Workflow(id, event) => format!("{id}: {}", super::workflow::event(event, contents)),
+        Event::Workflow(id, event) => format!("{id}: {}", super::workflow_events::event(event, contents)),
         Event::SessionNamed(session) => {
             format!("{} in {}", contents.text(&session.id), contents.text(&session.project))
         }
@@ -121,12 +121,16 @@ fn describe(at: Timestamp, event: &Event, contents: &dyn Contents) -> String {
             let how = if *by_ms < 0 { "was set back by" } else { "was set forward, or the machine slept, for" };
             format!("the clock {how} {}", text::duration(by_ms.unsigned_abs()))
         }
+        Event::ProviderHeld { provider, until } => {
+            format!("nothing starts on {provider} until {}", text::moment(*until))
+        }
+        Event::ProviderReleased { provider } => format!("subagents may start on {provider} again"),
         Event::LossReported => "the user was told of the damage".into(),
         Event::BodyLost(hash) => format!("{hash} is missing or altered"),
     }
 }
 
-pub(super) fn quote(body: &Body, contents: &dyn Contents) -> String {
+fn quote(body: &Body, contents: &dyn Contents) -> String {
     match (body.bytes <= MAX_QUOTED_BYTES).then(|| contents.body(body)) {
         Some(Ok(content)) => format!("\"{}\"", text::one_line(&content, EXCERPT_BYTES)),
         Some(Err(fault)) => format!("[{fault}]"),
@@ -184,6 +188,8 @@ fn describe_child(at: Timestamp, event: &ChildEvent, contents: &dyn Contents) ->
         ModelSwitched(reason) => format!("it changes model {}", phrases::switch_reason(*reason)),
         ModelSwitchFailed => "it stays on its model".into(),
         Reminded(Reminder::Budget) => "the budget is nearly used up".into(),
+        UsageLimitHit { until } => format!("its provider's usage limit lasts until {}", text::moment(*until)),
+        Suspended { proof, .. } => format!("it waits without a Pi: {}", describe_proof(*proof)),
         Requeued => "its parent is back, so it stays in the queue".into(),
         Reminded(Reminder::Limit) => "it is near one of its limits".into(),
         Reminded(Reminder::Time) => "it is told how long it has run".into(),

@@ -16,6 +16,8 @@ pub const BUDGET_REMINDER: &str =
     "The budget shared by all subagents is nearly used up. Finish now, and report what you have.";
 pub const INTERRUPTED: &str = "You were interrupted. Carry on with your task from where you were, and then report on \
 all of it. A tool call that has no result may or may not have taken effect: check before you repeat it.";
+pub const AFTER_USAGE_LIMIT: &str =
+    "You were interrupted. A usage limit has now reset, so carry on with your task from where you were.";
 pub const CARRY_ON: &str = "The last request to the model failed. Carry on with the task from where you were.";
 
 pub fn time_reminder(child: &Child, now: Timestamp) -> String {

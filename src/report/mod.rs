@@ -13,6 +13,7 @@ mod shape;
 mod snapshot;
 pub mod stored;
 pub mod workflow;
+mod workflow_events;
 pub mod workspace;
 
 use std::sync::Arc;

@@ -49,7 +49,7 @@ pub struct Work {
 pub enum WorkStatus {
     Queued,
     Running,
-    /// A crash or a quit ended it, or it is a paused workflow. It can be continued.
+    /// A crash, a quit or a limit ended it, or it is a paused workflow. It can be continued.
     #[strum(to_string = "cut short")]
     CutShort,
     /// It has ended, and only its kept changes are outstanding.
@@ -71,6 +71,7 @@ impl Work {
                 {
                     WorkStatus::CutShort
                 }
+                _ if can_continue && crate::rules::continuation::was_cut_short(child) => WorkStatus::CutShort,
                 _ => has_kept_work.then_some(WorkStatus::Kept)?,
             };
             let activity = child.activity.as_ref().filter(|_| status == WorkStatus::Running);
@@ -84,7 +85,10 @@ impl Work {
                     Owner::Lead(lead) => Some(lead.to_string()),
                     Owner::Workflow(step) => Some(step.workflow.to_string()),
                 },
-                doing: activity.map(|it| phrases::activity(it.kind.into(), it.tool.as_deref())),
+                doing: view
+                    .held_until(child)
+                    .map(phrases::usage_wait)
+                    .or(activity.map(|it| phrases::activity(it.kind.into(), it.tool.as_deref()))),
                 started_at: child.started_at.0,
                 finished_at: child
                     .ended

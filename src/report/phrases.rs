@@ -40,6 +40,11 @@ pub fn verdict(child: &Child) -> Option<String> {
     Some(format!("{} {}{}{kept}", child.handle, super::outcome(child)?, cause.unwrap_or_default()))
 }
 
+/// For a child or workflow that is waiting.
+pub fn usage_wait(until: crate::events::Timestamp) -> String {
+    format!("waiting for a usage limit to reset at {}", text::moment(until))
+}
+
 pub fn doubt(doubt: Doubt) -> &'static str {
     match doubt {
         Doubt::SupervisorLost => "its supervisor died without a receipt",
@@ -65,7 +70,8 @@ pub fn remarks(child: &Child, contents: &dyn Contents) -> Vec<String> {
         Some(format!("it {verb} to {model} {why}"))
     };
     let (switches, notes) = (child.switches.iter().filter_map(switch), child.notes.iter().map(|it| note(it, contents)));
-    retried.into_iter().chain(switches).chain(notes).collect()
+    let waited = (child.usage_waits.suspensions > 0).then(|| "it has had to wait for a usage limit".to_owned());
+    retried.into_iter().chain(waited).chain(switches).chain(notes).collect()
 }
 
 pub fn switch_reason(reason: SwitchReason) -> &'static str {

@@ -69,6 +69,11 @@ fn headline(report: &ChildReport, now: Timestamp) -> String {
     tags.extend(report.unread.then(|| "unread".to_owned()));
     let tags = text::list(tags);
     match (state.outcome, &report.error_message) {
+        (None, _) if report.waiting_until.is_some() => {
+            let until = Timestamp(report.waiting_until.unwrap_or_default());
+            let (wait, left) = (phrases::usage_wait(until), text::duration(until.since(now)));
+            format!("{handle} is {wait}, in {left}, and then goes on by itself ({tags})")
+        }
         (None, _) if state.status == Status::Queued => format!("{handle} queued for a free slot ({tags})"),
         (None, _) => format!("{handle} running for {elapsed} ({tags})"),
         (Some(outcome), None) => format!("{handle} {outcome} in {elapsed} ({tags})"),

@@ -88,6 +88,8 @@ pub struct ChildReport {
     pub initial_model: Option<String>,
     pub detached: Option<bool>,
     pub deadline: Option<Deadline>,
+    /// It is waiting for its provider's usage limit, which resets at this time.
+    pub waiting_until: Option<i64>,
     pub last_activity_at: Option<i64>,
     pub activity: Option<Activity>,
     pub current_tool: Option<String>,

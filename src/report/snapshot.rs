@@ -3,8 +3,11 @@
 use serde::Serialize;
 use ts_rs::TS;
 
+use super::workflow::{WorkflowFacts, WorkflowReport};
 use super::{ChildReport, Contents, Facts, render};
 use crate::projections::{self, View};
+
+const MAX_RESULT_BYTES: usize = 50 * 1024;
 
 #[derive(Debug, Serialize, TS)]
 pub struct Snapshot {
@@ -17,6 +20,9 @@ pub struct Snapshot {
     pub uncharged: Vec<String>,
     pub locks: Vec<HeldLock>,
     pub intents: Vec<PendingIntent>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub workflows: Option<Vec<WorkflowReport>>,
 }
 
 #[derive(Debug, Serialize, TS)]
@@ -40,8 +46,12 @@ impl Snapshot {
             handle: format!("{handle}"),
             kind: intent.into(),
         };
+        let workflows: Vec<_> = crate::rules::workflow::listed(view)
+            .map(|it| WorkflowFacts::of(view, it).report(contents, MAX_RESULT_BYTES))
+            .collect();
         Self {
             seq: view.seq,
+            workflows: Some(workflows).filter(|workflows| !workflows.is_empty()),
             children: view.listed().flat_map(alone).collect(),
             inbox: view.unread().map(|child| child.handle.to_string()).collect(),
             uncharged: view.uncharged().map(|child| child.handle.to_string()).collect(),

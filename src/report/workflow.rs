@@ -98,19 +98,42 @@ enum Failure {
     Refused(Text),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum StepStatus {
+    Waiting,
+    Running,
+    Completed,
+    Reused,
+    Failed,
+}
+
+pub fn step_status(view: &View, step: &Step) -> StepStatus {
+    let is_running = |child: &Child| !child.is_terminal() && !child.is_queued();
+    match step.result() {
+        Some(StepResult::Reused { .. }) => StepStatus::Reused,
+        Some(StepResult::Produced { .. } | StepResult::Loaded(_)) => StepStatus::Completed,
+        Some(StepResult::ChildFailed(_) | StepResult::Refused(_)) => StepStatus::Failed,
+        None if step.child().and_then(|it| view.handles.get(it)).is_some_and(is_running) => StepStatus::Running,
+        None => StepStatus::Waiting,
+    }
+}
+
 impl StepCounts {
     fn add(&mut self, view: &View, step: &Step) {
-        let is_running = |child: &Child| !child.is_terminal() && !child.is_queued();
+        let status = step_status(view, step);
         self.total += 1;
-        match step.result() {
-            Some(StepResult::Reused { .. }) => (self.completed, self.reused) = (self.completed + 1, self.reused + 1),
-            Some(StepResult::Produced { .. } | StepResult::Loaded(_)) => self.completed += 1,
-            Some(StepResult::ChildFailed(_) | StepResult::Refused(_)) => self.failed += 1,
-            None => {
-                self.running += usize::from(step.child().and_then(|it| view.handles.get(it)).is_some_and(is_running))
-            }
-        }
+        self.running += usize::from(status == StepStatus::Running);
+        self.completed += usize::from(matches!(status, StepStatus::Completed | StepStatus::Reused));
+        self.failed += usize::from(status == StepStatus::Failed);
+        self.reused += usize::from(status == StepStatus::Reused);
     }
+}
+
+/// What the script has logged, oldest first.
+pub fn log(workflow: &Workflow) -> impl DoubleEndedIterator<Item = &String> {
+    workflow.notes.iter().filter_map(|note| if let ScriptNote::Logged(line) = note { Some(line) } else { None })
 }
 
 /// `None` until the workflow has ended.
@@ -157,9 +180,7 @@ impl WorkflowFacts {
         };
         let thrown =
             workflow.notes.iter().filter_map(|it| if let ScriptNote::Threw(it) = it { Some(it) } else { None });
-        let logged =
-            workflow.notes.iter().filter_map(|it| if let ScriptNote::Logged(it) = it { Some(it) } else { None });
-        let mut log: Vec<_> = logged.rev().take(LOG_LINES).cloned().collect();
+        let mut log: Vec<_> = log(workflow).rev().take(LOG_LINES).cloned().collect();
         log.reverse();
         let mut problems: Vec<_> = thrown.map(|error| format!("the script threw, at {error}")).collect();
         problems.dedup();
@@ -171,7 +192,10 @@ impl WorkflowFacts {
             state: WorkflowStanding {
                 status,
                 outcome: outcome(&workflow.state).filter(|_| is_at_rest),
-                reason: None,
+                reason: workflow
+                    .open_attempts()
+                    .find_map(|(_, it)| view.held_until(view.handles.get(it)?))
+                    .map(phrases::usage_wait),
                 finished_at: (status != WorkflowStatus::Running).then_some(workflow.changed_at.0),
             },
             result: None,
@@ -194,7 +218,7 @@ impl WorkflowFacts {
     /// The report, with the result if that has at most `max_result` bytes.
     pub fn report(&self, contents: &dyn Contents, max_result: usize) -> WorkflowReport {
         let mut report = self.report.clone();
-        report.state.reason = self.reason(contents).map(|reason| text::printable(&reason));
+        report.state.reason = self.reason(contents).map(|reason| text::printable(&reason)).or(report.state.reason);
         let declared = contents.text(&self.declared_phases);
         let mut begun = std::mem::take(&mut report.phases);
         for title in declared.lines().take(MAX_PHASES) {
@@ -239,8 +263,8 @@ impl WorkflowFacts {
                 let budget = text::count(self.grants.1.unwrap_or_default(), "output token");
                 format!("it has spent its budget of {budget}; continuing allows as many again")
             }
-            WorkflowState::Paused(why) => pause(why, contents),
-            WorkflowState::Ended(how) => ending(how, contents),
+            WorkflowState::Paused(why) => super::workflow_events::pause(why, contents),
+            WorkflowState::Ended(how) => super::workflow_events::ending(how, contents),
         })
     }
 
@@ -296,7 +320,7 @@ impl WorkflowFacts {
     }
 }
 
-fn headline(report: &WorkflowReport, now: Timestamp) -> String {
+pub fn headline(report: &WorkflowReport, now: Timestamp) -> String {
     let WorkflowReport { handle, name, state, steps, usage, .. } = report;
     let elapsed = text::duration(state.finished_at.map_or(now, Timestamp).since(Timestamp(report.started_at)));
     let standing = match (state.outcome, state.status) {
@@ -330,59 +354,6 @@ pub fn verdict(workflow: &Workflow) -> String {
         count => format!(" ({} failed)", text::count(count, "step")),
     };
     format!("{} {}{failed}", workflow.id, outcome(&workflow.state).map_or("paused".into(), |it| it.to_string()))
-}
-
-fn pause(why: &Pause, contents: &dyn Contents) -> String {
-    match why {
-        Pause::Crashed(_) => "Pi or the subagent daemon died; it goes on when the session is reopened".into(),
-        Pause::Stale => "a crash cut it short more than a day ago".into(),
-        Pause::Quit => "Pi quit, or left the conversation".into(),
-        Pause::ByUser => "the user paused it".into(),
-        Pause::Approval => {
-            format!("the user is asked whether it may pass {} agents", rules::workflow::AGENTS_WITHOUT_ASKING)
-        }
-        Pause::AgentCap => "it has started as many agents as it may".into(),
-        Pause::TokenBudget => "it has spent its budget".into(),
-        Pause::Blocked(why) => contents.text(why),
-    }
-}
-
-fn ending(how: &WorkflowEnding, contents: &dyn Contents) -> String {
-    match how {
-        WorkflowEnding::Returned(result) => format!("it returned {}", super::describe::quote(result, contents)),
-        WorkflowEnding::ScriptFailed(why) => contents.text(why),
-        WorkflowEnding::Stopped(_) => "it was stopped".into(),
-        WorkflowEnding::Replaced(by) => format!("{by} took its place"),
-    }
-}
-
-/// One event in one line.
-pub fn event(event: &WorkflowEvent, contents: &dyn Contents) -> String {
-    match event {
-        WorkflowEvent::Started { launch, .. } => {
-            let resumes = launch.borrows_from.map(|earlier| format!(", resuming {earlier}")).unwrap_or_default();
-            format!("{}{resumes}", launch.name)
-        }
-        WorkflowEvent::StepIssued(StepCall { number, label, phase, .. }) => {
-            format!("step {number}{}: {label}", if phase.is_empty() { String::new() } else { format!(" in {phase}") })
-        }
-        WorkflowEvent::StepSettled { number, result, .. } => match result {
-            StepResult::Produced { by, .. } => format!("step {number} has the result of {by}"),
-            StepResult::Reused { by, .. } => format!("step {number} reuses the result of {by}"),
-            StepResult::ChildFailed(child) => format!("step {number} failed with {child}"),
-            StepResult::Refused(why) => format!("step {number} failed: {}", contents.text(why)),
-            StepResult::Loaded(_) => format!("step {number} loaded its script"),
-        },
-        WorkflowEvent::Noted(ScriptNote::PhaseBegan(title)) => format!("phase {title}"),
-        WorkflowEvent::Noted(ScriptNote::Logged(line)) => line.clone(),
-        WorkflowEvent::Noted(ScriptNote::Threw(error)) => format!("the script threw, at {error}"),
-        WorkflowEvent::Paused(why) => pause(why, contents),
-        WorkflowEvent::Continued { .. } => "its script is replayed, and goes on".into(),
-        WorkflowEvent::Ended(how) => ending(how, contents),
-        WorkflowEvent::Announced(how) => super::describe::describe_announcement(*how).into(),
-        WorkflowEvent::Collected => "the parent's session holds its report".into(),
-        WorkflowEvent::CollectionRevoked => "the parent's session no longer holds its report".into(),
-    }
 }
 
 pub fn approval_question(workflow: &Workflow) -> String {

@@ -3,7 +3,7 @@
 use super::workspace::{self, Leases};
 use super::{ASK_FOR_REPAIR, Placement, Refusal, advice, allowance, naming, owners, settlement, workflow};
 use crate::events::*;
-use crate::projections::{Child, Parting, View, Work};
+use crate::projections::{Child, Parting, View, Work, provider};
 
 /// One launch or a batch, admitted whole or not at all.
 #[derive(Clone, Debug)]
@@ -191,7 +191,11 @@ pub(super) fn fill_slots(view: &View) -> Vec<Event> {
     }
     let mut slots = Slots::of(view, &view.limits);
     let mut leases = Leases::of(view);
-    let next = queued.filter(|child| !child.awaits_environment() && leases.admit(child, || slots.take(&child.launch)));
+    let next = queued.filter(|child| {
+        !child.awaits_environment()
+            && view.held_until(child).is_none()
+            && leases.admit(child, || child.launch.lead().is_some() || slots.take(&child.launch))
+    });
     next.map(|child| Event::Child(child.handle, ChildEvent::LaunchStarted)).collect()
 }
 
@@ -201,7 +205,9 @@ pub(super) fn starts_at_once(view: &View, admission: &Admission) -> Vec<bool> {
     let mut slots = Slots::of(view, &admission.limits);
     let queued: Vec<_> = view.handles.open().filter(|child| child.is_queued()).map(|child| &child.launch).collect();
     let line = queued.iter().copied().chain(admission.tasks.iter().map(|(_, launch)| launch));
-    line.map(|launch| slots.take(launch)).collect::<Vec<_>>().split_off(queued.len())
+    line.map(|launch| view.provider_holds.of(&launch.model).is_none() && slots.take(launch))
+        .collect::<Vec<_>>()
+        .split_off(queued.len())
 }
 
 struct Slots<'a> {
@@ -212,7 +218,8 @@ struct Slots<'a> {
 
 impl<'a> Slots<'a> {
     fn of(view: &'a View, limits: &'a Limits) -> Self {
-        let holders = view.handles.open().filter(|child| !child.is_queued());
+        // A lead holds its slot while it waits, so its child keeps one too while that waits for a usage limit.
+        let holders = view.handles.open().filter(|child| !child.is_queued() || child.launch.lead().is_some());
         Self { limits, taken: holders.map(|child| provider(child.model())).collect() }
     }
 
@@ -223,13 +230,5 @@ impl<'a> Slots<'a> {
             && !self.limits.max_running_per_provider.is_some_and(is_busy);
         self.taken.extend(is_free.then_some(provider));
         is_free
-    }
-}
-
-/// Returns a model's provider. All models whose names are too long to be held in an event count as one provider's.
-fn provider(model: &Text) -> &str {
-    match model {
-        Text::Inline(id) => id.split('/').next().unwrap_or_default(),
-        Text::Spilled(_) => "",
     }
 }

@@ -14,6 +14,10 @@ pub enum Checkpoint {
     ProviderFailed {
         is_transient: bool,
     },
+    /// It has given up because a usage limit is reached.
+    UsageLimit {
+        resets_at: Option<Timestamp>,
+    },
     SwitchFailed,
     BeforeSettling,
 }
@@ -21,7 +25,7 @@ pub enum Checkpoint {
 pub(super) fn pass(view: &View, child: &Child, checkpoint: Checkpoint, now: Timestamp) -> Vec<Event> {
     let own = |events: Vec<ChildEvent>| super::about(child.handle, events);
     let stop = |resource| own(settlement::end(child, Ending::Exhausted(resource)));
-    if child.ended.is_some() {
+    if child.ended.is_some() || child.is_suspending() {
         return Vec::new();
     }
     match checkpoint {
@@ -33,11 +37,19 @@ pub(super) fn pass(view: &View, child: &Child, checkpoint: Checkpoint, now: Time
         },
         // The child has nothing left for a retry. It is left to fail, since the provider's error says more than the
         // limit would.
-        Checkpoint::ProviderFailed { .. } if allowance::forbids_request(view, child).is_some() => Vec::new(),
+        Checkpoint::ProviderFailed { .. } | Checkpoint::UsageLimit { .. }
+            if allowance::forbids_request(view, child).is_some() =>
+        {
+            Vec::new()
+        }
         Checkpoint::ProviderFailed { is_transient } if is_transient && child.retries < child.launch.policy.retries => {
             own(vec![ChildEvent::Retried])
         }
         Checkpoint::ProviderFailed { .. } => own(switch(child, SwitchReason::Fallback).into_iter().collect()),
+        Checkpoint::UsageLimit { resets_at } => match switch(child, SwitchReason::Fallback) {
+            Some(fallback) => own(vec![fallback]),
+            None => super::usage_limits::hit(view, child, resets_at, now),
+        },
         Checkpoint::SwitchFailed => match child.switches.last() {
             Some(switch) if !switch.has_failed => own(vec![ChildEvent::ModelSwitchFailed]),
             _ => Vec::new(),

@@ -11,14 +11,15 @@ pub struct CutShort {
 }
 
 /// Whether a crash, a quit or a limit that is not its own ended the child.
-fn was_cut_short(child: &Child) -> bool {
-    matches!(
-        child.ended.as_ref().map(|ended| &ended.ending),
-        Some(
-            Ending::Stopped(Cause::DaemonLost | Cause::ParentLost | Cause::Shutdown)
-                | Ending::Exhausted(Resource::BudgetTokens | Resource::BudgetCost)
+pub fn was_cut_short(child: &Child) -> bool {
+    child.was_ended_by_usage_limit()
+        || matches!(
+            child.ended.as_ref().map(|ended| &ended.ending),
+            Some(
+                Ending::Stopped(Cause::DaemonLost | Cause::ParentLost | Cause::Shutdown)
+                    | Ending::Exhausted(Resource::BudgetTokens | Resource::BudgetCost)
+            )
         )
-    )
 }
 
 /// Without names, all that was cut short. A workflow that the user paused goes on only by name, or at the user's word.

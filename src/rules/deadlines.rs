@@ -23,8 +23,9 @@ pub(super) fn expire(view: &View, now: Timestamp) -> Vec<Event> {
 /// Returns when the rules next have something to decide, if no input comes first.
 pub fn next_due(view: &View) -> Option<Timestamp> {
     let waits = messaging::waits(view).map(|(_, wait)| wait.expires_at);
+    let resets = view.provider_holds.iter().map(|(_, until)| until);
     let clients = awaited_clients(view).map(|(_, due)| due);
-    armed(view).map(|(_, deadline)| deadline.expires_at).chain(clients).chain(waits).min()
+    armed(view).map(|(_, deadline)| deadline.expires_at).chain(clients).chain(waits).chain(resets).min()
 }
 
 fn armed(view: &View) -> impl Iterator<Item = (&Child, Deadline)> {

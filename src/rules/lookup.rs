@@ -14,6 +14,9 @@ pub fn find<'a>(view: &'a View, lead: Option<Handle>, name: &str) -> Result<&'a 
     if let Some((name, generation)) = name.rsplit_once('@').filter(|(name, _)| !name.contains('@')) {
         return naming::current(view, find(view, lead, name)?, generation);
     }
+    if let Ok(id) = name.parse::<crate::events::WorkflowId>() {
+        return Err(Refusal::invalid(format!("{id} is a workflow, not a subagent"), "choose one of its steps"));
+    }
     let is_in_reach = |child: &&Child| lead.is_none_or(|lead| view.handles.leads_of(child).any(|it| it.handle == lead));
     let by_handle = name.parse::<Handle>().ok().and_then(|handle| view.handles.get(handle));
     let by_run = || view.handles.by_run(RunId(name.trim().parse().ok()?));

@@ -29,6 +29,7 @@ mod spare_demand;
 mod spares;
 mod steering;
 mod team;
+mod usage_limits;
 mod waits;
 pub mod workflow;
 mod workspace;
@@ -101,6 +102,8 @@ pub enum Input {
     BodiesLost(Vec<Hash>),
     Observed(Handle, Observation),
     Spare(SpareInput),
+    /// The user says that the usage limits no longer hold.
+    LiftHolds,
     Workflow(workflow::WorkflowInput),
 }
 
@@ -163,6 +166,7 @@ fn decide(view: &View, input: Input, now: Timestamp) -> Result<Vec<Event>, Refus
         Input::LossReported => view.losses.unreported().first().map(|_| Event::LossReported).into_iter().collect(),
         Input::BodiesLost(hashes) => hashes.into_iter().map(Event::BodyLost).collect(),
         Input::Workflow(input) => workflow::decide(view, input, now)?,
+        Input::LiftHolds => usage_limits::release(view, Timestamp(i64::MAX)),
         Input::Spare(input) => spares::decide(view, input),
         Input::Observed(handle, observation) => match view.handles.get(handle) {
             Some(child) => about(handle, settlement::observe(view, child, observation, now)),
@@ -181,6 +185,7 @@ fn advance(view: &View, now: Timestamp) -> Vec<Event> {
         &|| messaging::end_waits(view, now),
         &|| workspace::advance(view),
         &|| workflow::advance(view),
+        &|| usage_limits::release(view, now),
         &|| admission::fill_slots(view),
     ];
     rules.iter().map(|rule| rule()).find(|events| !events.is_empty()).unwrap_or_default()

@@ -22,7 +22,14 @@ pub enum Observation {
 
 pub(super) fn observe(view: &View, child: &Child, observation: Observation, now: Timestamp) -> Vec<ChildEvent> {
     match observation {
+        Observation::Saw(fact @ (ChildEvent::CleanupConfirmed { .. } | ChildEvent::CleanupUnconfirmed(_)))
+            if child.is_suspending() =>
+        {
+            super::usage_limits::cleaned_up(child, fact)
+        }
         Observation::Saw(fact) => record(view, child, fact, now),
+        // The end of its Pi is not the end of a child that waits for a usage limit.
+        _ if child.is_suspending() => Vec::new(),
         Observation::Settled { error } => end(child, judge(child, error)),
         Observation::Intercepted => end(child, Ending::Incomplete(Shortfall::Intercepted)),
         Observation::Failed(reason) if child.stage < Stage::Submitted => end(child, Ending::StartupFailed(reason)),
@@ -88,7 +95,11 @@ fn record(view: &View, child: &Child, fact: ChildEvent, now: Timestamp) -> Vec<C
             if let Some(resource) = allowance::forbids_request(view, child) {
                 return end(child, Ending::Exhausted(resource));
             }
-            let deadline = child.launch.execution_timeout_ms.map(|ms| deadlines::arm(Phase::Execution, ms, now));
+            let deadline = child
+                .usage_waits
+                .time_left_ms
+                .or(child.launch.execution_timeout_ms)
+                .map(|ms| deadlines::arm(Phase::Execution, ms, now));
             [fact, ChildEvent::TaskSubmitted].into_iter().chain(deadline).collect()
         }
         ChildEvent::TaskAccepted if is_at(Stage::Submitted) => vec![fact],

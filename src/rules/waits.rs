@@ -90,7 +90,7 @@ impl Moment<'_> {
     /// Whether a caller that is about to exit may go on: its children have ended, or could start only after a repair,
     /// or a message has come for it.
     pub fn is_drained(&self, handles: &[Handle], caller: Option<Caller>) -> bool {
-        let is_stalled = self.view.handles.unfinished().all(Child::is_queued);
+        let is_stalled = self.view.handles.unfinished().all(|it| it.is_queued() && self.view.held_until(it).is_none());
         let is_queued = |handle| self.view.handles.get(handle).is_some_and(Child::is_queued);
         let has_workflow = |client| {
             let mut attached = self.view.workflows.all().filter(|it| it.client == client && !it.launch.detach);

@@ -177,6 +177,9 @@ impl Intake {
                 let bodies = self.shared.bodies.clone();
                 Action::Workspace(off_thread(move || workspace::prepare(handle, tool, &args, &bodies, keeping)).await?)
             }
+            ChildRequest::UsageLimit { resets_at } => {
+                Action::Checkpoint(handle, Checkpoint::UsageLimit { resets_at: resets_at.map(events::Timestamp) })
+            }
             ChildRequest::Drain => Action::Drain,
             ChildRequest::Check => Action::Workspace(workspace::Action::Check(handle)),
             ChildRequest::Checkpoint { at } => Action::Checkpoint(handle, at.into()),

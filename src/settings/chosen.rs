@@ -157,6 +157,8 @@ settings! {
     storage_budget_mb: OrOff<Count<1, 10_000_000, u64>>, Cannot, |it| it.storage_budget_mb;
     /// A workflow pauses each time it has started this many agents.
     max_workflow_agents: Count<1, 100_000>, Tightens(u32::le), |it| it.max_workflow_agents;
+    /// Hours that a subagent may wait for its provider's usage limit to reset. At 0 it fails instead.
+    usage_limit_wait_hours: Count<0, 720>, Tightens(u32::le), |it| it.usage_limit_wait_hours;
     /// Levels of subagents. At 1, a subagent cannot delegate.
     max_depth: Count<1, 8>, Tightens(u32::le), |it| it.max_depth;
     /// Messages that one mailbox holds.

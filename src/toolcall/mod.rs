@@ -23,8 +23,8 @@ const COMMAND: Field = field("command", Command, "");
 /// The fields of the `subagent` tool, besides those of a launch.
 const FIELDS: &[Field] = &[
     field("joinTimeoutMs", Integer, "run: default 60000"),
-    field("id", Text, "A handle").or(&["handle", "agent_id", "task_id", "target"]),
-    field("ids", Names, "wait/continue: handles").or(&["handles"]),
+    field("id", Text, "").or(&["handle", "agent_id", "task_id", "target"]),
+    field("ids", Names, "").or(&["handles"]),
     field("all", Flag, "wait: until every one has ended"),
     field("timeoutMs", Integer, "wait: default 300000"),
     field("message", Text, "steer: the instruction").or(&["text"]),

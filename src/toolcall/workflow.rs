@@ -11,7 +11,7 @@ const DEFAULT_ROLE: &str = "general";
 
 pub const FIELDS: &[Field] = &[
     field("script", Text, "workflow: JavaScript").or(&["code"]),
-    field("scriptPath", Text, "").or(&["script_file"]),
+    field("scriptPath", Unlisted, "").or(&["script_file"]),
     field("name", Text, "workflow: a saved one").or(&["workflow", "workflow_name"]),
     field("args", Text, "workflow: JSON").or(&["arguments"]),
     field("budget", Unlisted, "").or(&["token_budget"]),

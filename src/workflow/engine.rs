@@ -7,9 +7,7 @@ use std::sync::atomic::Ordering;
 use rquickjs::context::EvalOptions;
 use rquickjs::{Context, Ctx, Function, Object, Runtime, Value};
 
-use super::limits::{BoundedHeap, OUT_OF_TIME, Watchdog};
-use super::{End, FromScript};
-use crate::text::json_lines;
+use super::limits::{BoundedHeap, OUT_OF_TIME, Watchdog, exit_with_failure};
 
 pub const SUBCOMMAND: &str = "run-script";
 const GLOBALS: &str = include_str!("globals.js");
@@ -38,12 +36,6 @@ pub fn serve() -> io::Result<()> {
         // Freeing a large heap takes time, and nobody waits for it.
         std::process::exit(0)
     })
-}
-
-pub(super) fn exit_with_failure(why: &str) -> ! {
-    let reply = FromScript { end: Some(End::Failed(why.into())), ..FromScript::default() };
-    json_lines::encode(&reply).and_then(|line| io::stdout().write_all(&line)).ok();
-    std::process::exit(0)
 }
 
 fn evaluate<'js>(ctx: Ctx<'js>, source: String, name: String) -> rquickjs::Result<Value<'js>> {

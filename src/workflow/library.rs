@@ -2,11 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-use ts_rs::TS;
-
 use super::{Meta, Mode, ScriptProcess, ToScript};
 use crate::base::{Refusal, off_thread};
+use crate::protocol::SavedWorkflow;
 use crate::settings::source::{Owner, Place};
 use crate::settings::{HOW_TO_TRUST, Project, Trust, document};
 use crate::text::{self, quoted};
@@ -31,12 +29,6 @@ pub struct Script {
     /// The file's name without its extension.
     pub name: String,
     pub source: String,
-}
-
-#[derive(Debug, Serialize, TS)]
-pub struct SavedWorkflow {
-    pub name: String,
-    pub description: String,
 }
 
 #[derive(Clone)]

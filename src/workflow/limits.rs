@@ -1,5 +1,6 @@
 //! Holds a script's process to its memory and processor time. A script can catch neither limit.
 
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -9,7 +10,8 @@ use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 use rquickjs::allocator::{Allocator, RustAllocator};
 
-use super::engine::exit_with_failure;
+use super::{End, FromScript};
+use crate::text::json_lines;
 
 const MAX_HEAP_BYTES: usize = 256 << 20;
 /// Processor time rather than the clock, so that a busy or sleeping machine fails no script.
@@ -110,6 +112,12 @@ impl Watchdog {
         self.turns.send(ended).ok();
         turn()
     }
+}
+
+pub(super) fn exit_with_failure(why: &str) -> ! {
+    let reply = FromScript { end: Some(End::Failed(why.into())), ..FromScript::default() };
+    json_lines::encode(&reply).and_then(|line| io::stdout().write_all(&line)).ok();
+    std::process::exit(0)
 }
 
 fn processor_ms() -> i64 {

@@ -7,7 +7,7 @@ import { Parent } from "../../tools/rig/parent.ts";
 import { REPOSITORY } from "../../tools/rig/sandbox.ts";
 import { inSandbox, withParent } from "../support/scenario.ts";
 
-const MOST_BYTES = 4000;
+const MOST_BYTES = 3500;
 
 withParent("a Pi that never delegates pays for one small flat tool, and starts no daemon", async (parent, box) => {
   const request = await parent.turn();

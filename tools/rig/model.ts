@@ -109,9 +109,10 @@ export class ModelRequest {
     this.#response.end("data: [DONE]\n\n");
   }
 
-  fail(status: number, message: string): void {
-    this.#response.writeHead(status, { "content-type": "application/json" });
-    this.#response.end(JSON.stringify({ error: { message } }));
+  /** `fields` are added to the error. */
+  fail(status: number, message: string, headers: Record<string, string> = {}, fields: object = {}): void {
+    this.#response.writeHead(status, { "content-type": "application/json", ...headers });
+    this.#response.end(JSON.stringify({ error: { message, ...fields } }));
   }
 
   hangUp(): void {

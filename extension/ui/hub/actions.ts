@@ -2,10 +2,11 @@
 
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { dispose } from "../../commands/kept-work.ts";
+import { continueWork, pauseWorkflow, startWorkflow, stopWorkflow } from "../../commands/workflow.ts";
 import { describeHost } from "../../session/host.ts";
 import type { ParentSession } from "../../session/session.ts";
 import type { ChildReport, Request, Row } from "../../wire.ts";
-import { isUnfinished } from "../roster.ts";
+import { hasFailed, isUnfinished, isWorkflow } from "../roster.ts";
 
 export interface Outcome {
   remark: string;
@@ -14,7 +15,7 @@ export interface Outcome {
 }
 
 export interface Action {
-  key: "s" | "m" | "x" | "r" | "a" | "d" | "u";
+  key: "s" | "m" | "x" | "r" | "a" | "d" | "u" | "p" | "c";
   name: string;
   /** What stands beside the key, if the name does not say enough. */
   hint?: string;
@@ -33,7 +34,7 @@ export function actionsFor(pi: ExtensionAPI, session: ParentSession, ctx: Extens
     if (isError) throw new Error(remark);
     return { remark };
   };
-  const canHear = (row: Row) => isUnfinished(row) && row.standing !== "ending";
+  const canHear = (row: Row) => isUnfinished(row) && row.standing !== "ending" && !isWorkflow(row);
   return [
     {
       key: "s",
@@ -55,7 +56,7 @@ export function actionsFor(pi: ExtensionAPI, session: ParentSession, ctx: Extens
       key: "x",
       name: "stop",
       asks: { consent: "It ends now, with every subagent below it." },
-      isFor: isUnfinished,
+      isFor: (row) => isUnfinished(row) || row.standing === "paused",
       run: async ({ handle }) => ({ remark: await stop(session, handle) }),
     },
     {
@@ -83,6 +84,27 @@ export function actionsFor(pi: ExtensionAPI, session: ParentSession, ctx: Extens
       run: async ({ handle }) => ({ remark: await dispose(pi, session, handle, "undo") }),
     },
     {
+      key: "p",
+      name: "pause",
+      asks: { consent: "Its running steps finish, and no others start." },
+      isFor: (row) => isWorkflow(row) && isUnfinished(row),
+      run: async ({ handle }) => ({ remark: await pauseWorkflow(session, handle) }),
+    },
+    {
+      key: "c",
+      name: "continue",
+      asks: { consent: "It goes on from where it was." },
+      isFor: (row) => row.standing === "paused",
+      run: async ({ handle }) => ({ remark: await continueWork(pi, session, ctx, handle) }),
+    },
+    {
+      key: "r",
+      name: "retry",
+      asks: { consent: "It runs again, and reuses every result that still holds." },
+      isFor: (row) => isWorkflow(row) && (hasFailed(row) || row.standing === "cancelled"),
+      run: async ({ handle }) => ({ remark: await startWorkflow(pi, session, ctx, { resume: handle }) }),
+    },
+    {
       key: "r",
       name: "resolve",
       asks: { consent: "The subagent resolves the conflicts in its worktree, against your files as they are now." },
@@ -100,6 +122,7 @@ export function actionsFor(pi: ExtensionAPI, session: ParentSession, ctx: Extens
 }
 
 export async function stop(session: ParentSession, id: string): Promise<string> {
+  if (/^wf-/i.test(id)) return stopWorkflow(session, id);
   const { child } = await result(session, { type: "call", args: { command: "stop", id }, host: null });
   return child.state.outcome === "cancelled" ? `Stopped ${child.handle}.` : `${child.handle} had already ended.`;
 }

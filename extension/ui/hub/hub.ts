@@ -3,7 +3,7 @@
 import { Input, matchesKey, type TuiMouseEvent, type TuiMouseEventResult, visibleWidth } from "@earendil-works/pi-tui";
 import { tally } from "../child-table.ts";
 import { arrows, type Hint, hints, keyName, type Screen, type Stage, selectionStep } from "../overlay.ts";
-import type { Member, Roster } from "../roster.ts";
+import { type Member, type Roster, totalCost } from "../roster.ts";
 import { dollars, lookOf, tokens } from "../rows.ts";
 import type { Daemon } from "../subscription.ts";
 import { fit, joined, messageOf, oneLine, spread, wrap } from "../text.ts";
@@ -209,7 +209,7 @@ export class Hub implements Screen {
   #title(width: number): string {
     const [{ theme }, { members, shape, problem }] = [this.#stage, this.#parts.roster];
     if (this.#summary?.shape !== shape) this.#summary = { shape, text: tally(members, theme) };
-    const cost = dollars(members.reduce((sum, { row }) => sum + row.cost, 0));
+    const cost = dollars(totalCost(members));
     const state = problem
       ? theme.fg("error", oneLine(problem))
       : this.#summary.text + theme.fg("dim", cost && ` · ${cost}`);

@@ -62,6 +62,11 @@ pub fn duration(ms: u64) -> String {
     }
 }
 
+/// Such as `2026-01-05 14:30 UTC`.
+pub fn moment(at: super::clock::Timestamp) -> String {
+    chrono::DateTime::from_timestamp_millis(at.0).unwrap_or_default().format("%F %R UTC").to_string()
+}
+
 pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     match number.try_into().unwrap_or(u64::MAX) {
         1 => format!("1 {noun}"),

@@ -62,6 +62,14 @@ impl Plan {
         })
     }
 
+    /// Turns the plan into that of a later Pi of the same child, which finds its conversation saved.
+    pub fn go_on(&mut self, child: &crate::projections::Child, bodies: &Bodies) {
+        self.seed = None;
+        if let Some((choice, Ok(id))) = child.switched_to().map(|choice| (choice, bodies.get_text(&choice.id))) {
+            (self.model, self.effort, self.invocation.startup_model) = (id, choice.effort, None);
+        }
+    }
+
     pub(super) fn go(&self, run: RunId, umask: u32) -> Go {
         let (session, tools) = (self.session_file.as_deref(), self.setup.all_tools());
         self.invocation.go(run, umask, self.invocation.args(session, &tools, &self.unselected_tools))

@@ -11,6 +11,7 @@ mod parents;
 mod spares;
 mod teamwork;
 mod watch;
+mod workflows;
 mod workspaces;
 mod world;
 
@@ -96,8 +97,9 @@ fn lost_records_never_repeat_work_or_free_a_lock_in_use() {
 fn long_histories_keep_every_invariant_and_reach_every_event() {
     let worlds = explore(200..224, 8 * STEPS, |_| {});
     let reached: BTreeSet<_> = worlds.iter().flat_map(|world| &world.journal).map(|(_, event)| event.kind()).collect();
-    let missed: Vec<_> =
-        Event::kinds().filter(|kind| !reached.contains(kind) && !WorkspaceEvent::VARIANTS.contains(kind)).collect();
+    let missed: Vec<_> = Event::kinds()
+        .filter(|kind| !reached.contains(kind) && !workflows::covers(kind) && !WorkspaceEvent::VARIANTS.contains(kind))
+        .collect();
     let children = || worlds.iter().flat_map(|world| world.view.handles.all());
     let endings: Vec<_> = children().filter_map(|child| Some(&child.ended.as_ref()?.ending)).collect();
     // A few chosen seeds need not reach everything.

@@ -63,6 +63,7 @@ pub fn checkpoint(world: &mut World) {
     }
     let has_ended = |world: &World| world.view.handles.get(handle).unwrap().ended.is_some();
     let must_end = match at {
+        Checkpoint::UsageLimit { .. } => unreachable!("only the simulation of workflows has usage limits"),
         _ if has_ended(world) => true,
         BeforeRequest | AfterTools => world.watch.spending.forbids_request(handle, &world.watch.lineage),
         BeforeTools => world.watch.spending.forbids_tools(handle),

@@ -4,7 +4,7 @@ mod news;
 mod steps;
 
 pub(super) use news::{announce, differences};
-pub use news::{approvals, is_at_rest, listed, notice, uncollected};
+pub use news::{approvals, is_at_rest, is_unread, listed, notice, uncollected};
 pub use steps::{NextAction, ScriptTurn, divergence, is_launchable, needs_repair, next_action};
 
 use super::{Refusal, settlement};
@@ -171,7 +171,9 @@ pub(super) fn ends_child(view: &View, step: StepId) -> Option<Cause> {
 pub(super) fn advance(view: &View) -> Vec<Event> {
     let next = |workflow: &Workflow| {
         let settled = steps::settle(view, workflow);
-        if workflow.has_gaps {
+        if workflow.has_ended() {
+            settled
+        } else if workflow.has_gaps {
             let why = Text::Inline("the journal lost records while it ran, so it cannot be replayed".into());
             about(workflow.id, [WorkflowEvent::Ended(WorkflowEnding::ScriptFailed(why))])
         } else if settled.is_empty() {
@@ -180,7 +182,8 @@ pub(super) fn advance(view: &View) -> Vec<Event> {
             settled
         }
     };
-    view.workflows.open().flat_map(next).collect()
+    // A step that finished just as its workflow ended is settled too, so that a later run can reuse its result.
+    view.workflows.all().filter(|it| !it.has_ended() || !it.attempted.is_empty()).flat_map(next).collect()
 }
 
 /// A paused workflow starts nothing, so its queued children give their places back. Their steps stay open.

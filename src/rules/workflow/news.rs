@@ -13,7 +13,7 @@ pub fn is_at_rest(view: &View, workflow: &Workflow) -> bool {
     !workflow.is_active() && !has_unfinished_children(view, workflow)
 }
 
-fn is_unread(view: &View, workflow: &Workflow) -> bool {
+pub fn is_unread(view: &View, workflow: &Workflow) -> bool {
     let goes_on = matches!(
         workflow.state,
         WorkflowState::Paused(Pause::Crashed(_)) | WorkflowState::Ended(WorkflowEnding::Replaced(_))

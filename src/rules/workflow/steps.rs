@@ -64,6 +64,8 @@ pub(super) fn settle(view: &View, workflow: &Workflow) -> Vec<Event> {
                 return Some(vec![Event::Child(handle, ChildEvent::Workspace(request))]);
             }
             Verdict::Unapplied => return None,
+            // The end of the workflow stopped it, which is no failure of the step.
+            Verdict::Failed if workflow.has_ended() => return None,
             Verdict::Failed => StepResult::ChildFailed(handle),
             Verdict::Succeeded => StepResult::Produced { by: handle, value: value(child) },
         };
@@ -95,6 +97,7 @@ fn verdict(view: &View, step: &Step, child: &Child) -> Option<Verdict> {
         Ending::Completed => return Some(verdict_on_work(child)),
         Ending::Stopped(Cause::Stop) => return Some(Verdict::Failed),
         Ending::Stopped(_) | Ending::Exhausted(Resource::BudgetTokens | Resource::BudgetCost) => Verdict::Interrupted,
+        _ if child.was_ended_by_usage_limit() => Verdict::Interrupted,
         _ if has_broken_down(child) => {
             let breakdowns =
                 step.attempts.iter().filter_map(|it| view.handles.get(*it)).filter(|it| has_broken_down(it));

@@ -9,7 +9,7 @@ use crate::engine::mail::Shared;
 use crate::events::{Handle, Text};
 use crate::executor::{Item, Transcript, off_thread};
 use crate::journal::{self, Chain, Head, Record};
-use crate::projections::{Child, Stage, View};
+use crate::projections::{Child, View};
 use crate::protocol::viewing::{JournalLine, ViewUpdate};
 use crate::report::describe::Entry;
 use crate::report::{self, Contents, Facts};
@@ -95,7 +95,7 @@ fn earlier_turns(child: &Child, chain: &[Child], contents: &dyn Contents) -> Vec
 
 /// From its session file, or failing that from the journal, which has its task and its words but no tool calls.
 fn recall(child: &Child, contents: &dyn Contents) -> Transcript {
-    let ended_at = child.cleanup.as_ref().filter(|_| child.stage >= Stage::Submitted).map(|cleanup| cleanup.at);
+    let ended_at = child.cleanup.as_ref().filter(|_| child.was_given_task()).map(|cleanup| cleanup.at);
     let lack = match (ended_at, child.launch.conversation.file().map(|file| contents.text(file))) {
         (None, _) => None,
         (Some(_), None) => Some("Its conversation was not saved (persist: false).".to_owned()),

@@ -3,6 +3,7 @@
 
 mod child;
 mod roster;
+mod workflow;
 
 use std::time::Duration;
 
@@ -45,6 +46,7 @@ enum Source {
     Details(Box<child::Details>),
     Journal(child::Journal),
     Diff(DiffSource),
+    Workflow(workflow::Outline),
 }
 
 /// A change, and whether it replaces all that came before.
@@ -134,7 +136,10 @@ impl Source {
     fn of(subject: Subject) -> Self {
         match subject {
             Subject::Roster => Self::Roster(roster::Roster::default()),
-            Subject::Thread { handle } => Self::Thread(child::Thread::new(handle)),
+            Subject::Thread { handle } => match handle.parse() {
+                Ok(id) => Self::Workflow(workflow::Outline::new(id)),
+                Err(_) => Self::Thread(child::Thread::new(handle)),
+            },
             Subject::Details { handle } => Self::Details(Box::new(child::Details::new(handle))),
             Subject::Diff { handle } => Self::Diff(DiffSource::new(handle, None)),
             Subject::Journal { handle } => Self::Journal(child::Journal::new(handle)),
@@ -147,6 +152,7 @@ impl Source {
             Self::Thread(thread) => thread.look(shared).await,
             Self::Details(details) => details.look(shared).await,
             Self::Diff(diff) => diff.look(shared).await,
+            Self::Workflow(outline) => outline.look(shared).await,
             Self::Journal(journal) => journal.look(shared).await,
         }
     }

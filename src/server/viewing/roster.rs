@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Seen, peek};
+use super::{Seen, peek, workflow};
 use crate::engine::mail::Shared;
-use crate::events::{ActivityKind, Body, Ending, Handle, Text};
+use crate::events::{ActivityKind, Body, Ending, Handle, Owner, Text};
 use crate::executor::{Dialog, Display, off_thread};
 use crate::projections::{Child, Stage, View};
 use crate::protocol::viewing::{Row, RowStatus, ViewUpdate};
@@ -21,6 +21,7 @@ const DOING_BYTES: usize = 200;
 pub struct Roster {
     sent: Option<BTreeMap<Handle, Row>>,
     dialogs: Vec<Dialog>,
+    workflows: Vec<Row>,
 }
 
 /// A row, less the texts that must be read away from the loop.
@@ -39,7 +40,7 @@ impl Roster {
         let (display, contents) = (shared.display.clone(), shared.contents());
         // First, so that no dialog is of a child that the rows lack.
         let dialogs = display.dialogs();
-        let sketches = peek(shared, sketch_all).await;
+        let (sketches, workflows) = peek(shared, |view| (sketch_all(view), workflow::sketch_all(view))).await;
         let (is_whole, mut sent) = (self.sent.is_none(), self.sent.take().unwrap_or_default());
         let compare = move || {
             let mut rows = Vec::new();
@@ -51,9 +52,12 @@ impl Roster {
                     sent.insert(handle, row);
                 }
             }
-            (rows, sent)
+            (rows, sent, workflows.into_iter().map(|it| workflow::complete(it, &contents)).collect::<Vec<_>>())
         };
-        let (rows, sent) = off_thread(compare).await;
+        let (mut rows, sent, workflows) = off_thread(compare).await;
+        // A workflow's row comes before those of its steps.
+        rows.splice(..0, workflows.iter().filter(|row| !self.workflows.contains(row)).cloned());
+        self.workflows = workflows;
         self.sent = Some(sent);
         let has_changed = is_whole || !rows.is_empty() || dialogs != self.dialogs;
         self.dialogs.clone_from(&dialogs);
@@ -76,7 +80,7 @@ fn sketch(view: &View, child: &Child, listed: bool) -> Sketch {
         id: child.run.0,
         handle: child.handle.to_string(),
         request: child.request.0,
-        parent: launch.lead().map(|lead| lead.to_string()),
+        parent: launch.lead().map(|lead| lead.to_string()).or(launch.step().map(|step| step.workflow.to_string())),
         resumed_from: launch.follows().map(|earlier| earlier.to_string()),
         agent: launch.role.clone(),
         name: launch.name.clone(),
@@ -85,7 +89,11 @@ fn sketch(view: &View, child: &Child, listed: bool) -> Sketch {
         model: String::new(),
         thinking: child.switched_to().map_or(child.effort, |model| model.effort).map(|effort| effort.to_string()),
         standing,
-        doing: activity.map(|it| phrases::activity(it.kind.into(), it.tool.as_deref())).unwrap_or_default(),
+        doing: view
+            .held_until(child)
+            .map(phrases::usage_wait)
+            .or(activity.map(|it| phrases::activity(it.kind.into(), it.tool.as_deref())))
+            .unwrap_or_default(),
         started_at: child.started_at.0,
         finished_at: child.ended.as_ref().map(|ended| ended.at.0),
         last_seen_at: child.last_activity_at.map(|at| at.0),
@@ -93,7 +101,7 @@ fn sketch(view: &View, child: &Child, listed: bool) -> Sketch {
         cost: usage.cost.total,
         unread: view.is_unread(child),
         listed,
-        can_resume: child.is_terminal() && child.stage >= Stage::Submitted && launch.lead().is_none(),
+        can_resume: child.is_terminal() && child.was_given_task() && launch.owner == Owner::Client,
         has_inbox: launch.messaging,
         work: child.workspace.work.as_ref().map(WorkspaceStatus::of),
         check: child.workspace.check.as_ref().map(|check| CheckStatus::of(child, check)),

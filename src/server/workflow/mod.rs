@@ -1,4 +1,5 @@
-//! Prepares the requests that start and continue workflows. `runner.rs` then runs each script.
+//! Prepares the requests that start and continue workflows. `runner.rs` then runs each script. It and
+//! `steps.rs` import each other, since they are two halves of one type.
 
 mod runner;
 mod steps;
@@ -174,14 +175,17 @@ impl Intake {
             };
             let children = chosen.children.iter().filter_map(|handle| view.handles.get(*handle));
             let chains: Vec<Vec<Child>> = children.map(|child| view.handles.chain(child).cloned().collect()).collect();
-            Ok::<_, Refusal>(Some((chosen.workflows, chains)))
+            let lifted = view.provider_holds.iter().filter(|_| is_users);
+            let remarks: Vec<_> =
+                lifted.map(|(provider, _)| format!("Trying {provider} again before its usage limit resets.")).collect();
+            Ok::<_, Refusal>(Some((chosen.workflows, chains, remarks)))
         };
-        let Some((ids, chains)) = self.shared.peek(look).await? else {
+        let Some((ids, chains, mut remarks)) = self.shared.peek(look).await? else {
             return Ok(Action::Workflow(workflow::Action::Repeat));
         };
         let (agent_dir, contents, pid) = (self.shared.agent_dir.clone(), self.shared.contents(), self.pid());
         off_thread(move || {
-            let (mut children, mut remarks) = (None::<Box<Prepared>>, Vec::new());
+            let mut children = None::<Box<Prepared>>;
             for chain in chains {
                 let Some(child) = chain.first() else { continue };
                 let (handle, request) = (child.handle, continuation::request(child, &contents));

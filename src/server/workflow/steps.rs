@@ -43,7 +43,11 @@ impl Runner {
             }
             _ => Halt::Blocked(refusal.to_string()),
         };
-        let request = toolcall::parse_step(prompt, options).map_err(halt)?;
+        let mut request = toolcall::parse_step(prompt, options).map_err(halt)?;
+        let call = self.peek(move |_, workflow| workflow.steps.get(&number).map(|step| step.call.clone())).await?;
+        let title =
+            call.map(|call| if call.phase.is_empty() { call.label } else { format!("{}: {}", call.phase, call.label) });
+        request.description = title.filter(|title| !title.is_empty());
         let chain = match request.resume.clone() {
             Some(name) => self.chain(name).await?.map_err(halt)?,
             None => Vec::new(),

@@ -92,7 +92,9 @@ async function work(task: string): Promise<void> {
   if (!task.includes(INTERRUPTED)) save({ task });
   for (const [index, step] of steps.entries()) {
     if (index < taken) continue;
+    if (typeof step === "object" && "usageLimitMs" in step) save({ taken: index + 1 });
     await take(step);
+    if (typeof step === "object" && "usageLimitMs" in step) break;
     if (typeof step === "object" && "once" in step) save({ taken: index + 1 });
   }
   await take("settle");
@@ -160,6 +162,10 @@ async function take(step: Step): Promise<unknown> {
     await call("hypothesize", step.gated);
     const certificate = /\w{32}/.exec(await call("verify", {}))?.[0];
     if (await call("commit", { ...step.gated, certificate })) log("committed");
+  }
+  if ("usageLimitMs" in step) {
+    await take({ say: "", stop: "error", error: "429 usage limit" });
+    return ask({ type: "usageLimit", resetsAt: Date.now() + step.usageLimitMs });
   }
   if ("once" in step) return take(step.once);
   if ("pauseMs" in step) return sleep(step.pauseMs);

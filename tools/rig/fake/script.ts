@@ -24,6 +24,8 @@ export type Step =
   | { pauseMs: number }
   /** A child that continues this one after an interruption starts after the last of these that was taken. */
   | { once: Step }
+  /** Says that its provider refuses it for this long, and goes no further. Its next Pi starts after this step. */
+  | { usageLimitMs: number }
   | { ignore: ("term" | "eof")[] }
   /** How to answer steers from now on. At first they are queued. */
   | { steers: "handle" | "refuse" | "ignore" }
