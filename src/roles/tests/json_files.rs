@@ -102,7 +102,7 @@ fn a_later_effort_overrides_the_one_in_a_models_name() {
 fn defaults_follow_the_toolset_until_they_are_set() {
     let native = settings("");
     assert_eq!(native.limits, Limits { max_running: 8, max_queued: 32, ..Limits::default() });
-    assert_eq!((native.wake, native.warm_start, native.max_depth, native.retention_days), (false, true, 1, Some(30)));
+    assert_eq!((native.wake, native.warm_start, native.max_depth, native.retention_days), (true, true, 1, Some(30)));
     let codex = settings(r#"{"toolset": "codex", "maxChildTurnRetries": 0}"#);
     assert_eq!((codex.limits.max_running, codex.halt_on_escape, codex.max_child_turn_retries), (3, true, 0));
     let delegate = settings(r#"{"toolset": "delegate"}"#);
