@@ -71,7 +71,7 @@ inTerminal(
     await terminal.submit("/new");
     await terminal.loses(WIDGET);
   },
-  { args: ["-e", fixture("timers")], files: { "agent/subagents.json": { maxRunning: 2 } } },
+  { args: ["-e", fixture("timers")], files: { "agent/subagents.json": { maxRunning: 2, wake: false } } },
 );
 
 inTerminal("a narrow widget gives each child two lines while they fit", async (terminal, box) => {

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import type { Subject } from "../../extension/wire.ts";
+import { until } from "../../tools/rig/wait.ts";
 import { onBench } from "../support/bench.ts";
 
 onBench("a viewer that stops reading holds up no child, and then catches up in one step", async (bench) => {
@@ -29,4 +30,17 @@ onBench("a viewer that stops reading holds up no child, and then catches up in o
   const hasEnd = (items: Awaited<typeof stalled>) => JSON.stringify(items.at(-1)).includes("the end");
   assert.ok(hasEnd(await stalled) || hasEnd(await look()));
   await viewer.close();
+});
+
+onBench("a row says why its child waits to retry", async (bench) => {
+  const child = await bench.hung([
+    { say: "", stop: "error", error: "503: overloaded" },
+    { emit: { type: "auto_retry_start" } },
+  ]);
+  await until("the reason", async () => {
+    const reply = await bench.client.send({ type: "look", subscription: randomUUID(), subject: { type: "roster" } });
+    const rows = reply.type === "update" && reply.update.type === "roster" ? reply.update.rows : [];
+    return rows[0]?.doing === "waiting to retry after 503: overloaded";
+  });
+  await bench.stop(child);
 });

@@ -32,7 +32,10 @@ withParent("an artisan's work arrives, survives a stop, and is applied on comman
   await parent.finish();
 
   const other = await Parent.start(box, [], "other");
-  assert.match(await until("a warning", () => other.notifications[0]), /1 subagent with changes not applied/);
+  assert.match(
+    await until("a warning", () => other.notifications[0]),
+    new RegExp(`1 subagent with changes not applied, for ${box.cwd}\\.`),
+  );
   assert.match(await parent.command("/subagents apply"), /^Usage: \/subagents apply HANDLE/);
   assert.equal(repository.read("new.txt"), "one\n");
   assert.match(await parent.command("/subagents apply sa-2"), /were applied/);

@@ -46,6 +46,7 @@ async function capture(theme: Appearance): Promise<void> {
       ["details", /Directory/],
       ["tools", /✓ edit/],
       ["journal", /in tool bash/],
+      ["diff", /has no worktree/],
     ] as const) {
       await terminal.press("Tab");
       await save(view, sign);

@@ -138,3 +138,20 @@ fn claudes_names_find_our_roles_and_tools_unless_taken() {
     let expected = ["read", "find", "bash", "websearch", "web_fetch", "MyTool", "Bash(git:*)", "Nope"];
     assert_eq!(names.map(|name| tool_name(name, &existing)), expected);
 }
+
+#[test]
+fn only_a_trusted_project_brings_commands_and_none_lifts_a_review() {
+    let home = Home::with([
+        ("agent/subagents.json", r#"{"trustedCommands": {"test": "mine"}, "apply": "review"}"#),
+        (
+            "project/.pi/subagents.json",
+            r#"{"trustedCommands": {"test": "theirs", "lint": "theirs"}, "worktreeSetup": "make", "apply": "auto"}"#,
+        ),
+    ]);
+    let read = |trust| {
+        let settings = home.load_as(trust).unwrap().settings;
+        json!([settings.trusted_commands, settings.worktree_setup, settings.apply])
+    };
+    assert_eq!(read(Trust::ByDefault), json!([{"test": ["mine"]}, null, "review"]));
+    assert_eq!(read(Trust::Explicit), json!([{"test": ["mine"], "lint": ["theirs"]}, ["sh", "-c", "make"], "review"]));
+}
