@@ -79,8 +79,7 @@ inTerminal(
     await terminal.press("Home");
     await terminal.sees(/You are careful\. Add green/);
     await terminal.press("Up", "Tab");
-    await terminal.press("End");
-    await sees("details", /Journal +Diff.*Id +[\da-f-]{36}/s);
+    await sees("details", /State +failed its check/);
     await terminal.escape(/Details/);
 
     await terminal.submit("/subagents tell sa-3 Remove the TODO.");

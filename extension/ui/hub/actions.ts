@@ -115,7 +115,7 @@ export function actionsFor(pi: ExtensionAPI, session: ParentSession, ctx: Extens
       key: "r",
       name: "resume",
       asks: { text: "what it should do next, with the same tools and model" },
-      isFor: (row) => row.canResume,
+      isFor: (row) => row.canResume && row.work !== "conflict" && row.work !== "continued",
       run: ({ handle }, prompt) => resume(pi, session, ctx, handle, prompt),
     },
   ];
