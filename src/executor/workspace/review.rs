@@ -57,6 +57,8 @@ impl Job {
         let (place, checkout) = self.locate(state)?;
         CheckoutLock::of(&checkout).recover()?;
         let record = self.record(&place);
+        let tidy =
+            || if place.has_traces() && !place.undo_receipt().exists() { self.hold(state)?.remove() } else { Ok(()) };
         let attempt = || {
             if state.request != Some(WorkRequest::Undo) {
                 return Ok(KeptFor::Crash);
@@ -64,6 +66,7 @@ impl Job {
             if !record.exists() {
                 return Err(io::Error::other("there is no record of what it changed"));
             }
+            tidy()?;
             let worktree = self.hold(state)?;
             worktree.prepare(&self.path(&state.worktree.cwd)?)?;
             Ok(match worktree.undo(&record, &self.target_cwd()?)? {
@@ -73,9 +76,9 @@ impl Job {
         };
         let obstacle = attempt().unwrap_or_else(|error| self.failure(&error));
         if !place.undo_receipt().exists() {
-            if place.has_traces() {
-                self.hold(state)?.remove()?;
-            }
+            CheckoutLock::of(&checkout).recover()?;
+            // What stopped the undo may stop this too, and the user must still get an answer. The next undo tries again.
+            tidy().unwrap_or_else(|error| crate::log(format_args!("cannot remove an undo's worktree: {error}")));
             return Ok(WorkspaceEvent::UndoFailed(obstacle));
         }
         let keep = |worktree: Worktree| {
