@@ -2,7 +2,7 @@
 
 import type { ExtensionAPI, ExtensionContext, SessionManager } from "@earendil-works/pi-coding-agent";
 import { conversationOf } from "../tools/fork.ts";
-import type { Reply, Request } from "../wire.ts";
+import type { FieldNames, Reply, Request } from "../wire.ts";
 import type { ParentSession } from "./session.ts";
 import { hostOf } from "./workflows.ts";
 
@@ -14,8 +14,9 @@ export async function callWithoutModel(
   session: ParentSession,
   ctx: ExtensionContext,
   args: object,
+  fieldNames?: FieldNames,
 ): Promise<Reply> {
-  const request: Request = { type: "call", args, host: hostOf(pi, session, ctx) };
+  const request: Request = { type: "call", args, host: hostOf(pi, session, ctx), fieldNames };
   const reply = await session.request(request);
   return reply.type === "sendConversation" ? session.request({ ...request, conversation: conversationOf(ctx) }) : reply;
 }

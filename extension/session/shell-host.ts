@@ -2,7 +2,7 @@
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { messageOf } from "../ui/text.ts";
-import type { Reply } from "../wire.ts";
+import type { FieldNames, Reply } from "../wire.ts";
 import { collectedBy, NOTICE } from "./ledger.ts";
 import type { ParentSession } from "./session.ts";
 
@@ -12,6 +12,7 @@ interface HostRequest {
   args: object;
   /** Names a new session. */
   title?: string;
+  fieldNames?: FieldNames;
 }
 
 /** Removes the variable, so that a Pi which a child starts does not take itself for a host. */
@@ -27,8 +28,8 @@ export function registerShellHost(pi: ExtensionAPI, session: ParentSession): voi
     async handler(json, ctx) {
       const call = async (): Promise<Reply> => {
         const { callWithoutModel, saveSession } = await import("./by-user.ts");
-        const { args, title }: HostRequest = JSON.parse(json);
-        const reply = await callWithoutModel(pi, session, ctx, args);
+        const { args, title, fieldNames }: HostRequest = JSON.parse(json);
+        const reply = await callWithoutModel(pi, session, ctx, args, fieldNames);
         if (reply.type !== "result") return reply;
         if (title) saveSession(ctx, `I started this from a shell: ${title}`);
         if (reply.details.command === "wait") {

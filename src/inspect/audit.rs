@@ -54,7 +54,7 @@ pub fn run(agent_dir: &Path, options: &Options, out: &Output) -> Done {
         remove_dead_sockets(agent_dir)?;
         scan = take_survey(agent_dir, depth, &forced.locks)?;
     }
-    let (mut findings, program) = (scan.findings(), format!("`{} ", locate::program(agent_dir)));
+    let (mut findings, program) = (scan.findings(), format!("`{} ", locate::program(locate::INSPECTOR, agent_dir)));
     findings.iter_mut().for_each(|it| it.remedy = it.remedy.replace("`pi-sub-inspect ", &program));
     let audited = Audited {
         summary: summary(&findings),

@@ -117,7 +117,10 @@ fn print(agent_dir: &Path, layouts: &[Layout], journals: &[Row], out: &Output) {
         out.blank();
         out.text(
             DIM,
-            format!("hint: `{} audit` shows what is wrong, and how to put it right", locate::program(agent_dir)),
+            format!(
+                "hint: `{} audit` shows what is wrong, and how to put it right",
+                locate::program(locate::INSPECTOR, agent_dir)
+            ),
         );
     }
 }

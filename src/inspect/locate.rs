@@ -6,11 +6,13 @@ use crate::journal::Layout;
 use crate::rules::Refusal;
 use crate::text;
 
+pub const INSPECTOR: &str = "pi-sub-inspect";
+
 /// How a command in a hint must begin, so that it works on `dir` when it is pasted.
-pub fn program(dir: &Path) -> String {
+pub fn program(name: &str, dir: &Path) -> String {
     match agent_dir(None) {
-        Ok(default) if default == dir => "pi-sub-inspect".into(),
-        _ => format!("pi-sub-inspect --agent-dir {}", text::shell_word(&dir.to_string_lossy())),
+        Ok(default) if default == dir => name.into(),
+        _ => format!("{name} --agent-dir {}", text::shell_word(&dir.to_string_lossy())),
     }
 }
 
@@ -18,7 +20,7 @@ pub fn program(dir: &Path) -> String {
 pub fn repair_of(layout: &Layout) -> String {
     const JOURNALS: &str = "subagents/journals";
     match layout.dir().parent().filter(|folder| folder.ends_with(JOURNALS)).and_then(|it| it.ancestors().nth(2)) {
-        Some(dir) => format!("`{} audit --repair`", program(dir)),
+        Some(dir) => format!("`{} audit --repair`", program(INSPECTOR, dir)),
         None => {
             let folder = agent_dir(None).unwrap_or_default().join(JOURNALS);
             format!("once it is moved into {}, `pi-sub-inspect audit --repair`", folder.display())
@@ -63,7 +65,7 @@ pub fn journal(name: Option<&str>, agent_dir: impl Fn() -> Result<PathBuf, Refus
     }
     let agent_dir = agent_dir()?;
     let all = journals(&agent_dir)?;
-    let list_them = format!("`{} list` shows the journals", program(&agent_dir));
+    let list_them = format!("`{} list` shows the journals", program(INSPECTOR, &agent_dir));
     let wanted = name.trim().to_lowercase();
     let matching: Vec<_> = all.iter().filter(|layout| layout.key().to_lowercase().starts_with(&wanted)).collect();
     // Users can give two sessions the same id, which then stands for the later one.

@@ -42,7 +42,8 @@ impl Resolver<'_> {
             Ok(ModelChoice { effort: choice.effort.or(settings.default_child_reasoning), ..choice })
         };
         let by_role = |role: &Role| role.model_for(&catalog).map_err(|problem| unusable(role, &problem));
-        let give_or = if self.names.has("model") { "give model, or " } else { "" };
+        let give_or =
+            if self.names.has("model") { format!("give {}, or ", self.names.of("model")) } else { String::new() };
         let hint = format!("{give_or}ask the user to correct it (/subagents doctor)");
         role.map_or_else(by_settings, by_role).map_err(|fact| Refusal::not_found(fact, hint))
     }

@@ -17,14 +17,14 @@ const MAX_HEADER_BYTES: u64 = 64 * 1024;
 const START_AFRESH: &str = "use context summary with a handle, or start a new subagent";
 
 pub fn of(child: &Child, bodies: &Bodies) -> Result<PathBuf, Refusal> {
-    let cannot = |why: String| Refusal::conflict(format!("cannot resume {}: {why}", child.handle), START_AFRESH);
-    let file = child.launch.conversation.file().ok_or_else(|| cannot("it ran with persist: false".into()))?;
+    let unsaved = |why: String| Refusal::conflict(format!("cannot resume {}: {why}", child.handle), START_AFRESH);
+    let file = child.launch.conversation.file().ok_or_else(|| unsaved("it ran with persist: false".into()))?;
     // Pi writes a header at startup, so the file alone would pass for a conversation.
     let is_new = matches!(child.launch.conversation, Conversation::New { .. });
     if is_new && !child.was_given_task() && !child.has_gaps {
-        return Err(cannot("it ended before it got its task, so no conversation was saved".into()));
+        return Err(unsaved("it ended before it got its task, so no conversation was saved".into()));
     }
-    Ok(bodies.get_text(file).map_err(|fault| cannot(format!("the record of its paths is {fault}")))?.into())
+    Ok(bodies.get_text(file).map_err(|fault| unsaved(format!("the record of its paths is {fault}")))?.into())
 }
 
 pub fn is_saved(file: &Path) -> bool {

@@ -36,7 +36,10 @@ pub fn select(view: &View, names: &[String], is_users: bool) -> Result<CutShort,
     for name in names {
         match workflow::find(view, name)? {
             Some(found) if found.has_ended() => {
-                let hint = format!("to run what it left undone, use command \"workflow\" with resume \"{}\"", found.id);
+                let hint = format!(
+                    "to run what it left undone, use command \"workflow\" with resume \"{}\" (the user can ask the model to)",
+                    found.id
+                );
                 return Err(Refusal::conflict(format!("cannot continue {}: it has ended", found.id), hint));
             }
             Some(found) => chosen.workflows.push(found.id),
@@ -57,9 +60,12 @@ fn check_child(view: &View, child: &Child) -> Result<Handle, Refusal> {
         }
         (Owner::Lead(lead), _) => cannot(format!("{lead} launched it"), format!("continue {lead} instead")),
         (_, Some(next)) => cannot(format!("{} already did", next.handle), format!("use {} instead", next.handle)),
-        _ if child.ended.as_ref().is_some_and(|ended| ended.ending == Ending::Completed) => {
-            cannot("it has completed".into(), format!("to give it more work, use resume \"{handle}\" with a prompt"))
-        }
+        _ if child.ended.as_ref().is_some_and(|ended| ended.ending == Ending::Completed) => cannot(
+            "it has completed".into(),
+            format!(
+                "to give it more work, use resume \"{handle}\" with a prompt (the user: /subagents tell {handle} MESSAGE)"
+            ),
+        ),
         _ => check_resumable(child).map(|()| handle),
     }
 }

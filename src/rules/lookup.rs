@@ -5,9 +5,6 @@ use crate::events::{Handle, RunId};
 use crate::projections::{Child, View};
 use crate::text;
 
-const FORGOTTEN: &str = "its record is gone: old ones are removed after retentionDays, and a fork starts with none. \
-                         Start a new subagent, or resume the file in its report's Session line if that is still there";
-
 /// `name` is a handle, a full id or a task name. With `@N` or `@latest` it stands for a generation of that child's
 /// resume chain. A `lead` finds only those below it.
 pub fn find<'a>(view: &'a View, lead: Option<Handle>, name: &str) -> Result<&'a Child, Refusal> {
@@ -30,7 +27,11 @@ pub fn find<'a>(view: &'a View, lead: Option<Handle>, name: &str) -> Result<&'a 
         let was_given_out =
             lead.is_none() && name.parse::<Handle>().is_ok_and(|it| it.0 > 0 && it < view.handles.next());
         let hint = match latest.len() {
-            _ if was_given_out => FORGOTTEN.to_owned(),
+            _ if was_given_out => {
+                "its record is gone: old ones are removed after retentionDays, and a fork starts with none. \
+                                   Start a new subagent, and tell it what this one found"
+                    .to_owned()
+            }
             0 => "this session has started none yet".to_owned(),
             _ => format!("this session's latest are {}", text::list(latest)),
         };

@@ -135,5 +135,5 @@ fn run(Cli { command, json, agent_dir }: Cli) -> Done {
         }
     };
     context.out.flush();
-    done
+    done.map_err(|refusal| crate::base::Refusal { hint: context.with_agent_dir(&refusal.hint), ..refusal })
 }

@@ -32,7 +32,9 @@ pub fn wait(context: &Context, handles: &[String], timeout: Option<Duration>) ->
 pub fn steer(context: &Context, handle: &str, message: String, follow_up: bool) -> Done {
     let (mut visitor, name) = visit(context, handle, Wanted::Running)?;
     let mode = follow_up.then(|| "followUp".to_owned());
-    let Answer::Result { text, is_error, .. } = visitor.request(&Request::Tell { name, message, mode })? else {
+    let answer = visitor.request(&Request::Tell { name: name.clone(), message, mode });
+    let answer = answer.map_err(|refusal| Refusal { hint: in_shell_terms(&refusal.hint, &name, handle), ..refusal })?;
+    let Answer::Result { text, is_error, .. } = answer else {
         return Err(unexpected());
     };
     Ok(report(context, text.lines().next().unwrap_or_default(), Verdict::failed_if(is_error)))
@@ -83,19 +85,24 @@ pub fn diff(context: &Context, handle: &str) -> Done {
 
 pub fn dispose(context: &Context, handle: &str, how: Disposal) -> Done {
     let (mut visitor, name) = visit(context, handle, Wanted::Kept)?;
-    let in_shell_terms = |text: String| {
-        let apply = format!("/subagents apply {name}");
-        text.replace(&format!("{apply} markers"), &format!("pi-sub apply --markers {handle}"))
-            .replace(&apply, &format!("pi-sub apply {handle}"))
-            .replace(&format!("/subagents discard {name}"), &format!("pi-sub discard {handle}"))
-            .replace(&format!("/subagents diff {name}"), &format!("pi-sub diff {handle}"))
-    };
     let env = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     match visitor.request(&Request::Dispose { name: name.clone(), how, env: env.collect() }) {
-        Ok(Answer::Text { text }) => Ok(report(context, &in_shell_terms(text), Verdict::Success)),
+        Ok(Answer::Text { text }) => {
+            Ok(report(context, &context.with_agent_dir(&in_shell_terms(&text, &name, handle)), Verdict::Success))
+        }
         Ok(_) => Err(unexpected()),
-        Err(refusal) => Err(Refusal { hint: in_shell_terms(refusal.hint), ..refusal }),
+        Err(refusal) => Err(Refusal { hint: in_shell_terms(&refusal.hint, &name, handle), ..refusal }),
     }
+}
+
+/// Replaces the slash commands in the daemon's words about `name`, which the user has given as `handle`.
+fn in_shell_terms(text: &str, name: &str, handle: &str) -> String {
+    let text = text.replace(&format!("/subagents apply {name} markers"), &format!("`pi-sub apply --markers {handle}`"));
+    let text = text.replace("/subagents resolve ", "in its session, /subagents resolve ");
+    let verbs = [("apply", "apply"), ("discard", "discard"), ("diff", "diff"), ("show", "wait")];
+    verbs.iter().fold(text, |text, (slash, own)| {
+        text.replace(&format!("/subagents {slash} {name}"), &format!("`pi-sub {own} {handle}`"))
+    })
 }
 
 pub fn say(context: &Context, text: &str) {

@@ -191,7 +191,12 @@ pub fn follow(visitor: &mut Visitor, handles: &[String], deadline: Option<Instan
 }
 
 /// Prints each report or result. `reports` holds each with the name of its session.
-pub fn conclude(Context { out, .. }: &Context, mut reports: Vec<(String, Report)>) -> Verdict {
+pub fn conclude(context: &Context, mut reports: Vec<(String, Report)>) -> Verdict {
+    let out = &context.out;
+    let advise = |hint: String| progress(context.with_agent_dir(&format!("hint: {hint}")));
+    let hint_for_kept = |handle: &str| {
+        format!("`pi-sub diff {handle}` shows them; then use `pi-sub apply {handle}` or `pi-sub discard {handle}`")
+    };
     reports.iter_mut().for_each(|(_, report)| report.restore());
     let verdict = Verdict::failed_if(reports.iter().any(|(_, report)| !report.is_success()));
     for (session, report) in &reports {
@@ -202,23 +207,23 @@ pub fn conclude(Context { out, .. }: &Context, mut reports: Vec<(String, Report)
         {
             progress(crate::text::both_ends(stderr.trim(), 2000));
         }
-        if let Some(Workspace { reason, .. }) =
+        if let Some(Workspace { reason, status }) =
             fields.workspace.as_ref().filter(|_| report.is_over() && !report.has_landed())
         {
             let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
             progress(format_args!("The changes of {handle} have not been applied{reason}"));
-            progress(format_args!(
-                "hint: `pi-sub diff {handle}` shows them; then use `pi-sub apply` or `pi-sub discard`"
-            ));
+            if matches!(status, WorkspaceStatus::Conflict | WorkspaceStatus::Retained | WorkspaceStatus::Review) {
+                advise(hint_for_kept(&handle));
+            }
         }
         fields.problems.iter().for_each(progress);
         if !fields.kept_work.is_empty() {
             let handles = crate::text::list(fields.kept_work.iter().map(|handle| format!("{session}:{handle}")));
             progress(format_args!("These steps' changes have not been applied: {handles}"));
-            progress("hint: `pi-sub diff HANDLE` shows them; then use `pi-sub apply` or `pi-sub discard`");
+            advise(hint_for_kept("HANDLE"));
         }
         if report.can_continue() {
-            progress(format_args!("hint: `pi-sub continue {handle}` carries on"));
+            advise(format!("`pi-sub continue {handle}` carries on"));
         }
         if out.is_json || !report.is_over() {
             continue;

@@ -33,6 +33,13 @@ struct Context {
     out: crate::inspect::output::Output,
 }
 
+impl Context {
+    /// Makes the `pi-sub` commands in a hint work on this agent directory.
+    fn with_agent_dir(&self, hint: &str) -> String {
+        hint.replace("`pi-sub ", &format!("`{} ", crate::inspect::locate::program("pi-sub", &self.agent_dir)))
+    }
+}
+
 /// Writes progress to stderr, so that stdout holds only the result.
 fn progress(line: impl std::fmt::Display) {
     use std::io::Write;

@@ -140,6 +140,18 @@ fn latest_cut_short(sessions: &Sessions) -> Option<SessionWork> {
     here.filter(|session| cut_at(session).is_some()).max_by_key(cut_at)
 }
 
+/// The options that stand for the tool's fields, so that a hint offers only those.
+fn option_names() -> Value {
+    json!({
+        "command": "pi-sub",
+        "agent": "--agent",
+        "model": "--model",
+        "thinking": "--thinking",
+        "isolation": "--isolation",
+        "executionTimeoutMs": "--timeout",
+    })
+}
+
 fn start_new(context: &Context, how: &How, mut args: Value, title: &str) -> Done {
     args["detach"] = how.detach.then_some(true).into();
     if let Some(fields) = args.as_object_mut() {
@@ -147,7 +159,7 @@ fn start_new(context: &Context, how: &How, mut args: Value, title: &str) -> Done
     }
     interrupt::catch();
     let host = Host::start(&how.pi, &context.agent_dir, Path::new("."), None)?;
-    see_through(context, host, &json!({ "args": args, "title": title }), how.detach)
+    see_through(context, host, &json!({ "args": args, "title": title, "fieldNames": option_names() }), how.detach)
 }
 
 /// Starts the work, and unless it is detached, follows it to its end.

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { dirname } from "node:path";
-import type { FieldNames, Reply } from "../../extension/wire.ts";
+import type { FieldNames, Reply, ToolsetLaunch } from "../../extension/wire.ts";
 import type { CallOptions } from "../../tools/rig/client.ts";
 import { fakeHost } from "../../tools/rig/fake/host.ts";
 import { script } from "../../tools/rig/fake/script.ts";
@@ -12,7 +12,7 @@ import type { Bench } from "../support/bench.ts";
 export const BRIEF = script([{ say: "done" }]);
 export const TASK = { prompt: BRIEF };
 export const RUN = { command: "run", prompt: BRIEF };
-export const ASK_FOR_REPAIR = "have the user run /subagents audit repair (in a shell: `{}`)";
+export const ASK_FOR_REPAIR = "have the user run /subagents audit repair (in a shell: `pi-sub-inspect audit --repair`)";
 
 export interface Answer {
   text: string;
@@ -103,11 +103,15 @@ export function answerOf(reply: Reply): Answer {
 }
 
 /** The session's `subagent` tool. */
-export function toolOf(bench: Bench, options: CallOptions & { fieldNames?: FieldNames } = {}): Send {
+export function toolOf(
+  bench: Bench,
+  options: CallOptions & { fieldNames?: FieldNames; toolset?: ToolsetLaunch } = {},
+): Send {
+  const { fieldNames, toolset } = options;
   const usual = fakeHost(bench.box);
   const host = { ...usual, env: { ...usual.env, ...options.env }, ...options.host };
   return async (args) => {
-    const request = { type: "call", args, host, conversation: "", fieldNames: options.fieldNames } as const;
+    const request = { type: "call", args, host, conversation: "", fieldNames, toolset } as const;
     return answerOf(await bench.client.send(request));
   };
 }

@@ -2,10 +2,10 @@
 
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { ChildReport } from "../../extension/wire.ts";
-import type { Sandbox } from "../../tools/rig/sandbox.ts";
+import { INSPECT, type Sandbox } from "../../tools/rig/sandbox.ts";
 import { until } from "../../tools/rig/wait.ts";
 import { Specimen } from "../inspect/specimen.ts";
 import { onBench } from "../support/bench.ts";
@@ -29,9 +29,12 @@ import {
   toolOf,
 } from "./follow.ts";
 
-/** Takes `{ line }`, which follows the program's name. */
+/** Takes `{ line }`, which follows `{ program }`. */
 function inspector(box: Sandbox): Send {
-  return (args) => paste(box, `pi-sub-inspect ${"line" in args && args.line}`);
+  return (args) => {
+    const { program = "pi-sub-inspect", line } = args as Record<string, string>;
+    return paste(box, `${program} ${line}`);
+  };
 }
 
 inSandbox("hints about the inspector's arguments", async (box) => {
@@ -53,7 +56,11 @@ inSandbox("hints about the inspector's arguments", async (box) => {
       at("log"),
     ],
     [{ line: `list --agent-dir ${lock}` }, "check its permissions, or give --agent-dir", at("list")],
-    [at("log xyz"), "`{}` shows the journals", shows(/abc-1.*abc-2|abc-2.*abc-1/s)],
+    [
+      at("log xyz"),
+      "`{} list` shows the journals",
+      (program) => shows(/abc-1.*abc-2|abc-2.*abc-1/s)(`${program} list`),
+    ],
     [at("log abc"), "give more of the id; `{}` shows the journals", at("log abc-1"), shows(/abc-1/)],
     [
       at("log abc-1 --child sa-9"),
@@ -64,6 +71,16 @@ inSandbox("hints about the inspector's arguments", async (box) => {
     [at("replay --at 9999"), "the journal ends at {}", (last) => at(`replay --at ${last}`)],
     [at("timeline --html missing/page.html"), "give a file in an existing folder", at("timeline --html page.html")],
     [at("log >/dev/full"), "check where it goes", at("log >log.txt")],
+    [
+      after(() => cpSync(INSPECT, join(box.cwd, "copy")), { program: "./copy", line: "list" }),
+      "keep {} and pi-subd in one folder, and link to them there",
+      first(() => paste(box, `ln -sf ${INSPECT} copy`)),
+    ],
+    [
+      { program: "trap '' XFSZ; ulimit -f 1; pi-sub-inspect", ...at("log") },
+      "check its permissions, and that the temporary directory has room for a copy",
+      { program: "pi-sub-inspect" },
+    ],
     [{ line: "roles --project missing" }, "check the path", { line: "roles --project ." }],
     [
       { line: "audit --repair --force chat.jsonl" },
@@ -77,9 +94,13 @@ inSandbox("hints about the inspector's arguments", async (box) => {
     ],
   ]);
 
+  const cramped = await send({ program: "trap '' XFSZ; ulimit -f 1; pi-sub-inspect", ...at("audit") });
+  adviceIn(cramped.text, "check the disk's free space and the folder's permissions");
+  await succeeds(send(at("audit")));
+
   const { text } = await send(at("replay --at soon"));
-  const moments = adviceIn(text, `give a record's number (120), a time (14:05, "{}") or an age (10m, 2h)`);
-  for (const moment of ["120", "14:05", ...moments, "10m", "2h"])
+  adviceIn(text, `give a record's number (120), a time (14:05, "2026-03-01 14:05:30") or an age (10m, 2h)`);
+  for (const moment of ["120", "14:05", "2026-03-01 14:05:30", "10m", "2h"])
     await succeeds(send(at(`log --since '${moment}'`)), moment);
 
   box.write("project/.pi/agents/local.md", "---\ndescription: Of this project\n---\nYou work.");
@@ -109,20 +130,20 @@ inSandbox("the repair that a damaged journal's hint names repairs that journal, 
     [damaged(journals, "stats JOURNAL"), "only what is intact is shown; `{}` rebuilds it", run],
     [
       damaged(box.cwd, "verify JOURNAL"),
-      "once it is moved into {}, `{}` saves what is intact, and keeps the original",
-      async (folder, command) => {
+      "once it is moved into {}, `pi-sub-inspect audit --repair` saves what is intact, and keeps the original",
+      async (folder) => {
         const name = `damaged-${count - 1}_1`;
         mkdirSync(folder, { recursive: true });
         renameSync(join(box.cwd, name), join(folder, name));
-        await succeeds(paste(box, command));
+        await succeeds(send({ line: "audit --repair" }));
         return { line: `verify ${join(folder, name)}` };
       },
     ],
     [
       damaged(journals, `list --agent-dir '${other}'`),
-      "`{}` shows what is wrong, and how to put it right",
-      first(async (audit) => {
-        const { text } = await paste(box, audit);
+      "`{} audit` shows what is wrong, and how to put it right",
+      first(async (program) => {
+        const { text } = await paste(box, `${program} audit`);
         await succeeds(paste(box, adviceIn(text, "`{}` rebuilds it from what is intact, and keeps the original")[0]));
       }),
     ],
@@ -142,7 +163,9 @@ onBench("whatever an unconfirmed cleanup holds, the repair that is asked for fre
       await bench.end(bench.supervisor(child));
       return (await bench.wait(child)).text;
     };
-  const repair = first(async (command) => {
+  const repair = first(async () => {
+    const [command] = adviceIn((await bench.box.inspect("show", child.handle)).stdout, "unconfirmed; `{}` confirms it");
+    assert.ok(ASK_FOR_REPAIR.includes(`\`${command}\``));
     await succeeds(paste(bench.box, command));
     await bench.once(child, ({ cleanup }) => cleanup?.status === "confirmed");
   });
@@ -184,8 +207,8 @@ onBench("hints about the writer lease", async (bench) => {
     ],
     [
       after(() => writeFileSync(lease, "garbage"), mayWrite),
-      "if no subagent is writing, run `{}`",
-      first((command) => succeeds(paste(bench.box, command))),
+      "if no subagent is writing, run `rm {}`",
+      first((file) => succeeds(paste(bench.box, `rm ${file}`))),
     ],
   ]);
 });
@@ -206,12 +229,16 @@ onBench("the remedies for what a dead daemon or a lost file leaves", async (benc
   const [repair] = adviceIn((await send({ line: "replay" })).text, "Reopening the session settles it; or `{}` does.");
   const shown = (await send({ line: "show sa-2" })).text;
   assert.deepEqual(adviceIn(shown, "its daemon died; reopening the session records its end, or `{}` does"), [repair]);
+  await paste(box, `touch -d '90 days ago' ${bench.journal()}/head`);
+  adviceIn((await send({ line: "gc --dry-run" })).text, "needs `pi-sub-inspect audit --repair`");
   await succeeds(paste(box, repair));
+  assert.doesNotMatch((await send({ line: "gc --dry-run" })).text, /needs/);
   assert.doesNotMatch(await succeeds(send({ line: "replay" })), /Its daemon died\./);
 
   for (const file of filesHolding(join(bench.journal(), "bodies"), child.output)) rmSync(file);
   await remedy("restore it from a backup; or, once the session is closed, `{}` records the loss");
 
   box.write(`agent/subagents/worktrees/${randomUUID()}/file`, "");
-  await remedy("copy what you need, then run `{}`");
+  const paths = adviceIn((await send({ line: "audit" })).text, "copy what you need, then run `rm -rf {} {}`");
+  await succeeds(paste(box, `rm -rf ${paths.join(" ")} && pi-sub-inspect audit`));
 });

@@ -176,6 +176,17 @@ onBench("hints about the conversation to resume", async (bench) => {
   ]);
 });
 
+onBench("the hint about a handle that is forgotten", async (bench) => {
+  bench.client = await bench.connect({ journal: bench.journal("later"), handleFloor: 3 });
+  await follow(toolOf(bench), RUN, [
+    [
+      { resume: "sa-2" },
+      "its record is gone: old ones are removed after retentionDays, and a fork starts with none. Start a new subagent, and tell it what this one found",
+      { resume: undefined },
+    ],
+  ]);
+});
+
 onBench("hints about a session's lock", async (bench) => {
   const other = await bench.connect({ journal: bench.journal("other") });
   const header = `${JSON.stringify({ type: "session", cwd: bench.box.cwd })}\n`;
@@ -192,8 +203,8 @@ onBench("hints about a session's lock", async (bench) => {
     ],
     [
       after(() => bench.box.write("it's a session.jsonl.subagent-lock", "garbage")),
-      "make sure that nothing is using the session, then run `{}`",
-      first((command) => succeeds(paste(bench.box, command))),
+      "make sure that nothing is using the session, then run `rm {}`",
+      first((file) => succeeds(paste(bench.box, `rm ${file}`))),
     ],
   ]);
 });

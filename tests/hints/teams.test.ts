@@ -1,6 +1,8 @@
 // The hints that a child gets: as a lead, about its messages and result, and in a gated role.
 
 import assert from "node:assert/strict";
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import type { GateTool } from "../../extension/wire.ts";
 import { until } from "../../tools/rig/wait.ts";
 import { log } from "../inspect/scenes.ts";
@@ -146,10 +148,23 @@ onBench("hints about a structured result", async (bench) => {
   await follow(submit, {}, [[{}, "correct it, and call submit_result again", { value: "seven" }]]);
 });
 
+onBench("the hint for a gated role that has stated all that it may", async (bench) => {
+  role(bench.box, "careful", "gated: true");
+  const args = { evidence: [{ kind: "file_contains", path: "notes.txt", text: "old" }] };
+  const ask = { type: "gate", tool: "hypothesize", args } as const;
+  const puppet = await Puppet.of(bench, await bench.spawn([...Array(256).fill({ ask }), "obey"], { agent: "careful" }));
+  await follow(async () => answerOf(await puppet.take({ ask })), {}, [
+    [{}, "report what is left", byItself(bench, puppet)],
+  ]);
+});
+
 onBench("hints for a gated role", async (bench) => {
   role(bench.box, "careful", "gated: true");
   const write = (text: string) => bench.box.write("project/notes.txt", text);
   write("old");
+  bench.settings({
+    trustedCommands: { slow: ["sh", "-c", "touch ../began; while test -e ../began; do sleep 0.05; done"] },
+  });
   const puppet = await Puppet.spawn(bench, { agent: "careful" });
   const gate =
     (tool: GateTool): Send =>
@@ -170,6 +185,20 @@ onBench("hints for a gated role", async (bench) => {
       { evidence: [{ kind: "file_contains" }] },
       "give each item the fields that its kind needs",
       { evidence: holding("old") },
+    ],
+  ]);
+  const began = join(bench.box.root, "began");
+  const slow = await succeeds(gate("hypothesize")({ evidence: [{ kind: "trusted_command", name: "slow" }] }));
+  const verifying = gate("verify")({ hypothesisId: Number(/\d+/.exec(slow)) });
+  await until("the command to begin", () => existsSync(began));
+  await follow(gate("hypothesize"), { evidence: holding("old") }, [
+    [
+      {},
+      "make one at a time",
+      first(() => {
+        rmSync(began);
+        return verifying;
+      }),
     ],
   ]);
   await follow(gate("verify"), {}, [

@@ -82,7 +82,11 @@ withParent(
     };
     await follow(coordinate, { target }, [
       [{ action: "status", target: undefined, stop: true }, "it takes {}", { stop: undefined }],
-      [{ action: "stop", target: undefined }, "give {}", (form) => ({ target: JSON.parse(form.replaceAll("N", "1")) })],
+      [
+        { action: "stop", target: undefined },
+        'give {"id": "sa-N", "generation": N}',
+        { target: { id: "sa-1", generation: 1 } },
+      ],
       [
         { action: "message", text: "More." },
         ENDED,

@@ -108,7 +108,11 @@ onBench("hints about carrying on", async (bench) => {
   bench.open("go");
   const again = instead((resume) => toTheEnd(bench)({ command: "workflow", resume }));
   await follow(send, { command: "continue" }, [
-    [{ id: "wf-1" }, 'to run what it left undone, use command "workflow" with resume "{}"', again],
+    [
+      { id: "wf-1" },
+      'to run what it left undone, use command "workflow" with resume "{}" (the user can ask the model to)',
+      again,
+    ],
   ]);
 
   const failed = await run(bench, 'await agent(say("one")); throw new Error("oops")');
@@ -120,7 +124,11 @@ onBench("hints about carrying on", async (bench) => {
 
   const { handle } = (await bench.client.call(RUN)).child;
   await follow(send, { command: "continue", id: handle }, [
-    [{}, 'to give it more work, use resume "{}" with a prompt', instead((resume) => send({ ...RUN, resume }))],
+    [
+      {},
+      'to give it more work, use resume "{}" with a prompt (the user: /subagents tell {} MESSAGE)',
+      instead((resume) => send({ ...RUN, resume })),
+    ],
   ]);
 
   for (const [path, content] of Object.entries(team())) bench.box.write(path, content);

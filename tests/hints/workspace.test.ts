@@ -1,6 +1,7 @@
 // The hints about worktrees, reviews and checks, and about the work that is kept.
 
 import assert from "node:assert/strict";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { ChildReport, Disposal } from "../../extension/wire.ts";
 import { type Step, script } from "../../tools/rig/fake/script.ts";
@@ -167,7 +168,29 @@ onBench("hints about applying and undoing", async (bench) => {
     ],
   ]);
 
-  const { handle: name } = (await bench.run([shell("echo child > undone"), DONE], ISOLATED)).child;
+  const direct = (await bench.run([shell("git add -A; git commit -qm before; echo direct >> lines"), DONE])).child;
+  await follow(user, { how: "undo", name: direct.handle }, [
+    [
+      {},
+      "it changed your files directly, so use git to take that back",
+      instead(() => paste(bench.box, "git restore lines && ! grep direct lines")),
+    ],
+  ]);
+
+  const undone = (await bench.run([shell("echo child > undone"), DONE], ISOLATED)).child;
+  const name = undone.handle;
+  const breakGit = async () => {
+    await until("its worktree to go", () => !repository.traces().some((trace) => trace.includes(undone.id)));
+    repository.sh("git config core.bare nonsense");
+  };
+  await follow(user, { how: "undo", name }, [
+    [
+      after(breakGit),
+      "put that right and try again, or edit by hand",
+      first(() => repository.sh("sed -i s/nonsense/false/ .git/config")),
+    ],
+  ]);
+  await succeeds(user({ how: "apply", name }));
   await follow(user, { how: "undo", name }, [
     [
       after(() => repository.sh("echo later > undone")),
@@ -178,7 +201,7 @@ onBench("hints about applying and undoing", async (bench) => {
   await succeeds(user({ how: "apply", name }));
   const [again] = adviceIn(
     await succeeds(user({ how: "undo", name })),
-    "They are kept: /subagents apply {} applies them again.",
+    "The changes of {} were undone in {}. They are kept: /subagents apply {} applies them again.",
   );
   await succeeds(user({ how: "apply", name: again }));
   assert.equal(repository.read("undone"), "child\n");
@@ -201,19 +224,26 @@ onBench("hints about applying and undoing", async (bench) => {
 onBench("the remedies for kept work, with its session and without", async (bench) => {
   const { box } = bench;
   const repository = new Repository(box);
-  await kept(bench, [shell("echo work > by-hand")]);
-  const unwanted = await kept(bench);
+  await bench.hung([shell("echo work > by-hand")], ISOLATED);
+  const [unwanted, lost] = [await kept(bench), await kept(bench)];
+  for (const path of [lost.workspace?.path, lost.workspace?.patch]) rmSync(String(path), { recursive: true });
   const refused = await paste(box, `pi-sub-inspect audit --repair --discard ${unwanted.id}`);
   const [name] = adviceIn(refused.text, "its session is open: run /subagents discard {} there");
   await succeeds(userOf(bench)({ how: "discard", name }));
 
-  await bench.client.close();
-  await until("the daemon to exit", () => box.daemons().length === 0);
-  const { text } = await paste(box, "pi-sub-inspect audit");
-  const [, , ...commands] = adviceIn(
-    text,
-    "`/subagents apply {}` or `/subagents discard {}`; without it, `{}` and then `{}`",
+  await bench.end(bench.client.daemonPid);
+  await until("the supervisor to finish", () => box.supervisors().length === 0);
+  const [, lister] = adviceIn(
+    (await paste(box, "pi-sub-inspect audit")).text,
+    "reopen its session{}, or run `{}`, to list it",
   );
-  for (const command of commands) await succeeds(paste(box, command), command);
+  await paste(box, lister);
+  const { text } = await paste(box, "pi-sub-inspect audit");
+  const remedy =
+    "in its session{}, `/subagents apply {}` or `/subagents discard {}`; without it, `{}` and then `{} --discard {}`";
+  const [byHand, repair, run] = adviceIn(text, remedy).slice(3);
+  for (const command of [byHand, `${repair} --discard ${run}`]) assert.equal((await paste(box, command)).stderr, "");
+  const [, , again, other] = adviceIn(text, "in its session{}, `/subagents discard {}`; without it, `{} --discard {}`");
+  await succeeds(paste(box, `${again} --discard ${other}`));
   assert.deepEqual([repository.read("by-hand"), repository.traces()], ["work\n", []]);
 });

@@ -104,7 +104,7 @@ withParent("once its journal is removed, a handle is said to be forgotten", asyn
   const again = await reopen(parent, box);
   for (const command of ["status", "run"]) {
     const args = command === "run" ? { resume: child.handle, prompt: "More." } : { id: child.handle };
-    assert.match((await again.subagent({ command, ...args })).text, /record is gone.*Session line/);
+    assert.match((await again.subagent({ command, ...args })).text, /record is gone.*Start a new subagent/);
   }
   const { child: resumed } = await run(again, box, "old", { resume: child.sessionFile });
   assert.equal(standing((await status(again, resumed.handle)).child), "completed");

@@ -1,11 +1,11 @@
 // The verdict on a child is true, whatever its provider, tools and extensions do.
 
 import assert from "node:assert/strict";
-import { existsSync, mkdirSync, rmdirSync, utimesSync } from "node:fs";
+import { existsSync, mkdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { CHILD_TOKENS } from "../../tools/rig/model.ts";
 import { sharingParent } from "../support/scenario.ts";
-import { collect, refusal, spawn, status, useTool } from "../support/steps.ts";
+import { collect, refusal, run, spawn, status, useTool } from "../support/steps.ts";
 
 const OVERFLOW = "This model's maximum context length is 128000 tokens. However, you requested 200000 tokens.";
 const MISBEHAVE = `import { existsSync, writeFileSync } from "node:fs";
@@ -111,10 +111,13 @@ sharingParent("a child", setup, (it) => {
     mkdirSync(lock);
     utimesSync(lock, stillFresh, stillFresh);
     const { text, child } = await parent.subagent({ command: "run", prompt: "[[unguarded]] Work." });
-    rmdirSync(lock);
     assert.deepEqual([child.state.outcome, child.errorKind], ["failed", "startup"]);
     assert.match(text, /Pi started without .*settings\.json.*\nhint: launch it again/);
     assert.deepEqual(box.model.of("unguarded"), []);
+
+    const tenSecondsAgo = new Date(Date.now() - 10_001);
+    utimesSync(lock, tenSecondsAgo, tenSecondsAgo);
+    await run(parent, box, "again");
   });
 
   it("starts although an extension asks a question before Pi can hear the answer", async (parent, box) => {

@@ -80,7 +80,7 @@ pub fn ending(view: &View, child: &Child, report: &ChildReport, layout: &Layout)
     facts.push(match cleanup.proof {
         Some(proof @ crate::events::Proof::Tracked) => ("cleanup", cell(PLAIN, describe::describe_proof(proof))),
         Some(proof) => ("cleanup", cell(PLAIN, format!("confirmed: {}", describe::describe_proof(proof)))),
-        None => ("cleanup", cell(BAD, "unconfirmed: run `pi-sub-inspect audit --repair`")),
+        None => ("cleanup", cell(BAD, format!("unconfirmed; {} confirms it", locate::repair_of(layout)))),
     });
     if let Some(workspace) = &report.workspace {
         facts.push(("changes", cell(if workspace.is_kept() { WARNING } else { PLAIN }, workspace.verdict())));
