@@ -2,7 +2,7 @@
 
 use super::allowance;
 use crate::events::*;
-use crate::projections::{Child, Parting, Stage, View};
+use crate::projections::{Child, Parting, View};
 
 pub fn how_to_steer(toolset: Toolset) -> &'static str {
     match toolset {
@@ -58,7 +58,7 @@ pub fn how_to_continue(view: &View, child: &Child) -> Option<String> {
 fn has_conversation(child: &Child) -> bool {
     match child.launch.conversation {
         Conversation::Unsaved => false,
-        Conversation::New { .. } => child.stage >= Stage::Submitted || child.has_gaps,
+        Conversation::New { .. } => child.was_given_task() || child.has_gaps,
         _ => true,
     }
 }

@@ -12,7 +12,13 @@ pub fn find<'a>(view: &'a View, lead: Option<Handle>, name: &str) -> Result<&'a 
         return naming::current(view, find(view, lead, name)?, generation);
     }
     if let Ok(id) = name.parse::<crate::events::WorkflowId>() {
-        return Err(Refusal::invalid(format!("{id} is a workflow, not a subagent"), "choose one of its steps"));
+        let is_step = |child: &&Child| child.launch.step().is_some_and(|step| step.workflow == id);
+        let steps = view.handles.all().rev().filter(is_step).take(12).map(|child| child.handle);
+        let hint = match text::list(steps) {
+            none if none.is_empty() => "it has started no subagent".to_owned(),
+            steps => format!("choose one of its steps, of which the latest are {steps}"),
+        };
+        return Err(Refusal::invalid(format!("{id} is a workflow, not a subagent"), hint));
     }
     let is_in_reach = |child: &&Child| lead.is_none_or(|lead| view.handles.leads_of(child).any(|it| it.handle == lead));
     let by_handle = name.parse::<Handle>().ok().and_then(|handle| view.handles.get(handle));

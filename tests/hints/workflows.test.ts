@@ -9,6 +9,7 @@ import { atGate, run, start, wait } from "../workflows/support.ts";
 import { adviceIn, answerOf, BRIEF, first, follow, instead, RUN, type Send, succeeds, toolOf } from "./follow.ts";
 
 const EMPTY = "return 1";
+const CHECKED = script([{ ask: { type: "check" } }, { say: "done" }]);
 const step = (options: string, prompt = BRIEF) => ({ script: `return agent(${JSON.stringify(prompt)}, ${options})` });
 
 /** A workflow that the call starts must also run to its end. */
@@ -64,11 +65,16 @@ onBench("hints about a workflow's call and script", async (bench) => {
       `give one of those as model, or leave model out${none}`,
       step('{ model: "fake/plain" }'),
     ],
+    [
+      step('{ check: "npm test" }'),
+      `a check is the name of one of the user's trustedCommands, which has {}${none}`,
+      (name) => step(`{ check: "${name}" }`, CHECKED),
+    ],
     [step("{ persist: false }"), `leave persist out${none}`, step("{}")],
     [
       step('{ gate: "true" }'),
       `use check, with the name of a trusted command${none}`,
-      step('{ check: "tidy" }', script([{ ask: { type: "check" } }, { say: "done" }])),
+      step('{ check: "tidy" }', CHECKED),
     ],
     [
       step('{ tasks: ["a"] }'),
@@ -95,6 +101,9 @@ onBench("hints about carrying on", async (bench) => {
     answerOf(await bench.client.send({ type: "workflow", control: { action: "pause", id: "wf-1", ...args } }));
   await start(bench, 'return agent(task({ gate: "go" }, { say: "fine" }))');
   await atGate(bench, "go");
+  await follow(send, { command: "steer", message: "Go on." }, [
+    [{ id: "wf-1" }, "choose one of its steps, of which the latest are {}", (id) => ({ id })],
+  ]);
   await follow(pause, {}, [[{ id: "sa-1" }, "give a handle such as wf-1", { id: "wf-1" }]]);
   const [command, id] = adviceIn(
     (await send({ command: "status", id: "wf-1" })).text,
