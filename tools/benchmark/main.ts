@@ -9,7 +9,7 @@ import { chart } from "./chart.ts";
 import { CONTENDERS, type Contender, installOurs, installPeers, NAMES, type Name } from "./contenders.ts";
 import { ROWS, type Run, resultOf, verdict } from "./figures.ts";
 import { fillCaches, type Samples, SCENARIOS, type Scenario } from "./scenarios.ts";
-import { table } from "./table.ts";
+import { goals, table } from "./table.ts";
 
 const MEASURES = ROWS.map(({ measure }) => measure);
 const USAGE = `usage: tools/bench [--rows A,B] [--only A,B] [--rounds N] [--peers DIR] [--docs]
@@ -17,7 +17,7 @@ const USAGE = `usage: tools/bench [--rows A,B] [--only A,B] [--rounds N] [--peer
   --only A,B   of ${NAMES.join(", ")} (default all; bare always runs)
   --rounds N   default 3
   --peers DIR  installs the peers there and keeps them (default a temporary folder)
-  --docs       puts the table and the chart of a full run into docs/performance.md
+  --docs       puts the tables and the chart of a full run into the docs
 The chart and every sample go to target/bench. Exits with 1 if a "must reach" is missed.`;
 
 function pick(list: string | undefined, known: readonly string[]): readonly string[] {
@@ -78,17 +78,17 @@ function conditions(load: number, seconds: number): string {
   return `Pi ${version}, Node ${process.versions.node}, ${machine}. ${run}`;
 }
 
-function publish(report: string, svg: string): void {
-  const page = join(REPOSITORY, "docs/performance.md");
-  const section = `<!-- tools/bench -->\n${report}\n\n![The table as a bar chart](performance.svg)\n<!-- /tools/bench -->`;
+/** Replaces what lies between the page's markers. */
+function publish(name: string, content: string): void {
+  const page = join(REPOSITORY, "docs", name);
   const marked = /<!-- tools\/bench -->.*<!-- \/tools\/bench -->/s;
   const before = readFileSync(page, "utf8");
   if (!marked.test(before)) throw new Error(`${page} has lost its <!-- tools/bench --> markers`);
+  const section = `<!-- tools/bench -->\n${content}\n<!-- /tools/bench -->`;
   writeFileSync(
     page,
     before.replace(marked, () => section),
   );
-  writeFileSync(join(REPOSITORY, "docs/performance.svg"), svg);
 }
 
 const { rows, contenders, rounds, keptPeers, forDocs } = readArguments();
@@ -117,6 +117,10 @@ const output = join(REPOSITORY, "target/bench");
 mkdirSync(output, { recursive: true });
 writeFileSync(join(output, "chart.svg"), chart(run));
 writeFileSync(join(output, "samples.json"), `${JSON.stringify(Object.fromEntries(samples))}\n`);
-console.log(`${report}\nChart and samples: ${output}`);
-if (forDocs) publish(report, chart(run));
+console.log(`${report}\n\n${goals(run)}\n\nChart and samples: ${output}`);
+if (forDocs) {
+  publish("performance.md", `${report}\n\n![The table as a bar chart](performance.svg)`);
+  publish("development.md", goals(run));
+  writeFileSync(join(REPOSITORY, "docs/performance.svg"), chart(run));
+}
 if (run.results.some((result) => verdict(result) === "missed")) process.exitCode = 1;

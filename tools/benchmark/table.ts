@@ -1,4 +1,4 @@
-// The results as a Markdown table.
+// The results as Markdown tables.
 
 import type { Name } from "./contenders.ts";
 import { type Result, type Run, scoreText, verdict, whole } from "./figures.ts";
@@ -11,12 +11,19 @@ function cell({ row, figures }: Result, name: Name): string {
   return name === "bare" ? measured : `**${scoreText(row, figure.score)}** ${measured}`;
 }
 
+function markdown(head: string[], body: string[][]): string {
+  return [head, head.map(() => "---"), ...body].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+}
+
 export function table({ contenders, results }: Run): string {
-  const head = ["Measure", ...contenders.map(({ label }) => label), "Must reach", "Aim", "Verdict"];
+  const body = results.map((result) => [result.row.title, ...contenders.map(({ name }) => cell(result, name))]);
+  return markdown(["Measure", ...contenders.map(({ label }) => label)], body);
+}
+
+export function goals({ results }: Run): string {
   const body = results.map((result) => {
     const { row } = result;
-    const cells = contenders.map(({ name }) => cell(result, name));
-    return [row.title, ...cells, scoreText(row, row.must), scoreText(row, row.aim), verdict(result)];
+    return [row.title, scoreText(row, row.must), scoreText(row, row.aim), verdict(result)];
   });
-  return [head, head.map(() => "---"), ...body].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+  return markdown(["Measure", "Must reach", "Aim", "Verdict"], body);
 }

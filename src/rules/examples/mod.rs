@@ -5,10 +5,12 @@
 mod endings;
 mod given;
 mod launching;
+mod leads;
 mod limits;
 mod messages;
 mod reports;
 mod spares;
+mod workspaces;
 
 use given::*;
 
@@ -77,6 +79,7 @@ fn line(event: &Event) -> String {
         | ChildEvent::ModelSwitched(_)
         | ChildEvent::Announced(_)
         | ChildEvent::WaitEnded { .. } => format!("{event:?}"),
+        ChildEvent::Workspace(event @ WorkspaceEvent::KeepingRequested(_)) => format!("{event:?}"),
         ChildEvent::Workspace(event) => name(format!("{event:?}")),
         _ => name(format!("{event:?}")),
     };
