@@ -33,6 +33,8 @@ export interface Outcome {
   /** How many messages the session's model was given. */
   letters: number;
   spares: Spare[];
+  /** Each reload, and each call of `pi-sub` that succeeded. */
+  reach: string[];
 }
 
 interface Plan {
@@ -106,6 +108,8 @@ class Round {
     const box = this.#box;
     await this.#kill(this.#parent?.pid ? [this.#parent.pid] : []);
     await this.#repairing;
+    // A `pi-sub` would start another daemon.
+    await this.#kill(box.processes().flatMap(({ pid, args }) => (args[0]?.endsWith("pi-sub") ? [pid] : [])));
     await this.#kill(box.daemons().map(({ pid }) => pid));
     // A repair leaves a run alone while its supervisor lives.
     await until("the supervisors to finish", () => box.supervisors().length === 0, SETTLE_MS).catch(() => {});

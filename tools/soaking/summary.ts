@@ -26,6 +26,7 @@ export function summary(outcomes: Outcome[]): string[] {
     `children: ${children.length}, of which ${counted(kinds)}`,
     `messages: ${letters} to the session; to children ${counted(children.flatMap(({ steering }) => steering.map(({ status }) => status)))}`,
     `spares: ${spares.length}, of which ${spares.filter(({ state }) => state === "adopted").length} became children`,
+    `besides the tool: ${counted(outcomes.flatMap(({ reach }) => reach))}`,
     `proofs of cleanup: ${counted(children.map(({ cleanup }) => cleanup?.proof))}`,
     `ended: ${counted(children.map(({ state }) => state.cause ?? state.outcome))}`,
     ...figures.map(([key, name]) => `${String(total(key)).padStart(5)} ${name}`),

@@ -16,6 +16,7 @@ import {
   tagIn,
   type Work,
 } from "./evidence.ts";
+import { happenings } from "./reach.ts";
 
 export const FIGURES = {
   eventsLost: "acknowledged events lost",
@@ -24,6 +25,7 @@ export const FIGURES = {
   misCharged: "usage charged twice or lost",
   messagesLost: "messages lost",
   deliveredTwice: "messages delivered twice",
+  lostToReload: "children ended while their parent lived",
   releasedEarly: "locks released with a writer alive",
   leftBehind: "processes or locks left after audit --repair",
 };
@@ -49,8 +51,15 @@ export async function tally(box: Sandbox, work: Work) {
     misCharged: children.flatMap((child) => wrongCharge(child, shown.get(child.id) ?? [], session, work)),
     messagesLost: lostMessages(work, notes, children),
     deliveredTwice: repeated([...work.received.filter((tag) => !isTask(tag)), ...notes]),
+    lostToReload: [...new Set(happenings(box.root).flatMap(({ handle }) => handle ?? []))],
   };
-  return { faults, children, letters: notes.length, spares: await spares(box) };
+  return {
+    faults,
+    reach: happenings(box.root).map(({ did }) => did),
+    children,
+    letters: notes.length,
+    spares: await spares(box),
+  };
 }
 
 function repeated(tags: string[]): string[] {

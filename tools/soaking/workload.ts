@@ -5,12 +5,18 @@ import type { Random } from "./random.ts";
 
 const MOST_AT_ONCE = 4;
 /** Returns nothing once every report has been collected. */
-export const COLLECT = { command: "wait", all: true, timeoutMs: 30_000 };
+export const COLLECT: Call = { command: "wait", all: true, timeoutMs: 30_000 };
 
 interface Call {
   command: string;
   [field: string]: unknown;
 }
+
+/** These two are not calls of the tool. The parent reloads its extension, or runs `pi-sub` with `words`. */
+export const RELOAD = "reload";
+export const SHELL = "shell";
+
+const shell = (...words: string[]): Call => ({ command: SHELL, words });
 
 export function isLaunch({ command }: Call): boolean {
   return command === "run" || command === "spawn";
@@ -37,6 +43,10 @@ const MOVES: [weight: number, move: (turn: Turn) => Call | undefined][] = [
   [3, ({ running: id, name }) => (id ? { command: "steer", id, message: `[[steer-${name}]] Carry on.` } : undefined)],
   [1, ({ running: id }) => (id ? { command: "stop", id } : undefined)],
   [2, () => ({ command: "status" })],
+  [1, ({ running }) => (running ? { command: RELOAD } : undefined)],
+  [1, ({ running: id, name }) => (id ? shell("steer", id, `[[steer-${name}]] Carry on.`) : undefined)],
+  [1, ({ running: id }) => (id ? shell("stop", id) : undefined)],
+  [1, ({ running: id, waitMs }) => (id ? shell("wait", id, `--timeout=${waitMs}ms`) : undefined)],
 ];
 
 export class Workload {
@@ -46,6 +56,7 @@ export class Workload {
   readonly #task: (tag: string) => object;
   readonly #known = new Map<string, ChildReport>();
   #calls = 0;
+  #firstAnsweredAt: number | undefined;
 
   constructor(random: Random, life: number, waitMs: number, task: (tag: string) => object) {
     this.#random = random;
@@ -54,8 +65,12 @@ export class Workload {
     this.#task = task;
   }
 
-  learn(reports: ChildReport[]): void {
+  /** Returns the children of this life that ended for want of their parent, which a reload must never cause. */
+  learn(reports: ChildReport[]): ChildReport[] {
     for (const report of reports) this.#known.set(report.id, report);
+    if (reports.length > 0) this.#firstAnsweredAt ??= Date.now();
+    const own = reports.filter(({ parent, startedAt }) => !parent && startedAt > (this.#firstAnsweredAt ?? startedAt));
+    return own.filter(({ state }) => state.cause === "parent_lost" || state.cause === "shutdown");
   }
 
   next(): Call {

@@ -20,10 +20,13 @@ import {
   witness,
 } from "../evidence.ts";
 import { Random } from "../random.ts";
-import { COLLECT, isLaunch, Workload } from "../workload.ts";
+import { note, throughShell } from "../reach.ts";
+import { COLLECT, isLaunch, RELOAD, SHELL, Workload } from "../workload.ts";
 import type { Cast } from "./cast.ts";
 
 const STRAY = `setsid sh -c "trap '' TERM; exec sleep 600" >/dev/null 2>&1 & sleep 0.3`;
+
+const CONTROLS = join(import.meta.dirname, "../../../tests/support/extensions/controls.ts");
 
 export class RealPis implements Cast {
   readonly paceMs = 3000;
@@ -86,7 +89,7 @@ export class RealPis implements Cast {
     this.#recordsRead = 0;
     // A killed Pi can leave this, and for ten seconds the next would then start without its packages.
     rmSync(join(this.#box.agentDir, "settings.json.lock"), { recursive: true, force: true });
-    this.#pi = new Pi(this.#box, ["--session", sessionFile(this.#box.root)]);
+    this.#pi = new Pi(this.#box, ["--session", sessionFile(this.#box.root), "-e", CONTROLS]);
     this.#pi.process.stdout.on("data", () => this.#readResults());
     // It may be killed before it answers.
     this.#pi.send("prompt", { message: `[[${PARENT}]] Go on.` }).catch(() => {});
@@ -99,17 +102,35 @@ export class RealPis implements Cast {
       this.#recordsRead++;
       if (!reports) continue;
       witness(this.#box.root, reports);
-      if (this.#workload) this.#workload.learn(reports);
-      else this.#isAllCollected = reports.length === 0;
+      for (const { handle } of this.#workload?.learn(reports) ?? []) note(this.#box.root, { did: "lost", handle });
+      if (!this.#workload) this.#isAllCollected = reports.length === 0;
     }
   }
 
   #playParent(request: ModelRequest): void {
     if (this.#isAllCollected) return void request.say("Done.");
     const call = this.#workload?.next() ?? COLLECT;
+    // It may be killed meanwhile.
+    if (call.command === RELOAD) return void this.#reload(request).catch(() => {});
+    if (call.command === SHELL) {
+      const ran = throughShell(this.#box.root, this.#box.env, call.words as string[]);
+      return void ran.then(() => request.isOpen && this.#playParent(request));
+    }
     // A launch takes a while to write, and a spare starts meanwhile.
     request.streamCall(0, JSON.stringify(call), "subagent");
     setTimeout(() => request.isOpen && request.finish("tool_calls"), isLaunch(call) ? this.#random.below(400) : 0);
+  }
+
+  /** Pi reloads only when it is idle, and refuses if a child's end has woken it first. */
+  async #reload(request: ModelRequest): Promise<void> {
+    const pi = this.#pi;
+    if (!pi) return;
+    const from = pi.records.length;
+    request.say("Done.");
+    await pi.record("the parent to settle", ({ type }) => type === "agent_settled", from);
+    await pi.command("/do-reload");
+    if (!pi.records.slice(from).some(({ type }) => type === "extension_error")) note(this.#box.root, { did: "reload" });
+    await pi.send("prompt", { message: `[[${PARENT}]] Go on.`, streamingBehavior: "followUp" });
   }
 
   /** A resumed conversation holds earlier tasks too, so only what is new in a request has just arrived. */

@@ -12,7 +12,8 @@ import { fakeHost } from "../../rig/fake/host.ts";
 import { type Step, script } from "../../rig/fake/script.ts";
 import { answerTo, noteFrom, sessionFile, witness } from "../evidence.ts";
 import { Random } from "../random.ts";
-import { COLLECT, isLaunch, Workload } from "../workload.ts";
+import { note, throughShell } from "../reach.ts";
+import { COLLECT, isLaunch, RELOAD, SHELL, Workload } from "../workload.ts";
 
 const [root = "", seed = "", life = "", mode] = process.argv.slice(2);
 const [file, agentDir, id] = [sessionFile(root), join(root, "agent"), randomUUID()];
@@ -20,20 +21,32 @@ const host = fakeHost({ root, cwd: process.cwd(), env: process.env as Record<str
 const random = new Random(`${seed} life ${life}`);
 const ledger = new Ledger({ getSessionFile: () => file } as ConstructorParameters<typeof Ledger>[0]);
 
-const client = new Client(
-  { agentDir, journalDir: join(agentDir, "subagents/journals/stand-in") },
-  {
-    greeting: () => {
-      const session = { id: "stand-in", cwd: host.cwd, file };
-      return [
-        { type: "hello", protocol: PROTOCOL, client: id, session, handleFloor: 0, host },
-        { type: "reconcile", ledger: seen() },
-      ];
+const connect = () =>
+  new Client(
+    { agentDir, journalDir: join(agentDir, "subagents/journals/stand-in") },
+    {
+      greeting: () => {
+        const session = { id: "stand-in", cwd: host.cwd, file };
+        return [
+          { type: "hello", protocol: PROTOCOL, client: id, session, handleFloor: 0, host },
+          { type: "reconcile", ledger: seen() },
+        ];
+      },
+      onInbox: takeInbox,
+      onFailure: (error) => console.error(error.message),
     },
-    onInbox: takeInbox,
-    onFailure: (error) => console.error(error.message),
-  },
-);
+  );
+let client = connect();
+
+/** As the extension does, the old connection stays open until the new one has said hello. */
+async function reload(): Promise<void> {
+  const release = client.retire();
+  await sleep(random.below(50));
+  client = connect();
+  await client.connect().catch(() => {});
+  release();
+  note(root, { did: "reload" });
+}
 
 function seen() {
   ledger.refresh();
@@ -120,13 +133,16 @@ if (mode === "collect") {
   const workload = new Workload(random, Number(life), 150, task);
   for (;;) {
     const next = workload.next();
+    if (next.command === RELOAD) await reload();
+    if (next.command === SHELL) await throughShell(root, process.env, next.words as string[]);
+    if (next.command === RELOAD || next.command === SHELL) continue;
     const isForeseen = isLaunch(next) && random.oneIn(2);
     if (isForeseen) {
       client.request({ type: "expectLaunches", count: 1 + random.below(2), host }).catch(() => {});
       await sleep(random.below(100));
     }
     // The client gives up on a daemon that dies too often in a row.
-    workload.learn(await call(next).catch(() => []));
+    for (const { handle } of workload.learn(await call(next).catch(() => []))) note(root, { did: "lost", handle });
     if (isForeseen) client.request({ type: "expectNone" }).catch(() => {});
     record();
     await sleep(random.below(30));
