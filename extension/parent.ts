@@ -1,6 +1,7 @@
 // The parent half. It adapts Pi to the daemon and draws; every rule lives in Rust.
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { registerApi } from "./api/register.ts";
 import { registerAuditWarning } from "./commands/audit.ts";
 import { registerCommands } from "./commands/register.ts";
 import { registerCharging } from "./session/charging.ts";
@@ -8,6 +9,7 @@ import { registerDelivery } from "./session/delivery.ts";
 import { registerFirstBuild } from "./session/first-build.ts";
 import { unsupportedHost } from "./session/host.ts";
 import { registerInput } from "./session/input.ts";
+import { registerMentions } from "./session/mentions.ts";
 import { registerOtherSessions } from "./session/other-sessions.ts";
 import { findProjectExtensions } from "./session/project-extensions.ts";
 import { registerQuitting } from "./session/quitting.ts";
@@ -42,7 +44,9 @@ export function registerParent(pi: ExtensionAPI): void {
   registerCharging(pi, session);
   if (isHost) registerShellHost(pi, session);
   else registerDelivery(pi, session);
+  registerMentions(pi, session, ui);
   registerInput(pi, session);
+  registerApi(pi, session);
   // A host carries on only what `pi-sub` names.
   if (!isHost) registerWorkflows(pi, session);
   registerCommands(pi, session, ui);

@@ -36,7 +36,7 @@ orSteer?: boolean, };
 
 export type FieldNames = Record<string, string>;
 
-export type Query = { "of": "agents" } | { "of": "totals" } | { "of": "report", name: string, offset: number, };
+export type Query = { "of": "agents" } | { "of": "totals" } | { "of": "tasks" } | { "of": "report", name: string, offset: number, };
 
 export type ChildRequest = { "type": "call", args: unknown, conversation?: string, } | { "type": "message", args: unknown, } | { "type": "gate", tool: GateTool, args: unknown, } | { "type": "submitResult", value: unknown, } | { "type": "cancel", call: string, } | { "type": "yield" } | { "type": "collect", ids: Array<string>, } | { "type": "drain" } | { "type": "check" } | { "type": "usageLimit", resetsAt: number | null, } | { "type": "checkpoint", at: Checkpoint, };
 
@@ -408,13 +408,13 @@ export type Usage = { input: number, output: number, cacheRead: number, cacheWri
 
 export type Cost = { input: number, output: number, cacheRead: number, cacheWrite: number, total: number, totalFromProvider?: boolean, };
 
-export type Subject = { "type": "roster" } | { "type": "thread", handle: string, } | { "type": "details", handle: string, } | { "type": "journal", handle: string, } | { "type": "diff", handle: string, };
+export type Subject = { "type": "roster" } | { "type": "tasks" } | { "type": "thread", handle: string, } | { "type": "details", handle: string, } | { "type": "journal", handle: string, } | { "type": "diff", handle: string, };
 
 export type ViewUpdate = { "type": "roster", rows: Array<Row>, 
 /**
  * All that are open.
  */
-dialogs: Array<Dialog>, } | { "type": "thread", cwd: string, 
+dialogs: Array<Dialog>, } | { "type": "tasks", tasks: Array<TaskState>, } | { "type": "thread", cwd: string, 
 /**
  * How many items have gone from the start.
  */
@@ -427,6 +427,10 @@ items: Array<[number, Item]>, } | { "type": "details", child: ChildReport, } | {
  * A sentence that says what state the changes are in.
  */
 caption: string, };
+
+export type TaskState = { id: string, handle: string, isWorkflow: boolean, status: TaskStatus, title: string, agent?: string, model?: string, startedAt: number, finishedAt?: number, usage?: Usage, };
+
+export type TaskStatus = "queued" | "running" | "paused" | "terminal";
 
 export type Row = { id: string, handle: string, 
 /**

@@ -1,6 +1,8 @@
 // `/subagents`.
 
 import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
+import { shellCommand } from "../client/shell.ts";
+import { runningElsewhere } from "../session/other-sessions.ts";
 import type { ParentSession } from "../session/session.ts";
 import { complete, type Handles } from "../ui/completion.ts";
 import type { Ui } from "../ui/index.ts";
@@ -66,6 +68,10 @@ export function subcommandsOf(pi: ExtensionAPI, session: ParentSession, ui: Ui) 
         takesText: true,
         run: async (_ctx, text) => (await import("./workflow.ts")).pauseWorkflow(session, text),
       },
+    ],
+    [
+      "others",
+      { description: "Watch, steer and stop the subagents of other sessions", run: (ctx) => others(session, ui, ctx) },
     ],
     ["clear", { description: "Drop the finished ones that have been read", run: () => clear(session) }],
     [
@@ -143,6 +149,17 @@ export async function open(session: ParentSession, ui: Ui, name: string): Promis
   if (!live) return status?.text ?? list(session);
   await live.openHub(status?.child.handle);
   return "";
+}
+
+async function others(session: ParentSession, ui: Ui, ctx: ExtensionCommandContext): Promise<string> {
+  const sessions = await runningElsewhere(session, ctx.cwd);
+  if (sessions.length === 0) return "No other session has a subagent running.";
+  const live = await ui.live();
+  if (live) return live.openOthers(sessions).then(() => "");
+  const lines = sessions.flatMap((it) =>
+    it.work.map(({ handle, status, title }) => `${it.session}:${handle} ${status}: ${title}`),
+  );
+  return [...lines, `${shellCommand()} steers and stops them.`].join("\n");
 }
 
 async function diff(session: ParentSession, ui: Ui, name: string): Promise<string> {

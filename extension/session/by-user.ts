@@ -28,12 +28,16 @@ export function resultOf(reply: Reply): Result {
   throw new Error(reply.type === "refused" ? reply.message : `the subagent daemon answered with ${reply.type}`);
 }
 
-/** Pi saves a session only once it has a message. Without a file, its subagents' reports and cost would have no home. */
-export function saveSession({ sessionManager }: ExtensionContext, firstMessage: string): void {
+/**
+ * Pi saves a session only once it has a message, and without a file its subagents' reports and cost would have no home.
+ * Returns whether the session needed `firstMessage`.
+ */
+export function saveSession({ sessionManager }: ExtensionContext, firstMessage: string): boolean {
   const isSpoken = sessionManager
     .getEntries()
     .some((entry) => entry.type === "message" && ["user", "assistant"].includes(entry.message.role));
-  if (isSpoken) return;
+  if (isSpoken) return false;
   // `sendUserMessage` would start a turn of the model.
   (sessionManager as SessionManager).appendMessage({ role: "user", content: firstMessage, timestamp: Date.now() });
+  return true;
 }

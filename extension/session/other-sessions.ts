@@ -31,7 +31,13 @@ export function registerOtherSessions(pi: ExtensionAPI, session: ParentSession):
   pi.on("session_shutdown", () => listing?.abort());
 }
 
-export function isOther({ journal }: SessionWork, session: ParentSession): boolean {
+/** The other sessions that have work running, those of this project first. */
+export async function runningElsewhere(session: ParentSession, cwd: string): Promise<SessionWork[]> {
+  const others = (await listWork()).filter((it) => isOther(it, session));
+  return others.toSorted((a, b) => Number(b.project === cwd) - Number(a.project === cwd));
+}
+
+function isOther({ journal }: SessionWork, session: ParentSession): boolean {
   return basename(journal) !== basename(session.journalDir ?? "");
 }
 

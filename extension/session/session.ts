@@ -171,6 +171,13 @@ export class ParentSession {
     charged.clear();
   }
 
+  /** Notes in the session file that these reports have reached the model in some other way. */
+  markRead(collected: string[]): void {
+    this.#pi.appendEntry(LEDGER_ENTRY, { collected });
+    this.#attached?.ledger.refresh();
+    this.tell({ type: "record", seen: { collected, charged: [] } });
+  }
+
   /** Tells the journal what the session file has come to show. */
   record(): void {
     if (!this.#attached) return;

@@ -35,8 +35,7 @@ export function registerShellHost(pi: ExtensionAPI, session: ParentSession): voi
         if (reply.details.command === "wait") {
           const { text: content, details } = reply;
           pi.sendMessage({ customType: NOTICE, content, display: true, details }, { triggerTurn: false });
-          for (const id of collectedBy(details)) session.handedOver.collected.add(id);
-          session.settleTurn();
+          await session.request({ type: "record", seen: { collected: collectedBy(details), charged: [] } });
         }
         return reply;
       };

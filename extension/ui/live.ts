@@ -2,7 +2,9 @@
 
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { TUI, TuiMouseEvent } from "@earendil-works/pi-tui";
+import { runningElsewhere } from "../session/other-sessions.ts";
 import type { ParentSession } from "../session/session.ts";
+import type { SessionWork } from "../wire.ts";
 import type { Joining } from "./card.ts";
 import { TICK_MS } from "./child-table.ts";
 import type { Tab } from "./hub/pane.ts";
@@ -78,6 +80,7 @@ export class Live {
   async openHub(handle?: string, tab?: Tab): Promise<void> {
     if (this.#hasHub) return;
     this.#hasHub = true;
+    let others: SessionWork[] = [];
     try {
       const [{ Hub }, { actionsFor }, { overlay, FULL_SCREEN }] = await Promise.all([
         import("./hub/hub.ts"),
@@ -93,12 +96,28 @@ export class Live {
       };
       await overlay(this.#ctx, FULL_SCREEN, this.#closing.signal, (stage) => {
         this.#tui = stage.tui;
-        return new Hub(stage, parts, handle, tab);
+        const nextSession = async () => {
+          others = await runningElsewhere(this.#session, this.#ctx.cwd);
+          if (others.length === 0) throw new Error("No other session has a subagent running.");
+          stage.close();
+        };
+        return new Hub(stage, { ...parts, nextSession }, handle, tab);
       });
     } finally {
       this.#hasHub = false;
       this.#tui?.requestRender();
     }
+    if (others.length > 0) await this.openOthers(others);
+  }
+
+  /** After the last of them comes this session again. */
+  async openOthers(sessions: SessionWork[]): Promise<void> {
+    const { browse } = await import("./hub/other-sessions.ts");
+    this.#hasHub = true;
+    const comesBack = await browse(this.#ctx, sessions, this.#closing.signal).finally(() => {
+      this.#hasHub = false;
+    });
+    if (comesBack) await this.openHub();
   }
 
   #refresh(): void {

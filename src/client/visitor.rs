@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -86,12 +86,14 @@ pub struct Visitor {
     agent_dir: PathBuf,
     layout: Layout,
     stream: Option<BufReader<UnixStream>>,
+    /// When a daemon last died under this visitor.
+    pub last_crash: Option<Instant>,
 }
 
 impl Visitor {
     /// The first request connects, and starts a daemon if the journal has none.
     pub fn new(agent_dir: &Path, layout: Layout) -> Self {
-        Self { agent_dir: agent_dir.to_owned(), layout, stream: None }
+        Self { agent_dir: agent_dir.to_owned(), layout, stream: None, last_crash: None }
     }
 
     pub fn request(&mut self, request: &Request) -> Result<Answer, Refusal> {
@@ -100,7 +102,9 @@ impl Visitor {
             match self.attempt(id, request) {
                 Ok(answer) => return answer.unless_refused(),
                 Err(Failure::Final(refusal)) => return Err(refusal),
-                Err(Failure::Disconnected(_)) if attempt < MAX_ATTEMPTS => attempt += 1,
+                Err(Failure::Disconnected(_)) if attempt < MAX_ATTEMPTS => {
+                    (attempt, self.last_crash) = (attempt + 1, Some(Instant::now()));
+                }
                 Err(Failure::Disconnected(error)) => {
                     let hint = format!("see {}", self.layout.log().display());
                     return Err(Refusal::failed(format!("cannot reach the subagent daemon: {error}"), hint));

@@ -88,12 +88,13 @@ impl Output {
     }
 
     /// Prints text that another program may want byte for byte, such as a patch. Only a terminal gets it filtered.
-    pub fn verbatim(&self, text: &str) {
-        let filtered = io::stdout().is_terminal().then(|| text::printable(text));
-        let text = filtered.as_deref().unwrap_or(text);
-        self.write(|stream| {
-            write!(stream, "{text}{}", if text.is_empty() || text.ends_with('\n') { "" } else { "\n" })
-        });
+    pub fn verbatim(&self, text: impl AsRef<[u8]>) {
+        let filtered = io::stdout().is_terminal().then(|| text::printable(&String::from_utf8_lossy(text.as_ref())));
+        let bytes = filtered.as_ref().map_or(text.as_ref(), String::as_bytes);
+        self.write(|stream| stream.write_all(bytes));
+        if bytes.last().is_some_and(|last| *last != b'\n') {
+            self.blank();
+        }
     }
 
     pub fn blank(&self) {

@@ -141,6 +141,8 @@ pub struct ToolsetLaunch {
 pub enum Query {
     Agents,
     Totals,
+    /// The unfinished ones, as `TaskState`s.
+    Tasks,
     /// One page, from a character.
     Report {
         name: String,

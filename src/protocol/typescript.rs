@@ -80,6 +80,8 @@ fn the_typescript_types_are_current() {
         report::Cost,
         viewing::Subject,
         viewing::ViewUpdate,
+        viewing::TaskState,
+        viewing::TaskStatus,
         viewing::Row,
         viewing::RowStatus,
         viewing::JournalLine,

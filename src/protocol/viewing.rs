@@ -13,6 +13,7 @@ use crate::report::{CheckStatus, ChildReport, WorkspaceStatus};
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum Subject {
     Roster,
+    Tasks,
     Thread { handle: String },
     Details { handle: String },
     Journal { handle: String },
@@ -27,6 +28,9 @@ pub enum ViewUpdate {
         rows: Vec<Row>,
         /// All that are open.
         dialogs: Vec<Dialog>,
+    },
+    Tasks {
+        tasks: Vec<TaskState>,
     },
     Thread {
         cwd: String,
@@ -180,4 +184,31 @@ pub enum DialogAnswer {
     Chosen { index: usize },
     Text { text: String },
     Cancelled,
+}
+
+/// A child or a workflow of the session itself, as other extensions see it. Public: fields may be added, never changed.
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+#[ts(optional_fields)]
+pub struct TaskState {
+    pub id: Uuid,
+    pub handle: String,
+    pub is_workflow: bool,
+    pub status: TaskStatus,
+    pub title: String,
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    pub started_at: i64,
+    pub finished_at: Option<i64>,
+    pub usage: Option<crate::report::Usage>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskStatus {
+    Queued,
+    Running,
+    Paused,
+    Terminal,
 }

@@ -1,8 +1,9 @@
-//! The `codex` toolset's read-only questions. A reply passes through the loop, so what it saw is durable by then.
+//! The read-only questions of the `codex` toolset and of other extensions. A reply passes through the loop, so what it saw is durable by then.
 
 use serde_json::{Value, json};
 
 use super::intake::Intake;
+use super::viewing::Tasks;
 use crate::events::Said;
 use crate::executor::off_thread;
 use crate::projections::{Child, View};
@@ -19,6 +20,7 @@ impl Intake {
         let contents = self.shared.contents();
         let answer = match query {
             Query::Agents => self.shared.peek(move |view| agents(view, &contents)).await,
+            Query::Tasks => json!(self.shared.peek(move |view| Tasks::unfinished(view, &contents)).await),
             Query::Totals => self.shared.peek(totals).await,
             Query::Report { name, offset } => {
                 let look =

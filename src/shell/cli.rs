@@ -86,6 +86,8 @@ enum Command {
     },
     /// Delete the changes that are kept in a subagent's worktree
     Discard { handle: String },
+    /// Take a subagent's applied changes back out of your files
+    Undo { handle: String },
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(pi-sub completions bash)")]
     Completions { shell: clap_complete::Shell },
@@ -127,6 +129,7 @@ fn run(Cli { command, json, agent_dir }: Cli) -> Done {
         Command::Apply { handle, markers: false } => control::dispose(context, &handle, Disposal::Apply),
         Command::Apply { handle, markers: true } => control::dispose(context, &handle, Disposal::ApplyWithMarkers),
         Command::Discard { handle } => control::dispose(context, &handle, Disposal::Discard),
+        Command::Undo { handle } => control::dispose(context, &handle, Disposal::Undo),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "pi-sub", &mut script);

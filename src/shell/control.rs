@@ -76,15 +76,23 @@ pub fn stop_all(context: &Context) -> Done {
 
 pub fn diff(context: &Context, handle: &str) -> Done {
     let (mut visitor, id) = visit(context, handle, Wanted::Changes)?;
-    let (Answer::Result { text, .. } | Answer::Text { text }) = visitor.call(json!({ "command": "diff", "id": id }))?
-    else {
-        return Err(unexpected());
-    };
+    // Kept work has a whole patch, which `git apply` takes. Otherwise there is the summary that a model would get.
+    if let Answer::Result { details, .. } = visitor.call(json!({ "command": "status", "id": id }))?
+        && let Some(Ok(patch)) = details["results"][0]["workspace"]["patch"].as_str().map(std::fs::read)
+    {
+        match context.out.is_json {
+            true => say(context, &String::from_utf8_lossy(&patch)),
+            false => context.out.verbatim(patch),
+        }
+        return Ok(Verdict::Success);
+    }
+    let Answer::Text { text } = visitor.call(json!({ "command": "diff", "id": id }))? else { return Err(unexpected()) };
     Ok(report(context, &text, Verdict::Success))
 }
 
 pub fn dispose(context: &Context, handle: &str, how: Disposal) -> Done {
-    let (mut visitor, name) = visit(context, handle, Wanted::Kept)?;
+    let (mut visitor, name) =
+        visit(context, handle, if matches!(how, Disposal::Undo) { Wanted::Ended } else { Wanted::Kept })?;
     let env = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     match visitor.request(&Request::Dispose { name: name.clone(), how, env: env.collect() }) {
         Ok(Answer::Text { text }) => {

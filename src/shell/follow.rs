@@ -14,6 +14,8 @@ use crate::report::{Cause, Outcome, WorkspaceStatus, phrases};
 
 /// The longest that progress lags, or that Ctrl+C goes unnoticed. The end of the work is noticed at once.
 const POLL_MS: u64 = 500;
+/// A new daemon pauses a workflow until its Pi has reconnected, which has this long to do so.
+const RECONNECT_GRACE: Duration = Duration::from_secs(10);
 
 /// A child or a workflow, as the tool's `details` hold it.
 pub struct Report {
@@ -173,12 +175,17 @@ pub fn follow(visitor: &mut Visitor, handles: &[String], deadline: Option<Instan
         // A child may have been named by its id or task name, and comes back under its handle.
         let unanswered = pending.split_off(reports.len().min(pending.len()));
         pending.clear();
+        let may_go_on = visitor.last_crash.is_some_and(|at| at.elapsed() < RECONNECT_GRACE);
         for report in reports {
             let (handle, headline) = (report.handle().to_owned(), report.headline());
             if shown.insert(handle.clone(), headline.clone()).as_ref() != Some(&headline) {
                 progress(headline);
             }
-            pending.extend((!report.is_over()).then(|| handle.clone()));
+            let awaits_its_pi = may_go_on && report.fields.state.status == Status::Paused;
+            if awaits_its_pi {
+                std::thread::sleep(Duration::from_millis(timeout));
+            }
+            pending.extend((awaits_its_pi || !report.is_over()).then(|| handle.clone()));
             latest.insert(handle, report);
         }
         pending.extend(unanswered);
@@ -229,7 +236,7 @@ pub fn conclude(context: &Context, mut reports: Vec<(String, Report)>) -> Verdic
             continue;
         }
         if reports.len() > 1 {
-            out.verbatim(&format!("==> {handle} <=="));
+            out.verbatim(format!("==> {handle} <=="));
         }
         match &fields.result {
             Some(Value::String(text)) if fields.steps.is_some() => out.verbatim(text),

@@ -32,6 +32,8 @@ pub enum Wanted {
     Kept,
     /// Running work or kept changes.
     Changes,
+    /// Work of which nothing is outstanding.
+    Ended,
 }
 
 impl Wanted {
@@ -40,6 +42,7 @@ impl Wanted {
             Self::Running => work.is_running(),
             Self::CutShort => work.status == WorkStatus::CutShort,
             Self::Kept => work.has_kept_work,
+            Self::Ended => false,
             Self::Changes => work.has_kept_work || work.is_running(),
         }
     }

@@ -56,7 +56,9 @@ export function sharingParent(
 }
 
 /** The path of one of the tests' own Pi extensions. */
-export function fixture(name: "controls" | "gates" | "login" | "provider" | "questions" | "timers" | "tools"): string {
+export function fixture(
+  name: "bus" | "controls" | "gates" | "login" | "provider" | "questions" | "timers" | "tools",
+): string {
   return join(import.meta.dirname, "extensions", `${name}.ts`);
 }
 

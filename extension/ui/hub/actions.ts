@@ -27,7 +27,11 @@ export interface Action {
   run(row: Row, text: string): Promise<Outcome>;
 }
 
-export function actionsFor(pi: ExtensionAPI, session: ParentSession, ctx: ExtensionContext): Action[] {
+/** This session, or another one that is being visited. */
+type Reachable = Pick<ParentSession, "hasJournal" | "request">;
+
+/** What can be done to any session's children. */
+export function controlsFor(session: Reachable): Action[] {
   const write = async ({ handle: name }: Row, message: string, mode: string) => {
     const { text, isError } = await result(session, { type: "tell", name, message, mode });
     const remark = `${name}: ${text.split("\n")[0]}`;
@@ -59,6 +63,12 @@ export function actionsFor(pi: ExtensionAPI, session: ParentSession, ctx: Extens
       isFor: (row) => isUnfinished(row) || row.standing === "paused",
       run: async ({ handle }) => ({ remark: await stop(session, handle) }),
     },
+  ];
+}
+
+export function actionsFor(pi: ExtensionAPI, session: ParentSession, ctx: ExtensionContext): Action[] {
+  return [
+    ...controlsFor(session),
     {
       key: "a",
       name: "apply",
@@ -121,7 +131,7 @@ export function actionsFor(pi: ExtensionAPI, session: ParentSession, ctx: Extens
   ];
 }
 
-export async function stop(session: ParentSession, id: string): Promise<string> {
+export async function stop(session: Reachable, id: string): Promise<string> {
   if (/^wf-/i.test(id)) return stopWorkflow(session, id);
   const { child } = await result(session, { type: "call", args: { command: "stop", id }, host: null });
   return child.state.outcome === "cancelled" ? `Stopped ${child.handle}.` : `${child.handle} had already ended.`;
@@ -154,7 +164,7 @@ export async function resume(
   return { remark: `${child.handle} continues ${handle}.`, select: child.handle };
 }
 
-async function result(session: ParentSession, request: Request) {
+async function result(session: Reachable, request: Request) {
   if (!session.hasJournal) throw new Error("This session has started no subagent yet.");
   const reply = await session.request(request);
   if (reply.type === "refused") throw new Error(reply.message);

@@ -23,6 +23,10 @@ export interface Parts {
   roster: Roster;
   daemon: Daemon;
   actions: Action[];
+  /** Says whose subagents these are, if they are another session's. */
+  title?: string;
+  /** Leaves for the next session that has work running. It throws if there is none. */
+  nextSession?(): Promise<void>;
 }
 
 const KEYS: Record<string, string> = { resolve: "pressing r", apply: "pressing a", diff: "the Diff tab" };
@@ -104,6 +108,7 @@ export class Hub implements Screen {
     if (matchesKey(data, "tab") || matchesKey(data, "right")) this.#tab = turn(1);
     else if (matchesKey(data, "shift+tab") || matchesKey(data, "left")) this.#tab = turn(-1);
     else if (this.#stage.keys.matches(data, "app.tools.expand")) this.#isExpanded = !this.#isExpanded;
+    else if (matchesKey(data, "o")) this.#parts.nextSession?.().catch((error) => this.#say("muted", messageOf(error)));
     else if (matchesKey(data, "/")) {
       this.#search = Object.assign(new Input({ prompt: "/ " }), { focused: true });
       this.#list.filter = "";
@@ -216,7 +221,7 @@ export class Hub implements Screen {
     const { filter } = this.#list;
     const found =
       filter && theme.fg("warning", `/${oneLine(filter, 30)}: ${this.#list.members.length} of ${members.length}`);
-    return ` ${spread(`${theme.bold(theme.fg("accent", "Subagents"))}  ${state}`, found, width - 2)} `;
+    return ` ${spread(`${theme.bold(theme.fg("accent", oneLine(this.#parts.title ?? "Subagents", 60)))}  ${state}`, found, width - 2)} `;
   }
 
   #facts({ row }: Member, width: number): string {
@@ -270,7 +275,8 @@ export class Hub implements Screen {
     const field = this.#composer ?? this.#search;
     if (field) return [...remark, ...field.render(width)];
     const leave: Hint = [keyName(stage, "cancel"), this.#list.filter ? "clear filter" : "close"];
-    if (!selected) return [...remark, hints([leave], width, stage.theme)];
+    const others: Hint | undefined = this.#parts.nextSession && ["o", "other sessions"];
+    if (!selected) return [...remark, hints([others, leave], width, stage.theme)];
     const offered = this.#parts.actions.filter((action) => action.isFor(selected.row));
     const [expand] = stage.keys.getKeys("app.tools.expand");
     const all: (Hint | undefined)[] = [
@@ -280,6 +286,7 @@ export class Hub implements Screen {
       ["/", "filter"],
       ["j/k", "scroll"],
       expand && this.#tab === "Thread" ? [expand, this.#isExpanded ? "collapse" : "expand"] : undefined,
+      others,
       leave,
     ];
     return [...remark, hints(all, width, stage.theme)];

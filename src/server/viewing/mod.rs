@@ -3,11 +3,13 @@
 
 mod child;
 mod roster;
+mod tasks;
 mod workflow;
 
 use std::time::Duration;
 
 use crate::protocol::viewing::{Subject, ViewUpdate};
+pub use tasks::Tasks;
 use tokio::sync::mpsc;
 use uuid::Uuid;
 
@@ -23,11 +25,12 @@ use crate::rules::Refusal;
 /// The least time between two looks at one subject.
 const PACE: Duration = Duration::from_millis(80);
 
-/// One connection's subscriptions: the roster, and one view of one child.
+/// One connection's subscriptions: the roster, the tasks, and one view of one child.
 pub struct Viewer {
     shared: Shared,
     outgoing: mpsc::UnboundedSender<Outgoing>,
     roster: Option<Subscription>,
+    tasks: Option<Subscription>,
     child: Option<Subscription>,
     terminal: Option<Terminal>,
 }
@@ -42,6 +45,7 @@ struct Subscription {
 /// A subject, with what its viewer already has.
 enum Source {
     Roster(roster::Roster),
+    Tasks(Tasks),
     Thread(child::Thread),
     Details(Box<child::Details>),
     Journal(child::Journal),
@@ -54,7 +58,7 @@ type Seen = Result<Option<(ViewUpdate, bool)>, Refusal>;
 
 impl Viewer {
     pub fn new(shared: Shared, outgoing: mpsc::UnboundedSender<Outgoing>) -> Self {
-        Self { shared, outgoing, roster: None, child: None, terminal: None }
+        Self { shared, outgoing, roster: None, tasks: None, child: None, terminal: None }
     }
 
     /// Gives back a request that is for the loop.
@@ -71,6 +75,7 @@ impl Viewer {
             }
             Request::Cancel { call } => {
                 self.roster.take_if(|it| it.latest == RequestId(call));
+                self.tasks.take_if(|it| it.latest == RequestId(call));
                 self.child.take_if(|it| it.latest == RequestId(call));
                 return Some(request);
             }
@@ -80,7 +85,11 @@ impl Viewer {
     }
 
     fn look(&mut self, request: RequestId, id: Uuid, subject: Subject) {
-        let slot = if matches!(subject, Subject::Roster) { &mut self.roster } else { &mut self.child };
+        let slot = match subject {
+            Subject::Roster => &mut self.roster,
+            Subject::Tasks => &mut self.tasks,
+            _ => &mut self.child,
+        };
         slot.take_if(|earlier| earlier.id != id);
         let subscription = slot.get_or_insert_with(|| {
             let (requests, queue) = mpsc::unbounded_channel();
@@ -136,6 +145,7 @@ impl Source {
     fn of(subject: Subject) -> Self {
         match subject {
             Subject::Roster => Self::Roster(roster::Roster::default()),
+            Subject::Tasks => Self::Tasks(Tasks::default()),
             Subject::Thread { handle } => match handle.parse() {
                 Ok(id) => Self::Workflow(workflow::Outline::new(id)),
                 Err(_) => Self::Thread(child::Thread::new(handle)),
@@ -149,6 +159,7 @@ impl Source {
     async fn look(&mut self, shared: &Shared) -> Seen {
         match self {
             Self::Roster(roster) => roster.look(shared).await,
+            Self::Tasks(tasks) => tasks.look(shared).await,
             Self::Thread(thread) => thread.look(shared).await,
             Self::Details(details) => details.look(shared).await,
             Self::Diff(diff) => diff.look(shared).await,
