@@ -2,14 +2,14 @@
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { mkdirSync, readlinkSync, rmSync, utimesSync } from "node:fs";
+import { mkdirSync, readlinkSync, renameSync, rmSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { HANG, script } from "../../tools/rig/fake/script.ts";
 import { kill } from "../../tools/rig/processes.ts";
 import { until } from "../../tools/rig/wait.ts";
 import { Bench, onBench } from "../support/bench.ts";
 import { inSandbox, withParent } from "../support/scenario.ts";
-import { collect, quitAll, reopen, run, spawn, standing, status } from "../support/steps.ts";
+import { collect, quitAll, reopen, run, spawn, standing } from "../support/steps.ts";
 
 const CONTAINER = ["unshare", "--map-current-user", "--pid", "--fork", "--mount-proc"];
 /** The container's first process is `sleep`, so that it outlives the daemon. */
@@ -106,6 +106,44 @@ withParent("once its journal is removed, a handle is said to be forgotten", asyn
     const args = command === "run" ? { resume: child.handle, prompt: "More." } : { id: child.handle };
     assert.match((await again.subagent({ command, ...args })).text, /record is gone.*Start a new subagent/);
   }
-  const { child: resumed } = await run(again, box, "old", { resume: child.sessionFile });
-  assert.equal(standing((await status(again, resumed.handle)).child), "completed");
+  assert.equal((await run(again, box, "new")).child.handle, "sa-2");
+});
+
+/** Adds the seconds in the file `$SHIFT` to the wall clock of the program that it is preloaded into. */
+const SHIFTED_CLOCK = `#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+int clock_gettime(clockid_t clock, struct timespec *time) {
+  int (*real)(clockid_t, struct timespec *) = dlsym(RTLD_NEXT, "clock_gettime");
+  int result = real(clock, time);
+  long seconds = 0;
+  FILE *file = clock == CLOCK_REALTIME ? fopen(getenv("SHIFT"), "r") : NULL;
+  if (file && fscanf(file, "%ld", &seconds) == 1) time->tv_sec += seconds;
+  if (file) fclose(file);
+  return result;
+}`;
+
+inSandbox("a sleep uses up no deadline, and a clock that is set back delays none", async (box) => {
+  const [bench, library, shift] = [new Bench(box), join(box.root, "clock.so"), box.write("shift", "0")];
+  const built = await box.exec("cc", ["-shared", "-fPIC", "-o", library, box.write("clock.c", SHIFTED_CLOCK), "-ldl"]);
+  assert.equal(built.code, 0, built.stderr);
+  const setClock = (hours: number) => renameSync(box.write("next-shift", String(hours * 3600)), shift);
+  bench.client = await bench.connect({ wrapper: ["env", `LD_PRELOAD=${library}`, `SHIFT=${shift}`] });
+
+  const sleeper = await bench.spawn([{ gate: "awake" }, { say: "Done." }], { executionTimeoutMs: 600_000 });
+  await bench.reached(sleeper, "awake");
+  const waiting = bench.wait(sleeper);
+  await bench.client.status(sleeper.handle);
+  setClock(8);
+  assert.equal(standing(await bench.client.status(sleeper.handle)), "running");
+  bench.open("awake");
+  assert.equal(standing((await waiting).child), "completed");
+
+  const late = await bench.spawn([HANG], { executionTimeoutMs: 3000 });
+  await bench.once(late, ({ deadline, state }) => deadline?.phase === "execution" || state.outcome);
+  setClock(0);
+  await bench.once(late, ({ state }) => state.outcome === "timed_out");
+  assert.match((await box.inspect("log", "--kind", "clock_jumped")).stdout, /slept.*set back/s);
 });
