@@ -62,6 +62,8 @@ export interface SessionLine {
   kind?: string;
   note?: string;
   content?: string;
+  customType?: string;
+  details?: Partial<Details>;
   usage?: { input: number };
   message?: { role: string; toolName: string; details?: Partial<Details> };
 }

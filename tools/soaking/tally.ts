@@ -1,6 +1,6 @@
 // Holds the product's final account against the evidence.
 
-import { collectedBy, TOOL_NAME, USAGE_KIND } from "../../extension/session/ledger.ts";
+import { collectedBy, NOTICE, TOOL_NAME, USAGE_KIND } from "../../extension/session/ledger.ts";
 import type { ChildReport } from "../../extension/wire.ts";
 import { TestClient } from "../rig/client.ts";
 import { readLines } from "../rig/fake/host.ts";
@@ -36,9 +36,11 @@ export type Faults = Record<keyof typeof FIGURES, string[]>;
 export async function tally(box: Sandbox, work: Work) {
   const shown = Map.groupBy(replies(box.root).flat(), ({ id }) => id);
   const session = readLines<SessionLine>(sessionFile(box.root));
-  const collected = session.flatMap(({ message }) => {
-    const ids = message?.toolName === TOOL_NAME ? collectedBy(message.details) : [];
-    return message?.details?.results?.filter(({ id }) => ids.includes(id)) ?? [];
+  const collected = session.flatMap(({ message, customType, details: inNotice }) => {
+    // A report reaches the model in a tool's result, or in the notice of the child's end.
+    const details = message?.toolName === TOOL_NAME ? message.details : customType === NOTICE ? inNotice : undefined;
+    const ids = collectedBy(details);
+    return details?.results?.filter(({ id }) => ids.includes(id)) ?? [];
   });
   const damage = await damageIn(box);
   const final = await finalReports(box);
