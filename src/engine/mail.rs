@@ -107,6 +107,10 @@ impl Shared {
     }
 
     pub async fn render(&self, id: RequestId, answer: Answer) -> Message {
+        // A ping must be answered even while every blocking thread is busy.
+        if let Answer::Ready(reply) = answer {
+            return Message::Reply { id: id.0, reply };
+        }
         let contents = self.contents();
         Message::Reply { id: id.0, reply: off_thread(move || answer.render(&contents)).await }
     }

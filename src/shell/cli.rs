@@ -7,9 +7,10 @@ use clap::{CommandFactory, Parser, Subcommand, ValueHint};
 use serde_json::json;
 
 use super::{Context, Done, Verdict, control, ps, start};
-use crate::base::RefusalCode;
+use crate::base::{Refusal, RefusalCode};
 use crate::inspect::locate;
 use crate::inspect::output::{self, Output};
+use crate::process::RUN_MARKER;
 use crate::protocol::Disposal;
 
 /// Runs Pi's subagents from a shell, and reaches those of every session.
@@ -113,6 +114,10 @@ pub fn main() -> ExitCode {
 }
 
 fn run(Cli { command, json, agent_dir }: Cli) -> Done {
+    // These commands speak for the user, and would let a subagent apply its own work or escape its limits on nesting.
+    if std::env::var_os(RUN_MARKER).is_some() && !matches!(command, Command::Ps(_) | Command::Completions { .. }) {
+        return Err(Refusal::denied("a subagent cannot use pi-sub", "do the work yourself, or ask your parent"));
+    }
     let context = &Context { agent_dir: locate::agent_dir(agent_dir.as_deref())?, out: Output::new(json) };
     let done = match command {
         Command::Ps(options) => ps::run(context, &options),

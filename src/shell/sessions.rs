@@ -144,10 +144,13 @@ impl Sessions {
     }
 }
 
-/// Whether `dir` is the project or lies in it.
+/// Whether `dir` is the session's directory, or in the same repository.
 pub fn is_in_project(project: Option<&str>, dir: &Path) -> bool {
-    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    project.map(|project| real(project.as_ref())).is_some_and(|project| real(dir).starts_with(project))
+    let top = |path: &Path| {
+        let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        real.ancestors().find(|dir| dir.join(".git").exists()).unwrap_or(&real).to_owned()
+    };
+    project.is_some_and(|project| top(project.as_ref()) == top(dir))
 }
 
 fn summarize(layout: &Layout, is_live: bool) -> Option<Summary> {

@@ -190,6 +190,9 @@ fn see_through(context: &Context, mut host: Host, request: &Value, is_detached: 
         // Quitting the host cuts the work short, which unlike a stop leaves it ready to be continued.
         drop(host);
         reports = follow::follow(&mut visitor, &handles, None)?;
+        if reports.iter().any(|report| !report.is_over()) {
+            progress(format_args!("Detached work goes on.\nhint: `pi-sub stop {qualified}` stops it"));
+        }
     } else if let Err(refusal) =
         host.call(&json!({ "args": { "command": "wait", "ids": handles, "all": true, "timeoutMs": 1 } }))
     {

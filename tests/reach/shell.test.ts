@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { spawn as start } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { chownSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { Parent } from "../../tools/rig/parent.ts";
@@ -99,6 +99,8 @@ onBench("an ambiguous handle lists the candidates, each of which works, and noth
   await until("its own session to be told", () => main.inbox.unread.length === 1);
 
   assert.equal((await box.shell("stop", "sa-7")).code, 2);
+  const fromChild = await box.exec(SHELL, ["stop", "--all"], { PI_SUBAGENT_RUN_ID: child.id });
+  assert.match(fromChild.stderr, /a subagent cannot use pi-sub/);
   assert.equal((await box.shell("stop", "--all")).stdout, "other: Stopped 2 subagents.\n");
   assert.deepEqual(JSON.parse((await box.shell("ps", "--json")).stdout), { sessions: [] });
 });
@@ -107,3 +109,16 @@ inSandbox("the completions complete", async (box) => {
   const script = `source <("$0" completions bash); COMP_WORDS=(pi-sub st); COMP_CWORD=1; $(complete -p pi-sub | grep -o "_pi[^ ]*") pi-sub st pi-sub; echo "\${COMPREPLY[@]}"`;
   assert.equal((await box.exec("bash", ["-c", script, SHELL])).stdout, "steer stop\n");
 });
+
+onBench(
+  "even root neither lists nor touches another user's work",
+  async (bench) => {
+    const child = await bench.hung();
+    chownSync(bench.journal(), 65_534, 65_534);
+    assert.equal((await bench.box.shell("ps", "--all")).stdout, "No work is outstanding.\n");
+    for (const handle of ["sa-1", "main:sa-1"]) assert.equal((await bench.box.shell("stop", handle)).code, 2);
+    await bench.box.shell("stop", "--all");
+    assert.equal(standing(await bench.client.status(child.handle)), "running");
+  },
+  process.getuid?.() !== 0 && "needs root",
+);
