@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 import { type ExtensionAPI, type ExtensionContext, getAgentDir } from "@earendil-works/pi-coding-agent";
 import { binaryPath } from "../client/binary.js";
 import { trustOf } from "../client/trust.ts";
-import type { ParentSession } from "../session/session.ts";
+import type { ParentSession, Reachable } from "../session/session.ts";
 import { hostOf } from "../session/workflows.ts";
 import { conversationOf } from "../tools/fork.ts";
 import { plain } from "../ui/text.ts";
@@ -76,7 +76,7 @@ export async function pauseWorkflow(session: ParentSession, id: string): Promise
   return `${workflow.handle} is paused: its running steps finish, and no others start. /subagents continue ${workflow.handle} goes on.`;
 }
 
-export async function stopWorkflow(session: ParentSession, id: string): Promise<string> {
+export async function stopWorkflow(session: Reachable, id: string): Promise<string> {
   if (!session.hasJournal) throw new Error("This session has started no workflow yet.");
   const { details } = resultOf(await session.request({ type: "call", args: { command: "stop", id }, host: null }));
   return details.workflows?.[0]?.state.outcome === "cancelled" ? `Stopped ${id}.` : `${id} had already ended.`;

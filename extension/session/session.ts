@@ -27,6 +27,9 @@ const STOP_PATIENCE_MS = 20_000;
 
 export type Departure = Extract<Reply, { type: "departed" }>;
 
+/** This session, or another one that is being visited. */
+export type Reachable = Pick<ParentSession, "hasJournal" | "request">;
+
 interface Attached {
   ctx: ExtensionContext;
   address: Address;

@@ -4,7 +4,7 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import { dispose } from "../../commands/kept-work.ts";
 import { continueWork, pauseWorkflow, startWorkflow, stopWorkflow } from "../../commands/workflow.ts";
 import { describeHost } from "../../session/host.ts";
-import type { ParentSession } from "../../session/session.ts";
+import type { ParentSession, Reachable } from "../../session/session.ts";
 import type { ChildReport, Request, Row } from "../../wire.ts";
 import { hasFailed, isUnfinished, isWorkflow } from "../roster.ts";
 
@@ -26,9 +26,6 @@ export interface Action {
   isFor(row: Row): boolean;
   run(row: Row, text: string): Promise<Outcome>;
 }
-
-/** This session, or another one that is being visited. */
-type Reachable = Pick<ParentSession, "hasJournal" | "request">;
 
 /** What can be done to any session's children. */
 export function controlsFor(session: Reachable): Action[] {
