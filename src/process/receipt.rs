@@ -90,7 +90,9 @@ pub fn write(dir: &Path, receipt: &Receipt) -> io::Result<()> {
 
 /// A run that waited for a usage limit has a receipt from its earlier supervisor, which says nothing of the next.
 pub fn revoke(dir: &Path, run: RunId) -> io::Result<()> {
-    files::if_present(std::fs::remove_file(receipt_path(dir, run))).map(drop)
+    let paths =
+        [receipt_path(dir, run), stand_in_path(dir, run, Proof::Receipt), stand_in_path(dir, run, Proof::Tracked)];
+    paths.iter().try_for_each(|path| files::if_present(std::fs::remove_file(path)).map(drop))
 }
 
 /// Whether a supervisor of the run ever started here.

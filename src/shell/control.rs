@@ -107,7 +107,7 @@ pub fn dispose(context: &Context, handle: &str, how: Disposal) -> Done {
 fn in_shell_terms(text: &str, name: &str, handle: &str) -> String {
     let text = text.replace(&format!("/subagents apply {name} markers"), &format!("`pi-sub apply --markers {handle}`"));
     let text = text.replace("/subagents resolve ", "in its session, /subagents resolve ");
-    let verbs = [("apply", "apply"), ("discard", "discard"), ("diff", "diff"), ("show", "wait")];
+    let verbs = [("apply", "apply"), ("discard", "discard"), ("diff", "diff"), ("undo", "undo"), ("show", "wait")];
     verbs.iter().fold(text, |text, (slash, own)| {
         text.replace(&format!("/subagents {slash} {name}"), &format!("`pi-sub {own} {handle}`"))
     })
