@@ -1,4 +1,4 @@
-// Workflows and worktrees from a shell, as the recipes in docs/automation.md use them.
+// Workflows and worktrees from a shell, as the recipes in docs/shell.md use them.
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
@@ -89,7 +89,7 @@ function recipe(box: Sandbox, heading: string): string {
       symlinkSync(program, join(bin, name));
     box.env.PATH += `:${bin}`;
   }
-  const page = readFileSync(join(REPOSITORY, "docs/automation.md"), "utf8");
+  const page = readFileSync(join(REPOSITORY, "docs/shell.md"), "utf8");
   const [, text = ""] = /```\w*\n(.*?)```/s.exec(page.slice(page.indexOf(`# ${heading}\n`))) ?? [];
   return text;
 }
