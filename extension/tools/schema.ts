@@ -3,7 +3,7 @@
 import { FIELDS } from "./fields.ts";
 
 export const DESCRIPTION = `Delegate a task to a subagent: a separate Pi with its own context, which returns only its report.
-Use it for broad searches, parallel work or a second opinion, not for a quick lookup or small edit. It sees none of this conversation, so brief it fully: goal, paths, what it may change, checks to run, the report you want. Give parallel writers separate files. By default 8 run and 32 queue.
+Worth it for broad searches, parallel work or a second opinion; not for a quick lookup or small edit. It sees none of this conversation, so brief it fully: goal, paths, what it may change, checks to run, the report you want. Give parallel writers separate files. By default 8 run and 32 queue.
 run: start and wait for the report; past joinTimeoutMs you get its handle.
 spawn: start and get a handle. You are told when it ends, so do not poll.
 wait: collect reports once any of ids has ended (default: all).
