@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { TestClient } from "../rig/client.ts";
 import { fakeHost } from "../rig/fake/host.ts";
 import { script } from "../rig/fake/script.ts";
@@ -64,7 +65,8 @@ function asWorkflow(steps: number) {
   return async (client: TestClient, reconnect: () => Promise<TestClient>): Promise<Figures> => {
     const since = performance.now();
     await client.call({ command: "workflow", script: SCRIPT, args: steps });
-    await until("every step to end", () => client.inbox.charges.length === steps, PATIENCE_MS);
+    // Reading the inbox sorts it, which would take processor time from the children if it were done all the time.
+    await until("every step to end", () => sleep(100).then(() => client.inbox.charges.length === steps), PATIENCE_MS);
     const run = figures(client.daemonPid, since);
     const isAtLastStep = async (asker: TestClient) => {
       const [report] = (await asker.call({ command: "status", id: "wf-1" })).details.workflows ?? [];
