@@ -1,9 +1,11 @@
 // The hints about the form of a call.
 
 import assert from "node:assert/strict";
-import { FIELDS } from "../../extension/tools/fields.ts";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { script } from "../../tools/rig/fake/script.ts";
 import { Repository } from "../../tools/rig/repository.ts";
+import { REPOSITORY } from "../../tools/rig/sandbox.ts";
 import { onBench } from "../support/bench.ts";
 import { BRIEF, eachAs, follow, instead, namesIn, RUN, TASK, toolOf } from "./follow.ts";
 
@@ -118,10 +120,11 @@ onBench("hints about commands, and the subagents that they name", async (bench) 
 });
 
 onBench("a hint that lists fields names only those that can stand there, the likeliest first", async (bench) => {
+  const manual = readFileSync(join(REPOSITORY, "docs/tool.md"), "utf8");
   const taken = (wrong: string, place: (fields: object) => object) => (list: string) => {
     const names = namesIn(list);
     assert.deepEqual(
-      names.filter((name) => !(name in FIELDS) || name === wrong),
+      names.filter((name) => !manual.includes(`\`${name}\``) || name === wrong),
       [],
     );
     return place({ [wrong]: undefined, [names[0] ?? ""]: ["read"] });

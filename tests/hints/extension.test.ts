@@ -27,7 +27,7 @@ withParent("the slash commands that hints name work as they are written", async 
   const audit = await parent.command("/subagents audit");
   assert.deepEqual(adviceIn(audit, " (`pi --session {}`), {}")[0], parent.sessionFile);
 
-  assert.match(await parent.command(`/subagents diff ${handle}`), /\+child/);
+  assert.match(await parent.command(`/subagents diff ${handle}`), /\+\d* ?child/);
 
   const conflict = "{} has the subagent resolve that; {} markers leaves it to you";
   assert.equal(hintOf(await parent.command(`/subagents apply ${handle}`), conflict)[0], resolve);

@@ -88,6 +88,9 @@ onBench("hints about a workflow's call and script", async (bench) => {
     [[{ detach: true }, "leave detach out", { detach: undefined }]],
   );
 
+  // That workflow's result is only in memory, where the bench's closing replay would miss it.
+  await bench.crashDaemon();
+
   // The trial cannot see this call, so the conversation is not sent along.
   const hidden = (context: string) =>
     `if (await agent(say("plan")) === "plan") return agent(say("done"), { context: "${context}" })`;
