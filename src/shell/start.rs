@@ -191,7 +191,9 @@ fn see_through(context: &Context, mut host: Host, request: &Value, is_detached: 
         drop(host);
         reports = follow::follow(&mut visitor, &handles, None)?;
         if reports.iter().any(|report| !report.is_over()) {
-            progress(format_args!("Detached work goes on.\nhint: `pi-sub stop {qualified}` stops it"));
+            progress(
+                context.with_agent_dir(&format!("Detached work goes on.\nhint: `pi-sub stop {qualified}` stops it")),
+            );
         }
     } else if let Err(refusal) =
         host.call(&json!({ "args": { "command": "wait", "ids": handles, "all": true, "timeoutMs": 1 } }))

@@ -1,9 +1,12 @@
 // The hints of `pi-sub`, pasted into a shell. The agent directory is not the default one, so each must carry it along.
 
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { text } from "node:stream/consumers";
 import { kill } from "../../tools/rig/processes.ts";
 import { Repository } from "../../tools/rig/repository.ts";
-import type { Sandbox } from "../../tools/rig/sandbox.ts";
+import { type Sandbox, SHELL } from "../../tools/rig/sandbox.ts";
+import { until } from "../../tools/rig/wait.ts";
 import { Bench, onBench } from "../support/bench.ts";
 import { inSandbox } from "../support/scenario.ts";
 import { useTool } from "../support/steps.ts";
@@ -133,4 +136,16 @@ inSandbox("hints about starting and continuing work", async (box) => {
   const continued = pasted(`pi-sub ${option}continue ${handle}`);
   (await useTool(box, await box.model.next("child"), "submit_result", { value: "carried on" })).say("Done.");
   assert.match(await succeeds(continued), /carried on/);
+});
+
+inSandbox("the hint about detached work that outlasts Ctrl+C", async (box) => {
+  box.write("agent/subagents.json", { detach: true });
+  const args = ["--agent-dir", box.agentDir, "run", "--pi", box.pi, "[[child]] Work."];
+  const running = spawn(SHELL, args, { cwd: box.cwd, env: { ...box.env, PI_CODING_AGENT_DIR: "" } });
+  const said = text(running.stderr);
+  const request = await box.model.next("child");
+  running.kill("SIGINT");
+  const [option, handle] = hintOf(await said, "`pi-sub {}stop {}` stops it");
+  await succeeds(terminalOf(box).pasted(`pi-sub ${option}stop ${handle}`));
+  await until("the child to be stopped", () => !request.isOpen);
 });
