@@ -86,13 +86,9 @@ impl Resolver<'_> {
         let (git, is_gated) = (Git::new(&self.host.env, ANY_UMASK), role.is_some_and(|role| role.gated.value));
         let is_writer = is_gated || tools.iter().any(|tool| may_write(tool));
         tools.retain(|tool| !is_gated || !may_write(tool));
-        if is_gated
-            && self
-                .lead
-                .is_some_and(|lead| !lead.launch.gated && !self.host.active_tools.iter().any(|it| may_write(it)))
-        {
+        if is_gated && !self.caller_may_change_any_file() {
             return Err(Refusal::denied(
-                "you may not launch a gated role, since you cannot change files",
+                "you may not launch a gated role, since you cannot change every file that it could",
                 "choose another role",
             ));
         }
@@ -166,6 +162,13 @@ impl Resolver<'_> {
             site.lease = needs_lease.then_some((root, file));
         }
         Ok(site)
+    }
+
+    /// A gated role writes through the daemon, where a lead's shell patterns and writable folder would not bind it.
+    fn caller_may_change_any_file(&self) -> bool {
+        let (Some(lead), Some(spec)) = (self.lead, self.lead_spec) else { return true };
+        let writes_freely = |tool: &String| may_write(tool) && (tool != "bash" || spec.briefing.commands.is_empty());
+        spec.briefing.writable_dir.is_none() && (lead.launch.gated || self.host.active_tools.iter().any(writes_freely))
     }
 
     fn inherit(&self, earlier: &Child, cwd: &Path, site: &mut Site) -> Result<(), Refusal> {
