@@ -21,18 +21,29 @@ const host = fakeHost({ root, cwd: process.cwd(), env: process.env as Record<str
 const random = new Random(`${seed} life ${life}`);
 const ledger = new Ledger({ getSessionFile: () => file } as ConstructorParameters<typeof Ledger>[0]);
 
+/** Until the daemon has reconciled, it still offers what an earlier life wrote to the file and never recorded. */
+let greeting: { inbox?: Inbox } | undefined;
+
 const connect = () =>
   new Client(
     { agentDir, journalDir: join(agentDir, "subagents/journals/stand-in") },
     {
       greeting: () => {
+        greeting = {};
         const session = { id: "stand-in", cwd: host.cwd, file };
         return [
           { type: "hello", protocol: PROTOCOL, client: id, session, handleFloor: 0, host },
           { type: "reconcile", ledger: seen() },
         ];
       },
-      onInbox: takeInbox,
+      onGreeted: () => {
+        if (greeting?.inbox) takeInbox(greeting.inbox);
+        greeting = undefined;
+      },
+      onInbox: (inbox) => {
+        if (greeting) greeting.inbox = inbox;
+        else takeInbox(inbox);
+      },
       onFailure: (error) => console.error(error.message),
     },
   );
