@@ -53,7 +53,9 @@ impl<'a> Fields<'a> {
         let is_filled = present * 4 >= advertised.len() * 3;
         let mut fields = Self { values: BTreeMap::new(), unknown: Vec::new(), taken: Vec::new(), is_filled, names };
         for (written, value) in given {
-            if is_absent(&value) || (is_filled && is_empty(&value)) {
+            // A workflow's `args` is the script's own data, in which `{}` is a value.
+            let is_data = written == "args" && value.is_object();
+            if (is_absent(&value) && !is_data) || (is_filled && is_empty(&value)) {
                 continue;
             }
             match table.iter().find(|field| field.is_called(&written)) {

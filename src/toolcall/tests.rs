@@ -132,3 +132,9 @@ fn a_refusal_names_the_field_as_the_toolset_does() {
     let refusal = parse(json!({ "command": "steer", "id": "sa-1" }), &names).unwrap_err();
     assert_eq!((refusal.fact.as_str(), refusal.field), ("send_message needs text", Some("message")));
 }
+
+#[test]
+fn an_empty_object_reaches_a_workflow_as_its_args() {
+    let call = read(json!({ "command": "workflow", "name": "review", "args": {} })).unwrap().0;
+    assert!(matches!(call, Call::Workflow(request) if request.args.as_deref() == Some("{}")));
+}

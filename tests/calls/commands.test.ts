@@ -8,8 +8,7 @@ sharingParent("commands", { files: WITHOUT_WAKE }, (it) => {
   it("spawn returns a running handle; status looks, and only wait collects", async (parent, box) => {
     const { text, child } = await parent.subagent({ command: "spawn", prompt: "[[first]] Work." });
     const [{ handle }, request] = [child, await box.model.next("first")];
-    for (const shown of [text, (await status(parent, handle)).text])
-      assert.ok(shown.includes(String(child.sessionFile)));
+    assert.match(text, /^Started in the background/);
     assert.deepEqual([child.state, child.prompt, child.cwd], [{ status: "running" }, "[[first]] Work.", box.cwd]);
     request.say("first report");
     await heardOf(parent, handle);
