@@ -15,7 +15,7 @@ use super::{Done, source};
 use crate::client::socket;
 use crate::events::{ChildEvent, Event, Handle, Seq, Timestamp};
 use crate::journal::{self, Chain, Fold, Head, Layout, Record};
-use crate::report::describe::{self, Entry};
+use crate::report::event_line::{self, Entry};
 use crate::report::stored::Stored;
 use crate::rules::Refusal;
 
@@ -115,7 +115,7 @@ impl Printer<'_> {
             Some(name),
             Event::Child(handle, ChildEvent::Admitted { run, .. } | ChildEvent::AdmittedInFormat1 { run, .. }),
         ) = (child, &record.event)
-            && describe::is_named(name, *handle, *run)
+            && event_line::is_named(name, *handle, *run)
         {
             self.child.set(Some(*handle));
         }

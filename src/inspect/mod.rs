@@ -40,7 +40,7 @@ pub fn present_every_way(records: &[crate::journal::Record]) {
     let contents = source::contents(&Layout::new(concat!(env!("CARGO_MANIFEST_DIR"), "/migrations/format-1/journal")));
     let mut view = crate::projections::View::default();
     for record in records {
-        crate::fuzz::assert_presentable(&crate::report::describe::Entry::of(record, &contents).text);
+        crate::fuzz::assert_presentable(&crate::report::event_line::Entry::of(record, &contents).text);
         view.push(record.clone());
     }
     let ends = |line: &mut dyn Iterator<Item = _>| line.nth(records.len()).is_none();

@@ -10,7 +10,7 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
 use crate::report::Outcome;
-use crate::report::describe::Tone;
+use crate::report::event_line::Tone;
 use crate::rules::Refusal;
 use crate::text;
 

@@ -85,7 +85,7 @@ fn the_typescript_types_are_current() {
         viewing::Row,
         viewing::RowStatus,
         viewing::JournalLine,
-        report::describe::Tone,
+        report::event_line::Tone,
         viewing::Item,
         viewing::ToolState,
         viewing::Dialog,

@@ -6,7 +6,7 @@ use ts_rs::TS;
 use uuid::Uuid;
 
 use crate::base::Diff;
-use crate::report::describe::Tone;
+use crate::report::event_line::Tone;
 use crate::report::{CheckStatus, ChildReport, WorkspaceStatus};
 
 #[derive(Debug, Serialize, Deserialize, TS)]

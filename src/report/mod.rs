@@ -1,10 +1,10 @@
 //! The one bounded view of a child, as JSON and as text. It reads bodies through `Contents`.
 
-mod budget;
 mod build;
 mod check;
-pub mod describe;
 pub mod disposal;
+pub mod event_line;
+mod fit;
 pub mod guidance;
 pub mod outstanding;
 pub mod phrases;
@@ -18,9 +18,9 @@ pub mod workspace;
 
 use std::sync::Arc;
 
-pub use budget::{MAX_REPORTS, Rendered, render};
 pub use build::{Facts, cause, outcome, report_parts, steer_status};
 pub use check::{CheckReport, CheckStatus};
+pub use fit::{MAX_REPORTS, Rendered, render};
 pub use shape::*;
 pub use snapshot::*;
 pub use workspace::{Workspace, WorkspaceStatus};

@@ -9,7 +9,7 @@ use crate::inspect::{family, moment};
 use crate::journal::Layout;
 use crate::journal::Record;
 use crate::projections::{Child, View};
-use crate::report::describe;
+use crate::report::event_line;
 use crate::report::{Cause, ChildReport, Contents, phrases};
 use crate::text;
 
@@ -78,8 +78,8 @@ pub fn ending(view: &View, child: &Child, report: &ChildReport, layout: &Layout)
     let budget = Budget::of(&view.budget_state).filter(|_| report.state.cause == Some(Cause::Budget));
     facts.extend(budget.map(|budget| ("budget now", cell(PLAIN, budget))));
     facts.push(match cleanup.proof {
-        Some(proof @ crate::events::Proof::Tracked) => ("cleanup", cell(PLAIN, describe::describe_proof(proof))),
-        Some(proof) => ("cleanup", cell(PLAIN, format!("confirmed: {}", describe::describe_proof(proof)))),
+        Some(proof @ crate::events::Proof::Tracked) => ("cleanup", cell(PLAIN, event_line::describe_proof(proof))),
+        Some(proof) => ("cleanup", cell(PLAIN, format!("confirmed: {}", event_line::describe_proof(proof)))),
         None => ("cleanup", cell(BAD, format!("unconfirmed; {} confirms it", locate::repair_of(layout)))),
     });
     if let Some(workspace) = &report.workspace {
@@ -103,7 +103,7 @@ pub fn delivery(view: &View, child: &Child, records: &[Record]) -> Vec<Fact> {
         Event::Child(_, ChildEvent::Announced(how)) => Some(how),
         _ => None,
     };
-    let ways: Vec<_> = records.iter().filter_map(announcement).map(describe::describe_announcement).collect();
+    let ways: Vec<_> = records.iter().filter_map(announcement).map(event_line::describe_announcement).collect();
     let (lead, usage) = (child.launch.lead(), view.spending.of(child.handle).usage);
     let unannounced = if view.is_unread(child) { "not yet" } else { "no: it was collected first" };
     let announced = ("announced", cell(PLAIN, if ways.is_empty() { unannounced.into() } else { ways.join("; ") }));
@@ -114,9 +114,9 @@ pub fn delivery(view: &View, child: &Child, records: &[Record]) -> Vec<Fact> {
         (false, _) => cell(WARNING, "no: the report is unread"),
     };
     let charged = match view.spending.is_owed(child.handle) {
-        true => cell(WARNING, format!("not yet: {}", describe::spent(&usage))),
+        true => cell(WARNING, format!("not yet: {}", event_line::spent(&usage))),
         false if usage.is_zero() => cell(PLAIN, "nothing was spent"),
-        false => cell(PLAIN, format!("{}: {}", last(ChildEvent::Charged), describe::spent(&usage))),
+        false => cell(PLAIN, format!("{}: {}", last(ChildEvent::Charged), event_line::spent(&usage))),
     };
     // Only the session's own children are announced.
     lead.is_none().then_some(announced).into_iter().chain([("collected", collected), ("charged", charged)]).collect()

@@ -13,7 +13,7 @@ use super::{Done, family, source, standing};
 use crate::events::{Text, Timestamp};
 use crate::journal::Layout;
 use crate::projections::{Child, View};
-use crate::report::describe::Entry;
+use crate::report::event_line::Entry;
 use crate::report::{self, ChildReport, Contents, Facts, Outcome, phrases};
 use crate::rules::{self, Refusal};
 use crate::text;

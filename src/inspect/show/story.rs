@@ -4,7 +4,7 @@ use crate::events::{ChildEvent, Event, Handle, Party};
 use crate::inspect::messages::concerns;
 use crate::journal::{Fold, Record};
 use crate::projections::View;
-use crate::report::describe;
+use crate::report::event_line;
 
 /// Collects the child's own records, its messages, the start and end of the children that it launched, and what
 /// happened to its parent and daemon meanwhile.
@@ -29,7 +29,7 @@ impl Fold for Story<'_> {
         self.view.push(record.clone());
         if let Event::Child(handle, ChildEvent::Admitted { run, .. } | ChildEvent::AdmittedInFormat1 { run, .. }) =
             &record.event
-            && describe::is_named(self.name, *handle, *run)
+            && event_line::is_named(self.name, *handle, *run)
         {
             self.handle = Some(*handle);
         }

@@ -11,7 +11,7 @@ use crate::executor::{Item, Transcript, off_thread};
 use crate::journal::{self, Chain, Head, Record};
 use crate::projections::{Child, View};
 use crate::protocol::viewing::{JournalLine, ViewUpdate};
-use crate::report::describe::Entry;
+use crate::report::event_line::Entry;
 use crate::report::{self, Contents, Facts};
 use crate::rules::{self, Refusal};
 
