@@ -57,7 +57,7 @@ fn tree_lock_path(dir: &Path, run: RunId) -> PathBuf {
 
 /// The name that the liveness lock gets if there is no room for a receipt.
 fn stand_in_path(dir: &Path, run: RunId, proof: Proof) -> PathBuf {
-    dir.join(format!("{run}.{}", if proof == Proof::Tracked { "seen" } else { "gone" }))
+    dir.join(format!("{run}.{}", if proof == Proof::Tracked { "tracked" } else { "gone" }))
 }
 
 /// Takes a `flock` that the child inherits, and its descendants too unless they close it. Once it is free, they have

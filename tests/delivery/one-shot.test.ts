@@ -41,7 +41,9 @@ for (const flags of ["--print", "--mode json"]) {
 inSandbox("a one-shot Pi leaves a detached child working, and the next one collects it", async (box) => {
   const { finished, request } = await delegate(box, "--print", { detach: true });
   request.say("Left it.");
-  assert.deepEqual(await finished, { code: 0, stdout: "Left it.\n", stderr: "" });
+  const { stderr, ...exit } = await finished;
+  assert.deepEqual(exit, { code: 0, stdout: "Left it.\n" });
+  assert.match(stderr, /^Subagents still working: sa-1\./);
   (await box.model.next("child")).say("forty-two");
   await until("the daemon to exit", () => box.processes().length === 0);
 

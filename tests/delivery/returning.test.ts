@@ -104,7 +104,7 @@ withParent(
     for (const [command, handle] of [
       ["new_session", "sa-2"],
       ["clone", "sa-3"],
-      ["fork", "sa-4"],
+      ["fork", "sa-3"],
     ] as const) {
       const { child } = await spawn(parent, box, "left");
       await parent.finish();
@@ -115,7 +115,7 @@ withParent(
       assert.equal((await parent.subagent({ command: "status" })).text, "No subagents.");
       assert.match((await collect(parent, child.handle)).text, /^unknown subagent/);
       const fresh = (await parent.subagent({ command: "spawn", prompt: "Work." })).child;
-      // The refused wait mentioned the earlier handle, so even the new session counts on from it.
+      // Each counts on from the highest handle that its conversation held when it first needed the daemon.
       assert.equal(fresh.handle, handle);
       await parent.finish();
 

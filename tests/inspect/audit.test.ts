@@ -34,7 +34,7 @@ withParent("after a total crash, Pi warns, lists and repairs what is left", asyn
   assert.deepEqual(fingerprint(box.agentDir), untouched);
 
   const next = await Parent.start(box);
-  const warning = await until("the warning", () => next.notifications[0]);
+  const warning = await until("the warning", () => next.notifications.find((text) => text.includes("audit")));
   assert.match(warning, /1 orphaned lock, 1 surviving process, 1 unconfirmed cleanup.*\/subagents audit repair/);
   assert.match(await next.command("/subagents audit"), /sleep \(pid \d+\).*`\/subagents audit repair` ends it/s);
   assert.ok(isAlive(stray));

@@ -147,8 +147,9 @@ test("a newer format is reported, and left untouched by a repair and a daemon", 
   assert.match(stderr, /newer format.*upgrade/);
   assert.match((await audit(box, "--repair"))[0]?.evidence ?? "", /newer format/);
   await assert.rejects(TestClient.connect(box, { journal }), /newer format/);
-  const { "daemon.log": _now, ...now } = fingerprint(journal);
-  const { "daemon.log": _then, ...then } = asFound;
+  // The log and the lock say who came by, and hold no history.
+  const { "daemon.log": _now, lock: _holder, ...now } = fingerprint(journal);
+  const { "daemon.log": _then, lock: _earlierHolder, ...then } = asFound;
   assert.deepEqual(now, then);
 });
 

@@ -22,7 +22,8 @@ withParent(
     await parent.finish();
     second.say("Brief.");
     const woken = await parent.nextRequest();
-    assert.deepEqual([handlesIn(woken.news), woken.systemText], [[handle], systemText]);
+    assert.deepEqual([handlesIn(woken.news), woken.systemText], [[handle, handle], systemText]);
+    assert.match(woken.news.join("\n"), /Brief\./);
     assert.equal(await parent.chargedTokens(), 0);
     await parent.call("read", { path: "absent" });
     assert.equal(await parent.chargedTokens(), 2 * CHILD_TOKENS);

@@ -8,7 +8,7 @@ import { REPOSITORY } from "../../tools/rig/sandbox.ts";
 import { withParent } from "../support/scenario.ts";
 import { useTool } from "../support/steps.ts";
 
-const [, PROMPT] = /ask, for example: \*"(.+?)"\*/.exec(readFileSync(join(REPOSITORY, "README.md"), "utf8")) ?? [];
+const [, PROMPT] = /Start Pi and ask: \*"(.+?)"\*/.exec(readFileSync(join(REPOSITORY, "README.md"), "utf8")) ?? [];
 const FOLDERS = ["src", "tests"];
 const files = { "project/src/sum.js": "// TODO: overflow\n", "project/tests/sum.test.js": "// TODO: no cases\n" };
 
