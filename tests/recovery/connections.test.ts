@@ -159,6 +159,8 @@ onBench("more connections than the daemon has descriptors for wait their turn", 
   assert.equal(verdict(await bench.client.status(child.handle)), "running");
   for (const socket of crowd) socket.destroy();
   bench.client = await bench.connect({ id: bench.client.id });
+  // So few descriptors leave room for one child at a time.
+  await bench.stop(child);
   assert.equal((await bench.run([{ say: "ok" }])).child.output, "ok");
 });
 
