@@ -21,7 +21,7 @@ onBench("each doubt about the work stops it once, and the hint then applies it",
   assert.ok(isError);
   assert.match(
     await dispose(bench, child, "apply"),
-    /now on release, which lacks.*`\/subagents apply sa-1` now applies/s,
+    /now on release, which lacks.*\/subagents apply sa-1 now applies/s,
   );
   assert.equal(repository.read("draft"), "mine\n");
 

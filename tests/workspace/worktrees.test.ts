@@ -107,10 +107,10 @@ onBench("work that was cut short is kept, and resume goes on there or in a fresh
   assert.equal(header(third).cwd, join(bench.box.agentDir, "subagents/worktrees", third.id));
   assert.deepEqual([third.workspace?.files, repository.read("moved")], [["moved", "work"], "half\nwhole\n"]);
   await removed(repository);
-  for (const fields of [{ resume: third.handle, isolation: "shared" }, { resume: third.sessionFile }]) {
-    const { child } = await bench.run([DONE], fields);
-    assert.deepEqual([header(child).cwd, child.workspace], [bench.box.cwd, undefined]);
-  }
+  const shared = (await bench.run([DONE], { resume: third.handle, isolation: "shared" })).child;
+  assert.deepEqual([header(shared).cwd, shared.workspace], [bench.box.cwd, undefined]);
+  const byPath = (await bench.run([DONE], { resume: third.sessionFile })).child;
+  assert.equal(byPath.workspace?.status, "unchanged", "a resume by path keeps the isolation too");
   const stopped = await bench.hung([], ISOLATED);
   assert.equal((await bench.stop(stopped)).child.workspace?.status, "unchanged");
   await removed(repository);
