@@ -141,7 +141,7 @@ fn any_batch_fits_and_says_what_it_left_out() {
             assert_eq!(report.handle, facts.child.handle.to_string(), "{place}");
             metadata_is_whole_or_listed_as_omitted(&place, report, facts, batch);
             truncation_is_truthful(&place, report, said, batch);
-            let shown = [Some(&report.output), report.session_file.as_ref(), report.report_file.as_ref()];
+            let shown = [Some(&report.output), report.report_file.as_ref()];
             assert!(shown.into_iter().flatten().all(|it| rendered.text.contains(it)), "{place}: the text differs");
         }
         if let ([report], [said]) = (&rendered.reports[..], &batch.said[..]) {

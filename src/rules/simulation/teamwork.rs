@@ -79,6 +79,13 @@ pub fn let_everyone_finish(world: &mut World) {
     while world.parents.is_empty() || world.parents.iter().any(|parent| !parent.is_connected) {
         arrive(world);
     }
+    // If that Pi died while the daemon was down, only a timer notices, and no time passes here.
+    let waiting = world.view.handles.open().filter(|child| child.awaits_environment());
+    for client in waiting.map(|child| child.client).collect::<Vec<_>>() {
+        if world.parents.iter().all(|parent| parent.client != client) {
+            world.tell(Input::Disconnect(client));
+        }
+    }
     for round in 0.. {
         world.commit();
         let unfinished: Vec<_> = world.view.handles.unfinished().cloned().collect();
