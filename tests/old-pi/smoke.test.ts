@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { CHILD_TOKENS } from "../../tools/rig/model.ts";
 import { withParent } from "../support/scenario.ts";
-import { collect, handlesIn, notices, notified, quitAll, run, spawn, stop, useTool } from "../support/steps.ts";
+import { collect, handlesIn, notified, quitAll, run, spawn, stop, useTool } from "../support/steps.ts";
 
 const pi = join(import.meta.dirname, "node_modules/.bin/pi");
 const RULE = `export default (pi) =>
@@ -40,7 +40,9 @@ withParent(
 
     await parent.send("new_session");
     await parent.send("switch_session", { sessionPath: parent.sessionFile });
-    assert.deepEqual(handlesIn(notices(await parent.turn()).slice(1)), [afterAbort.handle]);
+    const { news } = await parent.turn();
+    assert.deepEqual([...new Set(handlesIn(news))], [afterAbort.handle]);
+    assert.match(news.join("\n"), /Unread and uncharged/);
     for (const ask of [collect, stop]) await ask(parent, afterAbort.handle);
     assert.equal(await parent.chargedTokens(), 4 * CHILD_TOKENS);
     // This Pi reports an error of its own when it quits in the middle of a request.
