@@ -22,6 +22,8 @@ const states = ({ children }: Snapshot) => children.map(({ state }) => state.out
 
 before(async () => {
   box = await Sandbox.create();
+  // A parent that was woken with the second report would have read it.
+  box.write("agent/subagents.json", { wake: false });
   parent = await Parent.start(box);
   await parent.subagent({ command: "spawn", prompt: `[[first]] ${HOSTILE}` });
   await parent.subagent({ command: "spawn", prompt: "[[second]] Review it.", model: "scripted/other" });
@@ -56,6 +58,8 @@ test("log --follow prints each event once, as it happens and past the daemon's e
   await until("the history", () => printed.includes("task_accepted"));
   (await box.model.next("second")).fail(401, `refused ${HOSTILE}`);
   await until("the new event", () => printed.includes("refused"));
+  // A parent that quit before Pi had given up would cancel the child.
+  await until("the child to fail", async () => states(await json<Snapshot>(box, 0, "replay"))[1] === "failed");
   await parent.finish();
   await parent.quit();
   await until("the daemon to exit", () => box.daemons().length === 0);

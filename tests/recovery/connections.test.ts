@@ -153,14 +153,16 @@ onBench("more connections than the daemon has descriptors for wait their turn", 
   const [child, pid] = [await bench.hung(), bench.client.daemonPid];
   const open = () => readdirSync(`/proc/${pid}/fd`).length;
   const most = open() + 20;
-  execFileSync("prlimit", [`--pid=${pid}`, `--nofile=${most}`]);
+  const limitTo = (soft: number) => execFileSync("prlimit", [`--pid=${pid}`, `--nofile=${soft}:`]);
+  limitTo(most);
   const crowd = await Promise.all(Array.from({ length: 40 }, () => bare(bench)));
   await until("the descriptors to run out", () => open() >= most);
   assert.equal(verdict(await bench.client.status(child.handle)), "running");
   for (const socket of crowd) socket.destroy();
   bench.client = await bench.connect({ id: bench.client.id });
-  // So few descriptors leave room for one child at a time.
   await bench.stop(child);
+  // Starting a child takes descriptors too, and the crowd's may not all be closed yet.
+  limitTo(1024);
   assert.equal((await bench.run([{ say: "ok" }])).child.output, "ok");
 });
 
