@@ -10,7 +10,7 @@ export interface DescribedRole {
   group?: RoleGroup;
 }
 
-const LEAD = "A role, which sets tools, model and instructions. ";
+const LEAD = "A role. ";
 const MORE = `There are more roles: ${FIND_ROLES} searches them`;
 const GROUPS: (RoleGroup | undefined)[] = ["builtIn", "project", "user", "imported", undefined];
 const MAX_LISTED = 24;

@@ -88,7 +88,7 @@ function nativeTool(
     name: TOOL_NAME,
     label: "Subagent",
     description: DESCRIPTION,
-    promptSnippet: "Delegate tasks to subagents that work in parallel",
+    promptSnippet: "Delegate to parallel subagents",
     // Plain JSON Schema, which is all that Pi needs, and saves loading TypeBox.
     parameters: parameters(
       describeRoles(config?.roles ?? []),

@@ -14,13 +14,13 @@ const MAX_TOOLS: usize = 64;
 
 /// The extension replaces the description of `agent` with the list of roles.
 pub const FIELDS: &[Field] = &[
-    field("prompt", Text, "run/spawn: the brief").or(&["task", "assignment", "brief"]),
+    field("prompt", Text, "").or(&["task", "assignment", "brief"]),
     field("agent", Text, "").or(&["subagent_type", "agent_type", "role", "profile"]),
-    field("description", Text, "A title of 3 to 6 words").or(&["title", "label"]),
+    field("description", Text, "Title, 3-6 words").or(&["title", "label"]),
     field("taskFile", Unlisted, ""),
-    field("tasks", Tasks, "Up to 16 in parallel. Items take any launch field; top-level ones are defaults"),
-    field("tools", Names, "Allowlist from your tools. Default: the role's, else read-only").or(&["allowed_tools"]),
-    field("model", Text, "Exact provider/model-id. Default: yours"),
+    field("tasks", Tasks, "Up to 16 at once. Top-level fields are defaults"),
+    field("tools", Names, "Default: the role's, else read-only").or(&["allowed_tools"]),
+    field("model", Text, "provider/model-id. Default: yours"),
     field("thinking", Text, "off, minimal, low, medium, high, xhigh or max").or(&[
         "effort",
         "reasoning_effort",
@@ -29,10 +29,10 @@ pub const FIELDS: &[Field] = &[
     field("cwd", Text, "").or(&["workdir", "working_directory", "directory"]),
     field("isolation", Text, "shared, worktree (own checkout, merged back when done) or auto"),
     field("apply", Text, "review: hold a worktree's changes until apply"),
-    field("check", Text, "A user's trusted command, by name, that must pass"),
-    field("resume", Text, "Handle of an ended subagent to give more work, or of a workflow to rerun"),
+    field("check", Text, "Name of a trusted command that must pass"),
+    field("resume", Text, "Ended subagent to give more work, or workflow to rerun"),
     field("context", Text, "fork: start from this conversation"),
-    field("resultSchema", Text, "JSON Schema of a structured result").or(&["schema", "output_schema"]),
+    field("resultSchema", Text, "JSON Schema").or(&["schema", "output_schema"]),
     field("limits", Limits, ""),
     field("maxTurns", Unlisted, ""),
     field("persist", Unlisted, ""),

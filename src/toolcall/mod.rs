@@ -22,13 +22,13 @@ const DEFAULT_WAIT_MS: u64 = 5 * 60_000;
 const COMMAND: Field = field("command", Command, "");
 /// The fields of the `subagent` tool, besides those of a launch.
 const FIELDS: &[Field] = &[
-    field("joinTimeoutMs", Integer, "run: default 60000"),
+    field("joinTimeoutMs", Integer, ""),
     field("id", Text, "").or(&["handle", "agent_id", "task_id", "target"]),
     field("ids", Names, "").or(&["handles"]),
-    field("all", Flag, "wait: until every one has ended"),
-    field("timeoutMs", Integer, "wait: default 300000"),
-    field("message", Text, "steer: the instruction").or(&["text"]),
-    field("mode", Text, "steer: followUp is read once its task is done, inbox when it next waits for messages"),
+    field("all", Flag, ""),
+    field("timeoutMs", Integer, ""),
+    field("message", Text, "").or(&["text"]),
+    field("mode", Text, "steer: followUp or inbox"),
 ];
 const MESSAGE_FIELDS: &[Field] = &[
     field("to", Text, "").or(&["recipient", "id"]),

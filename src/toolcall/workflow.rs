@@ -10,10 +10,10 @@ use crate::protocol::{FieldNames, LaunchRequest, MAX_TEXT_BYTES, ScriptSource, W
 const DEFAULT_ROLE: &str = "general";
 
 pub const FIELDS: &[Field] = &[
-    field("script", Text, "workflow: JavaScript").or(&["code"]),
+    field("script", Text, "").or(&["code"]),
     field("scriptPath", Unlisted, "").or(&["script_file"]),
-    field("name", Text, "workflow: a saved one").or(&["workflow", "workflow_name"]),
-    field("args", Text, "workflow: JSON").or(&["arguments"]),
+    field("name", Text, "").or(&["workflow", "workflow_name"]),
+    field("args", Text, "").or(&["arguments"]),
     field("budget", Unlisted, "").or(&["token_budget"]),
     field("resumeFromRunId", Unlisted, ""),
 ];
