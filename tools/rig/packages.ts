@@ -3,9 +3,9 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join, relative } from "node:path";
-import { build, type Plugin } from "esbuild";
+import { join } from "node:path";
 import { BUILT, PLATFORM_PACKAGE, PROGRAMS, ROOT } from "../../extension/client/binary.js";
+import { bundle } from "./bundle.ts";
 
 const PLATFORMS = ["darwin-arm64", "darwin-x64", "linux-arm64", "linux-x64"];
 
@@ -26,8 +26,7 @@ const {
   ...own
 } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
 
-/** Pi spends over a millisecond on each module that it loads, so the package has one file for each kind of Pi. */
-const BUNDLES = ["extension/parent.ts", "extension/child/index.ts"];
+const ENTRIES = ["index.ts", "extension/child/index.ts"];
 
 /**
  * Writes the main package into `dir`. Only its manifest names the platform packages. In the repository's, they would
@@ -39,7 +38,7 @@ export async function stageMain(dir: string): Promise<Manifest> {
   );
   const files: string[] = ["README.md", ...own.files.map((pattern: string) => pattern.split("/")[0])];
   for (const file of files) cpSync(join(ROOT, file), join(dir, file), { recursive: true });
-  for (const entry of BUNDLES) await bundle(join(ROOT, entry), join(dir, entry));
+  for (const entry of ENTRIES) await bundle(join(ROOT, entry), join(dir, entry));
   return describe(dir, { ...own, optionalDependencies });
 }
 
@@ -60,20 +59,6 @@ function describe(dir: string, manifest: Manifest): Manifest {
   cpSync(join(ROOT, "LICENSE"), join(dir, "LICENSE"));
   writeFileSync(join(dir, "package.json"), `${JSON.stringify(manifest, null, 2)}\n`);
   return manifest;
-}
-
-async function bundle(entry: string, outfile: string): Promise<void> {
-  // A module finds files by its own URL, so in the bundle it keeps the URL that it would have had.
-  const keepUrls: Plugin = {
-    name: "keep-urls",
-    setup: ({ onLoad }) =>
-      onLoad({ filter: /\.[jt]s$/ }, ({ path }) => {
-        const url = `new URL(${JSON.stringify(relative(dirname(entry), path))}, import.meta.url).href`;
-        return { contents: readFileSync(path, "utf8").replaceAll("import.meta.url", url), loader: "ts" };
-      }),
-  };
-  const format = { platform: "node", format: "esm", packages: "external" } as const;
-  await build({ entryPoints: [entry], outfile, bundle: true, plugins: [keepUrls], absWorkingDir: ROOT, ...format });
 }
 
 async function pack(stage: (dir: string) => Promise<Manifest>, destination: string): Promise<Packed> {
