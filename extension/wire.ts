@@ -66,6 +66,11 @@ countsTools: boolean,
  */
 gated: boolean, 
 /**
+ * This is set for a spare that moves into a worktree. It holds the variables that differ there, and `None` for
+ * each that must go.
+ */
+movedEnv: { [key in string]: string | null } | null, 
+/**
  * The allowlist.
  */
 tools: Array<string>, 

@@ -3,6 +3,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionUIContext } from "@earendil-works/pi-coding-agent";
+import { exitAtOnceWhenDismissed } from "../session/exit.ts";
 import { disableStrictTools } from "../tools/strict.ts";
 import type { ChildSetup } from "../wire.ts";
 import { brief } from "./briefing.ts";
@@ -11,14 +12,13 @@ import { registerCheckpoints } from "./checkpoints.ts";
 import { exitIfSettingsWereMissed } from "./settings.ts";
 import { dropOutdatedThinking } from "./signatures.ts";
 import { logSpawnedProcesses } from "./spawn-log.ts";
+import { moveInto } from "./worktree.ts";
 
 const PROBE = "pi-subagents-probe";
 
 export default async function child(pi: ExtensionAPI): Promise<void> {
   logSpawnedProcesses();
   const likelyModel = process.env.PI_SUBAGENT_SPARE;
-  // The child's shell commands must see the same environment whether or not it was a spare.
-  delete process.env.PI_SUBAGENT_SPARE;
   const adopt = likelyModel === undefined ? undefined : (await import("./spare.ts")).waitAsSpare(pi, likelyModel);
   let setup: ChildSetup | undefined;
   const channel = new ChildChannel(pi);
@@ -49,6 +49,7 @@ export default async function child(pi: ExtensionAPI): Promise<void> {
   registerCheckpoints(pi, channel, () => setup);
   disableStrictTools(pi, () => ownTools(pi));
   dropOutdatedThinking(pi);
+  exitAtOnceWhenDismissed(pi);
   const endEarlyShutdown = shutDownInOrderWhileStarting(pi);
 
   pi.registerCommand(PROBE, {
@@ -58,6 +59,10 @@ export default async function child(pi: ExtensionAPI): Promise<void> {
       restoreDialogs?.();
       endEarlyShutdown();
       setup = JSON.parse(args) as ChildSetup;
+      // The child's commands must see the same environment whether or not it was a spare. Until now the variable was
+      // needed, since Pi loads this extension again when a spare moves.
+      delete process.env.PI_SUBAGENT_SPARE;
+      if (setup.movedEnv) moveInto(ctx.cwd, setup.movedEnv);
       const { tools, defaultThinking, resultSchema, spawn, messaging } = setup;
       if (resultSchema || spawn.length > 0 || messaging) (await import("./tools.ts")).registerTools(pi, channel, setup);
       if (setup.gated) (await import("./gate.ts")).registerGate(pi, channel);
@@ -106,7 +111,9 @@ function shutDownInOrderWhileStarting(pi: ExtensionAPI): () => void {
     shutDown = () => ctx.shutdown();
     process.on("SIGTERM", shutDown);
   });
-  return () => void process.off("SIGTERM", shutDown);
+  const leaveToPi = () => void process.off("SIGTERM", shutDown);
+  pi.on("session_shutdown", ({ reason }) => void (reason === "resume" && leaveToPi()));
+  return leaveToPi;
 }
 
 /** Returns the names of the tools that this extension has registered. */

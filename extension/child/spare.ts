@@ -12,12 +12,18 @@ export function waitAsSpare(pi: ExtensionAPI, likelyModel: string): (tools: stri
   let isPrivate = false;
   const isAllowed = (tool: string) => allowed?.includes(tool) ?? true;
 
-  keepCataloguesLocal(() => !allowed);
+  let hasMoved = false;
+  keepCataloguesLocal(() => !allowed && !hasMoved);
+  // A spare that moves into a worktree goes on with a new instance of this extension.
+  pi.on("session_shutdown", ({ reason }) => {
+    hasMoved = reason === "resume";
+  });
 
-  pi.on("session_start", (_event, ctx) => {
+  pi.on("session_start", ({ reason }, ctx) => {
+    if (reason !== "startup") return;
     const model = ctx.modelRegistry.getAvailable().find(({ provider, id }) => `${provider}/${id}` === likelyModel);
     // Prewarming only saves time, so a failure is ignored.
-    prewarm(model, pi.getAllTools()).catch(() => {});
+    prewarm(model).catch(() => {});
   });
 
   // Pi activates everything within the ceiling again whenever an extension registers a tool.

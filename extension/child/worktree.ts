@@ -1,8 +1,8 @@
-// Gives a child in a worktree the instructions of the folders above the project, as a child in the project has them.
+// Makes a child in a worktree like one in the project, and like one that was started in the worktree.
 
 import { sep } from "node:path";
 import { getAgentDir, loadProjectContextFiles } from "@earendil-works/pi-coding-agent";
-import type { Fence } from "../wire.ts";
+import type { ChildSetup, Fence } from "../wire.ts";
 
 type ContextFile = ReturnType<typeof loadProjectContextFiles>[number];
 
@@ -14,4 +14,13 @@ export function contextFilesInWorktree(loaded: ContextFile[], { worktree, origin
     (file) => !isIn(origin, file) || isIn(getAgentDir(), file),
   );
   return [...above, ...loaded.filter((file) => isIn(worktree, file))];
+}
+
+/** When a spare switches to a session in a worktree, Pi moves its tools there but not its process. */
+export function moveInto(cwd: string, env: NonNullable<ChildSetup["movedEnv"]>): void {
+  process.chdir(cwd);
+  for (const [name, value] of Object.entries(env)) {
+    if (typeof value === "string") process.env[name] = value;
+    else delete process.env[name];
+  }
 }

@@ -3,6 +3,7 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { messageOf } from "../ui/text.ts";
 import type { FieldNames, Reply } from "../wire.ts";
+import { exitAtOnceWhenDismissed } from "./exit.ts";
 import { collectedBy, NOTICE } from "./ledger.ts";
 import type { ParentSession } from "./session.ts";
 
@@ -23,6 +24,7 @@ export function isShellHost(): boolean {
 }
 
 export function registerShellHost(pi: ExtensionAPI, session: ParentSession): void {
+  exitAtOnceWhenDismissed(pi);
   pi.registerCommand(COMMAND, {
     description: "For pi-sub",
     async handler(json, ctx) {

@@ -1,8 +1,9 @@
 // Warm start: tells the daemon how many launches the model is writing, so that their Pis start meanwhile.
 
-import type { AssistantMessage, ToolCall } from "@earendil-works/pi-ai";
+import { type AssistantMessage, type ToolCall, validateToolArguments } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { describeHost } from "./host.ts";
+import { TOOL_NAME } from "./ledger.ts";
 import type { ParentSession } from "./session.ts";
 
 /** A call that arrives whole is made sooner than this, and a spare would gain it nothing. */
@@ -19,6 +20,7 @@ export function registerWarmStart(pi: ExtensionAPI, session: ParentSession): voi
     announced = written;
     try {
       session.tell({ type: "expectLaunches", count: written, host: describeHost(pi, ctx) });
+      compileValidator(pi);
     } catch {
       // The launch itself will say what is wrong.
     }
@@ -47,6 +49,12 @@ export function registerWarmStart(pi: ExtensionAPI, session: ParentSession): voi
   pi.on("agent_end", forget);
 }
 
+/** Pi compiles a tool's schema when it first checks a call, which would otherwise delay the first child. */
+function compileValidator(pi: ExtensionAPI): void {
+  const tool = pi.getAllTools().find(({ name }) => name === TOOL_NAME);
+  if (tool) validateToolArguments(tool, { type: "toolCall", id: "", name: TOOL_NAME, arguments: { command: "run" } });
+}
+
 function launchesIn({ content }: AssistantMessage): number {
   return content.reduce((sum, block) => sum + (block.type === "toolCall" ? launchesOf(block) : 0), 0);
 }
@@ -55,6 +63,6 @@ function launchesIn({ content }: AssistantMessage): number {
 function launchesOf({ name, arguments: args }: ToolCall): number {
   const { command, tasks, prompt, task } = args ?? {};
   const isLaunch = command ? command === "run" || command === "spawn" : Boolean(prompt || task || tasks);
-  if (!LAUNCHERS.includes(name) && !(name === "subagent" && isLaunch)) return 0;
+  if (!LAUNCHERS.includes(name) && !(name === TOOL_NAME && isLaunch)) return 0;
   return Array.isArray(tasks) ? Math.max(1, tasks.length) : 1;
 }

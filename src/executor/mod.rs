@@ -47,6 +47,8 @@ pub struct Executor {
     /// What a launch needs and the journal must not hold, such as the environment.
     plans: BTreeMap<Handle, Plan>,
     drivers: BTreeMap<Handle, Driver>,
+    /// A spare stays here from its adoption until its child may start, which for a worktree is once that is made.
+    adopted: BTreeMap<Handle, SpareProcess>,
     workspaces: WorkspaceRunner,
     dispatched: BTreeSet<(Handle, Intent)>,
     /// Releases that have failed once, and are being retried.
@@ -69,6 +71,7 @@ impl Executor {
             }),
             plans: BTreeMap::new(),
             drivers: BTreeMap::new(),
+            adopted: BTreeMap::new(),
             workspaces: WorkspaceRunner::default(),
             dispatched: BTreeSet::new(),
             stuck: BTreeSet::new(),
@@ -98,10 +101,10 @@ impl Executor {
             .retain(|handle, _| is_unfinished(handle) && !view.handles.get(*handle).is_some_and(Child::is_queued));
         self.workspaces.catch_up(view);
         for (run, process) in self.spares.catch_up(&self.context, view) {
-            if let Some(child) = view.handles.by_run(run) {
-                self.start_driver(view, child, Some(process));
-            }
+            self.adopted.extend(view.handles.by_run(run).map(|child| (child.handle, process)));
         }
+        // Dropping a spare stops it.
+        self.adopted.retain(|handle, _| view.handles.get(*handle).is_some_and(|child| child.ended.is_none()));
         let owed = intents(view);
         let earlier = std::mem::replace(&mut self.dispatched, owed.clone());
         for (handle, intent) in owed.difference(&earlier) {
@@ -124,6 +127,11 @@ impl Executor {
     }
 
     fn dispatch(&mut self, view: &View, child: &Child, intent: Intent) {
+        if intent == Intent::Process(ProcessIntent::Spawn)
+            && let Some(spare) = self.adopted.remove(&child.handle)
+        {
+            self.start_driver(view, child, Some(spare));
+        }
         let observer = || Observer::new(self.context.clone(), child);
         let driver = self.drivers.get(&child.handle);
         match (intent, driver) {

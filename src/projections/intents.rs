@@ -33,7 +33,7 @@ fn next_step(child: &Child) -> Option<Intent> {
     match child.stage {
         _ if child.ended.is_some() || child.is_suspending() => process,
         Stage::Queued | Stage::Starting => None,
-        Stage::Launching if child.workspace.awaits_worktree() => None,
+        Stage::Launching | Stage::Supervised if child.workspace.awaits_worktree() => None,
         Stage::Supervised if child.workspace.awaits_lease() => None,
         Stage::Launching | Stage::Supervised => process,
         Stage::Submitted => Some(Intent::Submit),

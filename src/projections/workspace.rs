@@ -389,6 +389,8 @@ impl Child {
 
     pub fn workspace_intents(&self) -> impl Iterator<Item = WorkspaceIntent> + use<> {
         let (workspace, is_running) = (&self.workspace, self.ended.is_none());
+        // A child that was given a spare has its supervisor before it has its worktree.
+        let is_starting = is_running && matches!(self.stage, Stage::Launching | Stage::Supervised);
         let on_worktree = workspace.work.as_ref().and_then(|work| match work.request {
             Some(WorkRequest::Integrate { .. }) => Some(WorkspaceIntent::Integrate(work.requests)),
             Some(WorkRequest::Keep(_)) => Some(WorkspaceIntent::KeepWork(work.requests)),
@@ -397,11 +399,8 @@ impl Child {
             Some(WorkRequest::Undo) => Some(WorkspaceIntent::Undo(work.requests)),
             Some(WorkRequest::ConcludeUndo) => Some(WorkspaceIntent::ConcludeUndo(work.requests)),
             None if work.is_spent() => None,
-            None if work.awaits_refresh => {
-                (self.stage == Stage::Launching && is_running).then_some(WorkspaceIntent::RefreshWorktree)
-            }
-            None => (work.base.is_none() && self.stage == Stage::Launching && is_running)
-                .then_some(WorkspaceIntent::PrepareWorktree),
+            None if work.awaits_refresh => is_starting.then_some(WorkspaceIntent::RefreshWorktree),
+            None => (work.base.is_none() && is_starting).then_some(WorkspaceIntent::PrepareWorktree),
         });
         let on_lease = workspace.lease.as_ref().and_then(|lease| match self.stage {
             Stage::Supervised if is_running && !lease.is_acquired => Some(WorkspaceIntent::AcquireLease),

@@ -37,10 +37,10 @@ pub(super) fn room_for_spares(view: &View, max_running: u32) -> usize {
 /// task at that position. A task that may have to wait gets none, since its spare could be stale by the time it starts.
 pub fn spares_for(view: &View, admission: &Admission, fits: impl Fn(usize) -> bool) -> Vec<Option<RunId>> {
     let mut running = view.spares.waiting_for(admission.client).filter(|spare| spare.process.is_some());
-    let is_lease = |event: &WorkspaceEvent| matches!(event, WorkspaceEvent::LeaseRequired { .. });
-    let needs_lease = |index: usize| admission.placements.get(index).is_some_and(|it| it.events.iter().any(is_lease));
+    let is_slow = |event: &_| matches!(event, WorkspaceEvent::LeaseRequired { .. } | WorkspaceEvent::SetupAssigned(_));
+    let may_wait = |index: usize| admission.placements.get(index).is_some_and(|it| it.events.iter().any(is_slow));
     let offer = |(index, starts)| {
-        (starts && !needs_lease(index) && fits(index)).then(|| running.next()).flatten().map(|spare| spare.run)
+        (starts && !may_wait(index) && fits(index)).then(|| running.next()).flatten().map(|spare| spare.run)
     };
     admission::starts_at_once(view, admission).into_iter().enumerate().map(offer).collect()
 }

@@ -4,7 +4,7 @@ use tokio::sync::mpsc;
 
 use super::progress::LastSeen;
 use super::run::drive;
-use super::{Plan, SpareProcess, session};
+use super::{Plan, Seed, SpareProcess, session};
 use crate::events::{Body, ChildEvent, ChildMessage, Party, ProcessId, Timestamp};
 use crate::executor::{Observer, off_thread};
 use crate::process::lock;
@@ -57,9 +57,19 @@ impl Driver {
 pub(super) type DriverInbox = mpsc::UnboundedReceiver<DriverCommand>;
 
 /// Runs the child in a spare, whose supervisor is already on record as the child's.
-async fn take_over(plan: Plan, spare: SpareProcess, observer: Observer, mut inbox: DriverInbox, last_seen: LastSeen) {
+async fn take_over(
+    mut plan: Plan,
+    spare: SpareProcess,
+    observer: Observer,
+    mut inbox: DriverInbox,
+    last_seen: LastSeen,
+) {
+    plan.setup.moved_env = spare.spec.moved_env(&plan);
+    // A spare moves by switching to a session file whose header names the worktree.
+    let stays = plan.setup.moved_env.is_none();
+    plan.seed = (!stays).then(|| Seed::Entries("".into()));
     match spare.hand_over().await {
-        Some((started, process)) if lock_session(&plan, &observer, &started.supervisor, &mut inbox, true).await => {
+        Some((started, process)) if lock_session(&plan, &observer, &started.supervisor, &mut inbox, stays).await => {
             observer.processes().report(ProcessEvent::Spawned(process.clone())).await;
             return drive(plan, started, Some(process), observer, inbox, last_seen).await;
         }
@@ -92,7 +102,7 @@ async fn lock_session(
     observer: &Observer,
     supervisor: &ProcessId,
     inbox: &mut DriverInbox,
-    is_warm: bool,
+    pi_creates_file: bool,
 ) -> bool {
     let Some(DriverCommand::Spawn) = inbox.recv().await else { return false };
     if let Some(file) = plan.session_file.clone() {
@@ -103,9 +113,13 @@ async fn lock_session(
             supervisor: supervisor.clone(),
         };
         let (seed, cwd) = (plan.seed.clone(), plan.invocation.cwd.clone());
-        // A spare insists on creating its session file itself, so for a warm start the file is only locked.
+        // A spare that stays in its session insists on creating the file itself.
         let take = move || {
-            if is_warm { session::lock(&file, &holder) } else { session::take(&file, &holder, seed.as_ref(), &cwd) }
+            if pi_creates_file {
+                session::lock(&file, &holder)
+            } else {
+                session::take(&file, &holder, seed.as_ref(), &cwd)
+            }
         };
         if let Err(refusal) = off_thread(take).await {
             observer.failed(refusal.to_string()).await;

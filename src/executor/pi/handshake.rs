@@ -12,6 +12,7 @@ pub const PROBE: &str = "pi-subagents-probe";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Check {
+    Moved,
     ProbeLoaded,
     ModelSet,
     EffortSupported(Effort),
@@ -42,20 +43,28 @@ pub struct Handshake {
     active_tools: Option<Vec<String>>,
 }
 
+/// Pi would send an unknown `/command` to the model, so the probe must be known to be registered before it is run.
+fn look_for_probe() -> (Check, Value) {
+    (Check::ProbeLoaded, json!({ "type": "get_commands" }))
+}
+
 impl Handshake {
-    /// Also returns the first command, which checks that the probe is registered. Pi would send an unknown `/command`
-    /// to the model.
+    /// Also returns the first command.
     pub fn begin(plan: &Plan) -> (Self, Value) {
         let (model, setup) = (plan.model.clone(), plan.setup.clone());
+        let (check, command) = match setup.moved_env {
+            Some(_) => (Check::Moved, json!({ "type": "switch_session", "sessionPath": plan.session_file })),
+            None => look_for_probe(),
+        };
         let handshake = Self {
-            check: Check::ProbeLoaded,
+            check,
             model,
             has_model: plan.invocation.startup_model.is_some(),
             effort: plan.effort,
             setup,
             active_tools: None,
         };
-        (handshake, json!({ "type": "get_commands" }))
+        (handshake, command)
     }
 
     /// Returns the tools that the probe is still waiting for, if that is what the entry says.
@@ -75,6 +84,8 @@ impl Handshake {
             _ => format!("the child failed a startup check: {error}"),
         })?;
         let (next, command) = match (self.check, self.effort) {
+            (Check::Moved, _) if data["cancelled"] == false => look_for_probe(),
+            (Check::Moved, _) => return Err("the child's Pi did not move into its worktree".into()),
             (Check::ProbeLoaded, _) => {
                 if !data["commands"].as_array().into_iter().flatten().any(|command| command["name"] == PROBE) {
                     return Err("the child did not load the subagent probe; reinstall pi-subagents-journal".into());

@@ -10,6 +10,7 @@ mod driver;
 #[cfg(test)]
 mod fuzz;
 mod handshake;
+mod other_extensions;
 mod plan;
 mod progress;
 mod records;

@@ -13,6 +13,8 @@ use crate::protocol::Host;
 #[derive(Clone)]
 pub struct Plan {
     pub invocation: Invocation,
+    /// The directory that the task names. If the child has a worktree, it runs in a copy of this.
+    pub task_dir: PathBuf,
     pub setup: ChildSetup,
     /// The parent's other tools.
     pub unselected_tools: Vec<String>,
@@ -46,11 +48,13 @@ impl Plan {
             messaging: launch.messaging,
             counts_tools: launch.limits.tool_calls.is_some(),
             gated: launch.gated,
+            moved_env: None,
         };
         let granted = setup.all_tools();
         let copied = launch.background.filter(|_| matches!(launch.conversation, Conversation::Copied { .. }));
         Ok(Self {
             invocation,
+            task_dir: bodies.get_text(&launch.cwd)?.into(),
             setup,
             unselected_tools: spec.unselected_tools.into_iter().filter(|tool| !granted.contains(tool)).collect(),
             model,

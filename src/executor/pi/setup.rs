@@ -1,5 +1,7 @@
 //! What the child's half of the extension is told, once, by the probe.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use serde_json::Value;
 use ts_rs::TS;
@@ -23,6 +25,9 @@ pub struct ChildSetup {
     pub counts_tools: bool,
     /// Whether it has the schema tools.
     pub gated: bool,
+    /// This is set for a spare that moves into a worktree. It holds the variables that differ there, and `None` for
+    /// each that must go.
+    pub moved_env: Option<BTreeMap<String, Option<String>>>,
 }
 
 impl ChildSetup {

@@ -24,27 +24,31 @@ enum Call {
 }
 
 /// Dropping a spare closes its lifeline, which stops it.
-pub struct SpareProcess(mpsc::UnboundedSender<Call>);
+pub struct SpareProcess {
+    calls: mpsc::UnboundedSender<Call>,
+    pub(super) spec: Arc<SpareSpec>,
+}
 
 impl SpareProcess {
     pub(in crate::executor) fn start(spec: Arc<SpareSpec>, processes: Processes) -> Self {
         let (calls, inbox) = mpsc::unbounded_channel();
+        let spare = Self { calls, spec: spec.clone() };
         tokio::spawn(async move {
             if let Err(why) = run_spare(spec, &processes, inbox).await {
                 report(&processes, SpareEvent::Retired(why)).await;
             }
         });
-        Self(calls)
+        spare
     }
 
     pub fn spawn(&self) {
-        self.0.send(Call::Spawn).ok();
+        self.calls.send(Call::Spawn).ok();
     }
 
     /// Returns the running Pi and its identity, or `None` if it has just died.
     pub(super) async fn hand_over(self) -> Option<(Started, ProcessId)> {
         let (reply, handed) = oneshot::channel();
-        self.0.send(Call::HandOver(reply)).ok()?;
+        self.calls.send(Call::HandOver(reply)).ok()?;
         handed.await.ok()
     }
 }

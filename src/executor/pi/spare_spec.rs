@@ -1,9 +1,9 @@
 //! How a spare is started, and which launches it can serve.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::command::needs_mcp;
-use super::{Invocation, Plan, config_digest, spare_process};
+use super::{Invocation, Plan, config_digest, other_extensions, spare_process};
 use crate::events::{Hash, RunId};
 use crate::journal::Layout;
 use crate::process::supervisor::Go;
@@ -26,6 +26,9 @@ pub struct SpareSpec {
     models: Vec<String>,
     likely_model: String,
     config_digest: Hash,
+    /// Whether the spare may change its directory. Another extension could remember the old one, or set up its guard
+    /// only at Pi's start.
+    may_move: bool,
 }
 
 impl SpareSpec {
@@ -38,7 +41,8 @@ impl SpareSpec {
         let tools = tools.into_iter().filter(|tool| !needs_mcp(tool) && !GATEWAY_TOOLS.contains(&tool.as_str()));
         let always = OWN_TOOLS.into_iter().chain(SEARCH_TOOLS).map(str::to_owned);
         let ceiling = tools.chain(always).collect::<BTreeSet<_>>().into_iter().collect();
-        Some(Self { config_digest: config_digest::of(&invocation)?, invocation, ceiling, models, likely_model })
+        let (config_digest, may_move) = (config_digest::of(&invocation)?, !other_extensions::may_load(&invocation));
+        Some(Self { config_digest, may_move, invocation, ceiling, models, likely_model })
     }
 
     /// Whether both specs would start the same Pi.
@@ -49,7 +53,17 @@ impl SpareSpec {
 
     /// Whether such a spare can run the plan. The caller checks that the plan's conversation is new, empty and saved.
     pub fn serves(&self, plan: &Plan) -> bool {
-        plan.invocation == self.invocation && plan.setup.all_tools().iter().all(|tool| self.ceiling.contains(tool))
+        let before_moving = Invocation { cwd: plan.task_dir.clone(), ..plan.invocation.clone() };
+        before_moving == self.invocation
+            && (self.may_move || plan.invocation.cwd == plan.task_dir)
+            && plan.setup.all_tools().iter().all(|tool| self.ceiling.contains(tool))
+    }
+
+    /// Returns what must change in the spare's environment if the plan runs in a worktree, and otherwise `None`.
+    pub(super) fn moved_env(&self, plan: &Plan) -> Option<BTreeMap<String, Option<String>>> {
+        let Invocation { cwd, env, .. } = &plan.invocation;
+        let changed = self.invocation.env.iter().filter(|(name, value)| env.get(*name) != Some(value));
+        (*cwd != self.invocation.cwd).then(|| changed.map(|(name, _)| (name.clone(), env.get(name).cloned())).collect())
     }
 
     /// Whether the files that Pi reads at its start are still unchanged.

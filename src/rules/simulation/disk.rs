@@ -65,7 +65,8 @@ impl Machine {
             intent,
             WorkspaceIntent::Integrate(_) | WorkspaceIntent::KeepWork(_) | WorkspaceIntent::RemoveWorktree
         ) {
-            let is_writing = |it: &&Child| self.runs.get(&it.handle).is_some_and(|run| run.has_tree);
+            // A spare that was never handed over to its child has not entered the worktree.
+            let is_writing = |it: &&Child| self.runs.get(&it.handle).is_some_and(|run| run.has_tree && run.was_spawned);
             assert!(!view.handles.subtree(child).iter().any(is_writing), "{intent:?} with a writer of {handle} alive");
         }
         self.disk.jobs.entry(handle).or_default().push_back((intent, child.clone()));

@@ -195,7 +195,7 @@ impl Run {
             // This goes on after the child has been stopped or reported as ended, since the pipe may still hold
             // records.
             self.work(rng, now, lingers);
-        } else if self.has_tree && !self.is_ready {
+        } else if self.has_tree && self.was_spawned && !self.is_ready {
             self.start_up(rng);
         }
     }

@@ -28,12 +28,8 @@ fn admit(world: &mut World, client: ClientId, lead: Option<&Child>) {
     let placements = tasks.iter().map(|(run, _)| super::workspaces::placement(world, *run, lead)).collect();
     let (request, rejects_duplicates) = (RequestId(world.uuid()), world.one_in(6));
     let (limits, budget) = (world.limits.clone(), world.budget);
-    let is_worktree = |event: &WorkspaceEvent| matches!(event, WorkspaceEvent::WorktreeAssigned(_));
     let mut admission = Admission { request, client, tasks, placements, limits, budget, rejects_duplicates };
-    // A spare is never started in a worktree.
-    if admission.placements.iter().all(|it| it.heir_of.is_none() && !it.events.iter().any(is_worktree)) {
-        super::spares::offer(world, &mut admission);
-    }
+    super::spares::offer(world, &mut admission);
     if !request_once(world, Input::Launch(Box::new(admission))) {
         return;
     }
