@@ -2,6 +2,7 @@
 //!
 //! Each example calls `check` with what has happened so far, what happens now, and what the rules must decide.
 
+mod continuing;
 mod endings;
 mod given;
 mod launching;
@@ -10,6 +11,8 @@ mod limits;
 mod messages;
 mod reports;
 mod spares;
+mod usage_limits;
+mod workflows;
 mod workspaces;
 
 use given::*;
@@ -85,6 +88,12 @@ fn line(event: &Event) -> String {
     };
     match event {
         Event::Child(handle, event) => format!("{handle} {}", child(event)),
+        Event::Workflow(id, WorkflowEvent::Paused(why)) => format!("{id} Paused({})", name(format!("{why:?}"))),
+        Event::Workflow(id, WorkflowEvent::StepSettled { result, .. }) => {
+            format!("{id} StepSettled({})", name(format!("{result:?}")))
+        }
+        Event::Workflow(id, event) => format!("{id} {}", name(format!("{event:?}"))),
+        Event::ProviderHeld { provider, until } => format!("ProviderHeld({provider}, {} ms)", until.0),
         Event::Spare(_, event @ SpareEvent::Retired(_)) => format!("spare {event:?}"),
         Event::Spare(_, event) => format!("spare {}", name(format!("{event:?}"))),
         _ => name(format!("{event:?}")),
