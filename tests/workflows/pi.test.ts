@@ -63,3 +63,22 @@ inSandbox("a one-shot Pi that saves nothing waits for its workflow", async (box)
   told.say("Done.");
   assert.equal((await finished).code, 0);
 });
+
+for (const options of ['context: "fork"', "agentType: 'heir'"]) {
+  withParent(
+    `a step with ${options} forks the parent's conversation, also where an earlier result leads to it`,
+    async (parent, box) => {
+      await parent.callAll([["bash", { command: "echo seen-$((6*7))" }]]);
+      const script = `if (await agent("[[one]] Ask.") === "yes") return agent("[[two]] Recall.", { ${options} })`;
+      const { handle } = only(await parent.subagent({ command: "workflow", script }));
+      const first = await box.model.next("one");
+      assert.doesNotMatch(first.raw, /seen-42/);
+      box.model.script = (request) => {
+        if (request.userTexts.at(-1)?.includes("Recall.")) request.say(/seen-42/.test(request.raw) ? "42" : "unknown");
+      };
+      first.say("yes");
+      assert.equal(only(await parent.subagent({ command: "wait", ids: [handle] })).result, "42");
+    },
+    { files: { "agent/agents/heir.md": "---\ndescription: Knows the story\ndefaultContext: fork\n---\nRecall." } },
+  );
+}

@@ -96,7 +96,8 @@ impl Intake {
             let config =
                 roles::load(&roles::UserDirs::new(&agent_dir, |name| host.env.get(name).cloned()), host.project());
             let config = config.map_err(|error| Refusal::invalid(error.to_string(), "correct that file"))?;
-            let forks = trial::check(steps, &host, &config)?;
+            let forks = trial::check(steps, &host, &config)?
+                || [&script.source].into_iter().chain(&args).any(|text| trial::mentions_fork(text, &config));
             let conversation = if forks { Some(conversation.ok_or(Unresolved::NeedsConversation)?) } else { None };
             let is_saved = host.session_file.is_some();
             if request.detach == Some(true) && !is_saved {

@@ -85,7 +85,9 @@ impl Runner {
         request.step = Some(StepId { workflow: self.replay.workflow, number });
         (request.detach, request.wake) = (Some(self.launch.detach), Some(false));
         let (agent_dir, contents) = (self.shared.agent_dir.clone(), self.shared.contents());
-        let conversation = self.launch.conversation.filter(|_| request.context == Some(ContextMode::Fork));
+        // Without a context of its own, the step forks if its role does.
+        let conversation =
+            self.launch.conversation.filter(|_| request.context.is_none_or(|it| it == ContextMode::Fork));
         let (mut batch, pid) = (Batch::of(request, chain, self.replay.host.clone()), self.replay.pid);
         let prepare = move || {
             batch.conversation = conversation.and_then(|body| contents.body(&body).ok()).map(|it| it.to_string());

@@ -1,5 +1,6 @@
 //! Tries a script with made-up results before it is started, so that its mistakes cost no agent.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crate::base::Refusal;
@@ -46,7 +47,23 @@ pub fn check(steps: Vec<StepRequest>, host: &Host, config: &Config) -> Result<bo
             hint: format!("{}; nothing was started", refusal.hint),
             ..refusal.about_field("script")
         })?;
-        forks |= request.context == Some(ContextMode::Fork);
+        forks |= match request.context {
+            Some(context) => context == ContextMode::Fork,
+            None => request.agent.is_some_and(|name| role_forks(config, &name)),
+        };
     }
     Ok(forks)
+}
+
+/// Whether one of the strings in a script or its arguments could ask for a fork. The conversation can be had only at the
+/// start, and a trial misses the steps that depend on a real result.
+pub fn mentions_fork(text: &str, config: &Config) -> bool {
+    let strings: BTreeSet<_> = text.split(['"', '\'', '`']).collect();
+    let forking = config.roles.all().filter(|(_, role)| role.is_ok_and(|role| role.briefing.forks.value));
+    let names = forking.flat_map(|(name, _)| config.roles.aliases_of(name).chain([name]));
+    names.chain(["fork"]).any(|name| strings.iter().any(|string| string.eq_ignore_ascii_case(name)))
+}
+
+fn role_forks(config: &Config, name: &str) -> bool {
+    config.roles.find(name).is_ok_and(|role| role.briefing.forks.value)
 }
