@@ -30,7 +30,7 @@ export async function doctor(project: RoleContext): Promise<string> {
   check("Inspector", () => binary("pi-sub-inspect", version));
   check("Store", store);
   facts.push(
-    `Project: ${project.cwd}, ${project.isProjectTrusted() ? "trusted" : "not trusted, so its files are not read"}`,
+    `Project: ${project.cwd}, ${project.isProjectTrusted() ? "whose settings and roles are read" : "not trusted, so its files are not read"}`,
   );
   check("Roles", () => {
     const config = readConfig(project);

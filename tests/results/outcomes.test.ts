@@ -1,10 +1,10 @@
 // The verdict on a child is true, whatever its provider, tools and extensions do.
 
 import assert from "node:assert/strict";
-import { existsSync, mkdirSync, utimesSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { CHILD_TOKENS } from "../../tools/rig/model.ts";
-import { sharingParent } from "../support/scenario.ts";
+import { sharingParent, withParent } from "../support/scenario.ts";
 import { collect, refusal, run, spawn, status, useTool } from "../support/steps.ts";
 
 const OVERFLOW = "This model's maximum context length is 128000 tokens. However, you requested 200000 tokens.";
@@ -137,3 +137,21 @@ sharingParent("a child", setup, (it) => {
     assert.ok(Number(child.state.finishedAt) + Number(child.cleanupMs) <= Date.now());
   });
 });
+
+const PARTING = `
+import { appendFileSync } from "node:fs";
+export default function (pi) {
+  if (!process.env.PI_SUBAGENT_CHILD) return;
+  pi.on("session_shutdown", () => appendFileSync("parting", "hook "));
+  process.on("exit", () => appendFileSync("parting", "listener"));
+}`;
+
+withParent(
+  "a finished child's extensions shut down in full before it is gone",
+  async (parent, box) => {
+    const { child } = await run(parent, box, "brief");
+    assert.equal(readFileSync(join(box.cwd, "parting"), "utf8"), "hook listener");
+    assert.doesNotMatch(String(child.notes), /did not exit/);
+  },
+  { files: { "agent/extensions/parting.ts": PARTING } },
+);

@@ -1,14 +1,17 @@
 // A spare that moves into a worktree, with real Pi: the child cannot tell, and no other extension is ever moved.
 
 import assert from "node:assert/strict";
-import { readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
+import type { ModelRequest } from "../../tools/rig/model.ts";
 import { Parent } from "../../tools/rig/parent.ts";
+import { kill } from "../../tools/rig/processes.ts";
 import { Repository } from "../../tools/rig/repository.ts";
 import type { Sandbox } from "../../tools/rig/sandbox.ts";
 import { oneReady, wasWarm } from "../../tools/rig/spares.ts";
+import { until } from "../../tools/rig/wait.ts";
 import { fixture, inSandbox } from "../support/scenario.ts";
-import { collect, quitAll, spawn, useTool } from "../support/steps.ts";
+import { collect, processesOf, quitAll, run, spawn, standing, status, stop, useTool } from "../support/steps.ts";
 
 const UUID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
 const LOOK_AROUND = "pwd; readlink /proc/$PPID/cwd; git status --short; env | grep -v -e SESSION -e RUN_ID | sort";
@@ -61,6 +64,64 @@ inSandbox(
     await exercise(parent, box, "first");
     await oneReady(box);
     assert.equal((await exercise(parent, box, "second")).isWarm, false);
+  },
+  { warmStart: true },
+);
+
+inSandbox(
+  "a spare that waits for its child's worktree ends with a stop or a crash, and no worktree is left",
+  async (box) => {
+    const [hold, held] = [join(box.root, "hold"), join(box.root, "held")];
+    const filter = `touch ${held}; while [ -e ${hold} ]; do sleep 0.05; done; cat`;
+    const repository = new Repository(box, `echo 'lines filter=slow' > .gitattributes`);
+    repository.sh(`git config filter.slow.smudge '${filter}'`);
+    const parent = await Parent.start(box);
+    for (const mishap of ["stop", "crash"]) {
+      await run(parent, box, "first");
+      await oneReady(box);
+      box.write("hold", "");
+      rmSync(held, { force: true });
+      const { child } = await parent.subagent({ command: "spawn", agent: "artisan", prompt: "[[waiting]] Work." });
+      await until("the worktree to be half made", () => existsSync(held));
+      assert.ok((await wasWarm(box, child)) && processesOf(box, child).length > 0);
+      const stopping = mishap === "stop" && stop(parent, child.handle);
+      if (!stopping) for (const { pid } of box.daemons()) kill(pid);
+      await until("the spare to end", () => processesOf(box, child).length === 0);
+      rmSync(hold);
+      const { child: ended } = await (stopping || collect(parent, child.handle));
+      assert.deepEqual(
+        [ended.state.outcome === "completed", ended.cleanup?.status],
+        [false, "confirmed"],
+        standing(ended),
+      );
+      await until("the worktree to go", () => repository.traces().length === 0);
+    }
+    assert.deepEqual(box.model.of("waiting"), []);
+  },
+  { warmStart: true },
+);
+
+inSandbox(
+  "a child that started warm in a worktree goes on there after a usage limit",
+  async (box) => {
+    const parent = await startInProject(box);
+    await exercise(parent, box, "first");
+    await oneReady(box);
+    const { handle, child, request } = await spawn(parent, box, "limited", { agent: "artisan" });
+    const refuse = (it: ModelRequest) => it.fail(429, "Rate limit reached. Please try again in 59m58.5s.");
+    const second = await useTool(box, request, "write", { path: "made.txt", content: "before" });
+    box.model.script = (it) => it.conversation === "limited" && refuse(it);
+    refuse(second);
+    await status(parent, handle, ({ state }) => state.status === "queued");
+    box.model.script = () => {};
+    await parent.command("/subagents continue");
+    const resumed = await box.model.next("limited");
+    (await useTool(box, resumed, "bash", { command: "echo ' and after' >> made.txt" })).say("Done.");
+    assert.equal(standing((await collect(parent, handle)).child), "completed");
+    assert.deepEqual(
+      [await wasWarm(box, child), readFileSync(join(box.cwd, "made.txt"), "utf8")],
+      [true, "before and after\n"],
+    );
   },
   { warmStart: true },
 );
