@@ -148,3 +148,19 @@ withParent(
   },
   { args: [...args, "--tools", "read"] },
 );
+
+withParent(
+  "a workflow is one job for other extensions, and its steps are none",
+  async (parent, box) => {
+    await parent.subagent({ command: "workflow", script: 'return agent("[[step]] Look.")' });
+    const request = await box.model.next("step");
+    const started = await event(parent, "subagent:async-started");
+    const { tasks } = dataOf(await rpc(parent, "subagents:rpc:snapshot"));
+    assert.deepEqual([started.mode, tasks.find(({ id }) => id === started.id)?.handle], ["workflow", "wf-1"]);
+    request.say("Found it.");
+    const ended = await event(parent, "subagent:async-complete");
+    assert.deepEqual([ended.id, ended.success], [started.id, true]);
+    assert.deepEqual([seen(parent, "subagent:async-started").length, seen(parent, "subagents:completed")], [1, []]);
+  },
+  { args },
+);

@@ -129,7 +129,7 @@ inSandbox("the recipe for cron runs a saved workflow with cron's bare environmen
   assert.match(readFileSync(join(box.root, "home/nightly.log"), "utf8"), /All is well\./);
 });
 
-inSandbox("work that has not landed exits with 1, and the hints show, apply and discard it", async (box) => {
+inSandbox("work that has not landed exits with 1, and the hints show, discard, apply and undo it", async (box) => {
   await commit(box, "old\n");
   box.write("agent/subagents.json", { apply: "review" });
   for (const [verb, content] of [
@@ -144,5 +144,8 @@ inSandbox("work that has not landed exits with 1, and the hints show, apply and 
     assert.match((await box.shell("diff", handle)).stdout, /^diff --git a\/a\.txt.*^-old\n\+new\n$/ms);
     assert.equal((await box.shell(verb, "sa-1")).code, 0);
     assert.equal(readFileSync(join(box.cwd, "a.txt"), "utf8"), content);
+    if (verb === "discard") continue;
+    assert.equal((await box.shell("undo", handle)).code, 0);
+    assert.equal(readFileSync(join(box.cwd, "a.txt"), "utf8"), "old\n");
   }
 });

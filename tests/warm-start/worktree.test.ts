@@ -69,7 +69,7 @@ inSandbox(
 );
 
 inSandbox(
-  "a spare that waits for its child's worktree ends with a stop or a crash, and no worktree is left",
+  "a spare that waits for its child's worktree ends with a stop or a crash, and the child can be continued",
   async (box) => {
     const [hold, held] = [join(box.root, "hold"), join(box.root, "held")];
     const filter = `touch ${held}; while [ -e ${hold} ]; do sleep 0.05; done; cat`;
@@ -97,6 +97,13 @@ inSandbox(
       await until("the worktree to go", () => repository.traces().length === 0);
     }
     assert.deepEqual(box.model.of("waiting"), []);
+
+    const { child } = await parent.subagent({ command: "continue" });
+    (await useTool(box, await box.model.next("waiting"), "write", { path: "late.txt", content: "late" })).say("Done.");
+    assert.deepEqual(
+      [standing((await collect(parent, child.handle)).child), repository.read("late.txt")],
+      ["completed", "late"],
+    );
   },
   { warmStart: true },
 );

@@ -11,6 +11,7 @@ import { until } from "../../tools/rig/wait.ts";
 import { type Bench, onBench, verdict } from "../support/bench.ts";
 import { withParent } from "../support/scenario.ts";
 import { collect, processesOf, spawn, status, useTool } from "../support/steps.ts";
+import { talker, team } from "../teams/cast.ts";
 import { run, said, wait } from "./support.ts";
 
 const HOUR_MS = 3_600_000;
@@ -77,6 +78,47 @@ onBench("a limit that lasts too long ends its children and pauses their workflow
   bench.settings({ usageLimitWaitHours: 0 });
   assert.equal((await bench.run([{ usageLimitMs: 1000 }])).child.errorMessage, "429 usage limit");
 });
+
+onBench("a limited writer lets go of the lease, and waits for it again", async (bench) => {
+  bench.settings({ writerLease: true });
+  const writer = { tools: ["edit"] };
+  const limited = await bench.spawn([{ usageLimitMs: HOUR_MS }, { say: "first" }], writer);
+  await bench.once(limited, ({ waitingUntil, state }) => waitingUntil && state.status === "queued");
+  const rival = await bench.connect({ journal: bench.journal("rival") });
+  const { child } = await rival.call({
+    command: "spawn",
+    prompt: script([{ gate: "write" }, { say: "rival" }]),
+    ...writer,
+  });
+  await bench.reached(child, "write");
+  await lift(bench);
+  await bench.once(limited, ({ waitingUntil }) => !waitingUntil);
+  bench.open("write");
+  assert.equal((await bench.wait(limited)).child.output, "first");
+  assert.deepEqual(said(bench), ["", "rival", "first"]);
+});
+
+withParent(
+  "a lead and its child both wait for the reset, and the lead then gets the child's report",
+  async (parent, box) => {
+    const { handle, request } = await spawn(parent, box, "lead", { agent: "lead" });
+    const launched = await useTool(box, request, "subagent", { command: "spawn", ...talker("scout") });
+    const refuse = (it: ModelRequest) => it.fail(429, "Rate limit reached. Please try again in 59m58.5s.");
+    const open = [launched, await box.model.next("scout")];
+    box.model.script = (it) => it.conversation !== "parent" && refuse(it);
+    open.forEach(refuse);
+    for (const name of [handle, "sa-2"]) await status(parent, name, ({ state }) => state.status === "queued");
+
+    box.model.script = () => {};
+    await parent.command("/subagents continue");
+    (await box.model.next("scout")).say("The scout's finding.");
+    const told = await useTool(box, await box.model.next("lead"), "subagent", { command: "wait" });
+    assert.match(told.raw, /The scout's finding/);
+    told.say("All done.");
+    assert.equal((await collect(parent, handle)).child.output, "All done.");
+  },
+  { files: team() },
+);
 
 onBench("a fallback model comes before a wait", async (bench) => {
   bench.settings({ fallbackModels: ["fake/thinker"] });
