@@ -91,9 +91,10 @@ onBench("hints about a workflow's call and script", async (bench) => {
   // That workflow's result is only in memory, where the bench's closing replay would miss it.
   await bench.crashDaemon();
 
-  // The trial cannot see this call, so the conversation is not sent along.
+  // The trial does not reach this call, and no string in the script spells its context, so no conversation is sent along.
   const hidden = (context: string) =>
-    `if (await agent(say("plan")) === "plan") return agent(say("done"), { context: "${context}" })`;
+    `if (await agent(say("plan")) === "plan")
+       return agent(say("done"), { context: ${JSON.stringify([...context])}.join("") })`;
   adviceIn((await run(bench, hidden("fork"))).text, "set context to none, and put what the step needs in its prompt");
   assert.equal((await run(bench, hidden("none"))).result, "done");
 });

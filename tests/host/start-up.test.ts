@@ -23,7 +23,7 @@ withParent("a Pi that never delegates pays for one small flat tool, and starts n
   const tool = request.body.tools?.find((it) => it.function.name === "subagent")?.function;
   assert.equal(tool?.parameters.type, "object");
   assert.doesNotMatch(JSON.stringify(tool?.parameters), /"(anyOf|oneOf|allOf|const|\$ref)"/);
-  assert.match(String(tool?.description), /Worth it for .* not for .* brief it fully/s);
+  assert.match(String(tool?.description), /For broad searches, .* not a quick lookup .* brief it fully/s);
 
   for (const command of ["status", "wait"]) assert.equal((await parent.subagent({ command })).text, "No subagents.");
   assert.equal((await parent.subagent({ command: "stop", id: "sa-1" })).isError, true);
