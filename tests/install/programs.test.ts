@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { chmodSync, cpSync, readFileSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { BUILT, PLATFORM_PACKAGE, PROGRAMS } from "../../extension/client/binary.js";
-import { stageMain } from "../../tools/rig/packages.ts";
+import { installMain } from "../../tools/rig/packages.ts";
 import { Parent } from "../../tools/rig/parent.ts";
 import { REPOSITORY, type Sandbox } from "../../tools/rig/sandbox.ts";
 import { inSandbox } from "../support/scenario.ts";
@@ -68,7 +68,7 @@ inSandbox(
 inSandbox(
   "the npm package names a missing platform package, and quotes the loader when a program cannot start",
   async (box) => {
-    await stageMain(join(box.root, "node_modules/copy"));
+    await installMain(join(box.root, "node_modules/copy"));
     const parent = await Parent.start(box);
     assert.match((await parent.subagent(LAUNCH)).text, /^the package pi-subagents-journal-\S+ is not installed\nhint/);
 

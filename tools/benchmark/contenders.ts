@@ -5,7 +5,7 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { PLATFORM_PACKAGE } from "../../extension/client/binary.js";
 import type { ToolCall } from "../rig/model.ts";
-import { stageMain, stagePlatform } from "../rig/packages.ts";
+import { installMain, stagePlatform } from "../rig/packages.ts";
 
 export const NAMES = ["bare", "ours", "nicobailon", "tintinweb"] as const;
 export type Name = (typeof NAMES)[number];
@@ -90,7 +90,7 @@ export const CONTENDERS: Contender[] = [
 /** This package is measured as its npm packages hold it, like the peers. */
 export async function installOurs(dir: string): Promise<void> {
   rmSync(join(dir, "ours"), { recursive: true, force: true });
-  await stageMain(join(dir, "ours/node_modules/pi-subagents-journal"));
+  await installMain(join(dir, "ours/node_modules/pi-subagents-journal"));
   await stagePlatform(join(dir, "ours/node_modules", PLATFORM_PACKAGE));
 }
 

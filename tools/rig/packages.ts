@@ -1,7 +1,7 @@
 // The npm packages: a small main one, and one with the programs for each platform.
 
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { BUILT, PLATFORM_PACKAGE, PROGRAMS, ROOT } from "../../extension/client/binary.js";
@@ -32,14 +32,22 @@ const ENTRIES = ["index.ts", "extension/child/index.ts"];
  * Writes the main package into `dir`. Only its manifest names the platform packages. In the repository's, they would
  * give an installation from git the programs of some release instead of its own commit's.
  */
-export async function stageMain(dir: string): Promise<Manifest> {
+async function stageMain(dir: string): Promise<Manifest> {
   const optionalDependencies = Object.fromEntries(
     PLATFORMS.map((platform) => [`${own.name}-${platform}`, own.version]),
   );
   const files: string[] = ["README.md", ...own.files.map((pattern: string) => pattern.split("/")[0])];
   for (const file of files) cpSync(join(ROOT, file), join(dir, file), { recursive: true });
   for (const entry of ENTRIES) await bundle(join(ROOT, entry), join(dir, entry));
-  return describe(dir, { ...own, optionalDependencies });
+  return describe(dir, { ...own, files: [...own.files, "index.cjs"], optionalDependencies });
+}
+
+/** Puts the main package into `dir` by way of its tarball, so that it has only the files that npm would publish. */
+export async function installMain(dir: string): Promise<void> {
+  mkdirSync(dir, { recursive: true });
+  const { tarball } = await pack(stageMain, dir);
+  execFileSync("tar", ["-xzf", tarball, "-C", dir, "--strip-components=1"]);
+  rmSync(tarball);
 }
 
 export async function stagePlatform(dir: string): Promise<Manifest> {
