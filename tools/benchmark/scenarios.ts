@@ -10,7 +10,18 @@ import type { Sandbox } from "../rig/sandbox.ts";
 import type { Product } from "./contenders.ts";
 
 export type Measure =
-  "first" | "later" | "cold" | "eight" | "step" | "worktree" | "memory" | "return" | "startup" | "resident" | "request";
+  | "first"
+  | "later"
+  | "cold"
+  | "eight"
+  | "step"
+  | "worktree"
+  | "beyondWorktree"
+  | "memory"
+  | "return"
+  | "startup"
+  | "resident"
+  | "request";
 export type Samples = Partial<Record<Measure, number[]>>;
 /** Without a product it plays bare Pi. */
 type Play = (box: Sandbox, product?: Product) => Promise<Samples>;
@@ -159,13 +170,26 @@ const steps: Play = async (box, product) => {
   return { step: gaps };
 };
 
+/** How long the sandbox's one worktree took to make, by the journal's clock. */
+async function worktreeMakingMs(box: Sandbox): Promise<number> {
+  const log = await box.inspect("log", "--json", "--kind", "worktree_assigned,worktree_prepared");
+  const lines = log.stdout.split("\n").filter(Boolean);
+  const [assigned, prepared] = lines.map((line): { at: number } => JSON.parse(line));
+  if (!assigned || !prepared) throw new Error(`the journal shows no worktree: ${log.stderr}`);
+  return prepared.at - assigned.at;
+}
+
 /** The repository has one file, so making the worktree costs as little as it can. */
 const inWorktree: Play = async (box, product) => {
-  if (!product) return { worktree: [(await bareTrip(box, "child")).startMs] };
+  if (!product) {
+    const { startMs } = await bareTrip(box, "child");
+    return { worktree: [startMs], beyondWorktree: [startMs] };
+  }
   if (!product.isolated) return {};
   new Repository(box);
   const called = await write(await (await Parent.start(box)).turn(), [product.isolated(task("child"))]);
-  return { worktree: [(await box.model.next("child")).at - called] };
+  const startMs = (await box.model.next("child")).at - called;
+  return { worktree: [startMs], beyondWorktree: [startMs - (await worktreeMakingMs(box))] };
 };
 
 /** Every child is held in its first request. */
@@ -209,6 +233,6 @@ export const SCENARIOS: Scenario[] = [
   // One start varies by about as much as we add to it, so a few samples would decide the verdict by chance.
   { name: "cold children", play: cold, measures: ["cold"], repeats: 5 },
   { name: "workflow steps", play: steps, measures: ["step"], repeats: 1 },
-  { name: "a child in a worktree", play: inWorktree, measures: ["worktree"], repeats: 1 },
+  { name: "a child in a worktree", play: inWorktree, measures: ["worktree", "beyondWorktree"], repeats: 3 },
   { name: "children at once", play: atOnce, measures: ["eight", "memory"], repeats: 1 },
 ];
