@@ -50,10 +50,10 @@ impl Chain {
 
     /// Folds a stream of frames until it ends or shows damage.
     pub fn feed(&mut self, frames: &mut impl Read, fold: &mut impl Fold) -> Result<Option<Damage>, Error> {
-        let mut frame = Vec::new();
-        while record::read_frame(frames, &mut frame)? {
+        let mut buffer = [0; record::MAX_FRAME_BYTES];
+        while let Some(frame) = record::read_frame(frames, &mut buffer)? {
             let seq = self.head.seq + 1;
-            let Some(record) = record::decode(&frame)? else { return Ok(Some(Damage::RecordAltered { seq })) };
+            let Some(record) = record::decode(frame)? else { return Ok(Some(Damage::RecordAltered { seq })) };
             if record.seq != seq || record.previous != self.head.hash {
                 return Ok(Some(Damage::ChainBroken { seq }));
             }

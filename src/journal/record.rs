@@ -12,7 +12,7 @@ use crate::events::{Event, Hash, Head, Record, Seq, Timestamp};
 pub const FORMAT: u8 = 1;
 pub const MAGIC: [u8; 4] = *b"\xf5PSJ";
 /// sled moves pages of larger values to files that it never syncs.
-const MAX_FRAME_BYTES: usize = 4095;
+pub const MAX_FRAME_BYTES: usize = 4095;
 const PREFIX_BYTES: usize = 7;
 const HEADER_BYTES: usize = PREFIX_BYTES + 8 + 8 + 32;
 /// bincode counts decoded bytes against its limit, and a small number decodes to eight.
@@ -68,16 +68,15 @@ pub fn decode(frame: &[u8]) -> Result<Option<Record>, Error> {
     }
 }
 
-/// Reads the next frame of a stream into `frame`, and returns false at the end. Bytes that are not a frame are returned
-/// as they are, for `decode` to reject.
-pub fn read_frame(stream: &mut impl Read, frame: &mut Vec<u8>) -> io::Result<bool> {
-    frame.resize(PREFIX_BYTES, 0);
-    let read = stream.read_exact(frame).and_then(|()| {
-        frame.resize(length(frame).unwrap_or(PREFIX_BYTES), 0);
-        stream.read_exact(&mut frame[PREFIX_BYTES..])
+/// Reads the next frame of a stream into `buffer`, and returns `None` at the end. Bytes that are not a frame are
+/// returned as they are, for `decode` to reject.
+pub fn read_frame<'a>(stream: &mut impl Read, buffer: &'a mut [u8; MAX_FRAME_BYTES]) -> io::Result<Option<&'a [u8]>> {
+    let read = stream.read_exact(&mut buffer[..PREFIX_BYTES]).and_then(|()| {
+        let end = length(buffer).unwrap_or(PREFIX_BYTES);
+        stream.read_exact(&mut buffer[PREFIX_BYTES..end]).map(|()| end)
     });
     match read {
-        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(false),
-        other => other.map(|()| true),
+        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(None),
+        other => other.map(|end| Some(&buffer[..end])),
     }
 }
