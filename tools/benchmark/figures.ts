@@ -80,5 +80,5 @@ export function whole(value: number): string {
 
 export function scoreText({ against, unit }: Row, score: number): string {
   if (against === "ratio") return `${Number(score.toFixed(score < 0.1 ? 3 : 2))}×`;
-  return `${score < 0 ? "−" : "+"}${whole(Math.abs(score))} ${unit}`;
+  return `${Math.round(score) < 0 ? "−" : "+"}${whole(Math.abs(score))} ${unit}`;
 }

@@ -228,8 +228,8 @@ export interface Scenario {
 }
 
 export const SCENARIOS: Scenario[] = [
-  { name: "start-up", play: startup, measures: ["startup"], repeats: 7 },
-  { name: "children in turn", play: inTurn, measures: ["first", "later", "return", "resident", "request"], repeats: 1 },
+  { name: "start-up", play: startup, measures: ["startup"], repeats: 15 },
+  { name: "children in turn", play: inTurn, measures: ["first", "later", "return", "resident", "request"], repeats: 2 },
   // One start varies by about as much as we add to it, so a few samples would decide the verdict by chance.
   { name: "cold children", play: cold, measures: ["cold"], repeats: 5 },
   { name: "workflow steps", play: steps, measures: ["step"], repeats: 1 },
