@@ -79,6 +79,6 @@ export function whole(value: number): string {
 }
 
 export function scoreText({ against, unit }: Row, score: number): string {
-  if (against === "ratio") return `${Number(score.toFixed(score < 0.1 ? 3 : 2))}×`;
+  if (against === "ratio") return `${Number(score.toFixed(score < 0.15 ? 3 : 2))}×`;
   return `${Math.round(score) < 0 ? "−" : "+"}${whole(Math.abs(score))} ${unit}`;
 }
