@@ -7,7 +7,7 @@ const MOST_AT_ONCE = 4;
 /** Returns nothing once every report has been collected. */
 export const COLLECT: Call = { command: "wait", all: true, timeoutMs: 30_000 };
 
-interface Call {
+export interface Call {
   command: string;
   [field: string]: unknown;
 }

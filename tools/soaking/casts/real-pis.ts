@@ -21,7 +21,7 @@ import {
 } from "../evidence.ts";
 import { Random } from "../random.ts";
 import { note, throughShell } from "../reach.ts";
-import { COLLECT, isLaunch, RELOAD, SHELL, Workload } from "../workload.ts";
+import { type Call, COLLECT, isLaunch, RELOAD, SHELL, Workload } from "../workload.ts";
 import type { Cast } from "./cast.ts";
 
 const STRAY = `setsid sh -c "trap '' TERM; exec sleep 600" >/dev/null 2>&1 & sleep 0.3`;
@@ -87,13 +87,17 @@ export class RealPis implements Cast {
   #launch(): Pi {
     this.#readResults();
     this.#recordsRead = 0;
-    // A killed Pi can leave this, and for ten seconds the next would then start without its packages.
-    rmSync(join(this.#box.agentDir, "settings.json.lock"), { recursive: true, force: true });
+    this.#removeSettingsLock();
     this.#pi = new Pi(this.#box, ["--session", sessionFile(this.#box.root), "-e", CONTROLS]);
     this.#pi.process.stdout.on("data", () => this.#readResults());
     // It may be killed before it answers.
     this.#pi.send("prompt", { message: `[[${PARENT}]] Go on.` }).catch(() => {});
     return this.#pi;
+  }
+
+  /** A killed Pi can leave this lock, and for ten seconds the next would then start without its packages. */
+  #removeSettingsLock(): void {
+    rmSync(join(this.#box.agentDir, "settings.json.lock"), { recursive: true, force: true });
   }
 
   #readResults(): void {
@@ -109,7 +113,9 @@ export class RealPis implements Cast {
 
   #playParent(request: ModelRequest): void {
     if (this.#isAllCollected) return void request.say("Done.");
-    const call = this.#workload?.next() ?? COLLECT;
+    // A parent that met the settings lock has no packages, and reloads as its user would.
+    const hasTool = request.toolNames.includes("subagent");
+    const call: Call = hasTool ? (this.#workload?.next() ?? COLLECT) : { command: RELOAD };
     // It may be killed meanwhile.
     if (call.command === RELOAD) return void this.#reload(request).catch(() => {});
     if (call.command === SHELL) {
@@ -128,6 +134,7 @@ export class RealPis implements Cast {
     const from = pi.records.length;
     request.say("Done.");
     await pi.record("the parent to settle", ({ type }) => type === "agent_settled", from);
+    this.#removeSettingsLock();
     await pi.command("/do-reload");
     if (!pi.records.slice(from).some(({ type }) => type === "extension_error")) note(this.#box.root, { did: "reload" });
     await pi.send("prompt", { message: `[[${PARENT}]] Go on.`, streamingBehavior: "followUp" });
